@@ -1,0 +1,31 @@
+# All eight methods on sentences of the State of the Union addresses, in minutes on a laptop.
+tasks: [person-era]
+
+encoders:
+  # Far smaller than the paper's BiGRU, whose sizes are the defaults.
+  - name: gru
+    layers: 1
+    token_width: 32
+    hidden_width: 32
+    vocabulary_size: 4000
+    pooling: mean
+
+# The measures differ in scale, so each has its own λ: a mild one and a strong one.
+regularizers:
+  - none
+  - {name: adv, weights: [1, 3]}
+  - {name: mi, weights: [0.3, 1]}
+  - {name: w, weights: [15, 30]}
+  - {name: j, weights: [0.01, 0.05]}
+  - {name: fr, weights: [0.03, 0.1]}
+  - {name: mmd, weights: [5, 9]}
+  - {name: sd, weights: [0.3, 1.5]}
+
+seeds: [0]
+
+training:
+  steps: 500
+  warmup_steps: 40
+  learning_rate: 0.01
+  batch_size: 128  # Twice the paper's: the measures see less sampling noise.
+  snapshot_rows: 2000

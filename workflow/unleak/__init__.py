@@ -1,0 +1,19 @@
+"""Train classifiers whose embeddings hide a sensitive attribute, and measure what still leaks."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unleak.regularizers.factory import regularizer
+
+__all__ = ["regularizer"]
+__version__ = "0.1.0"
+
+# Imported on first use, so that planning a workflow does not load torch.
+_EXPORTS = {"regularizer": "unleak.regularizers.factory:regularizer"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return resolve_name(_EXPORTS[name])

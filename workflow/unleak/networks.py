@@ -1,0 +1,71 @@
+"""What training and probing share: the MLP, the optimiser and the choice of device."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from unleak.errors import InputError
+
+
+def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
+    """Linear layers from `widths[0]` to `widths[-1]`, with LeakyReLU and dropout between them."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        if layers:
+            layers += [nn.LeakyReLU(), nn.Dropout(dropout)]
+        layers.append(nn.Linear(inputs, outputs))
+    return nn.Sequential(*layers)
+
+
+class AdamW:
+    """torch's fused AdamW, as a function: its optimiser class takes seconds to load a compiler."""
+
+    def __init__(self, parameters: Iterable[Tensor], weight_decay: float = 0.0) -> None:
+        self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
+        self.weight_decay = weight_decay
+        self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.squares = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.steps = [torch.zeros((), device=parameter.device) for parameter in self.parameters]
+
+    def step(self, learning_rate: float) -> None:
+        """Apply the gradients, and clear them."""
+        moved = [i for i, parameter in enumerate(self.parameters) if parameter.grad is not None]
+        parameters, means, squares, steps = (
+            [tensors[i] for i in moved]
+            for tensors in (self.parameters, self.means, self.squares, self.steps)
+        )
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        with torch.no_grad():
+            adamw(
+                parameters,
+                gradients,
+                means,
+                squares,
+                [],
+                steps,
+                fused=True,
+                lr=learning_rate,
+                weight_decay=self.weight_decay,
+                beta1=0.9,
+                beta2=0.999,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
+        for parameter in parameters:
+            parameter.grad = None
+
+
+def choose_device(name: str) -> torch.device:
+    """Resolve the `device` setting. A GPU that was asked for is never swapped for the CPU."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError(
+            f"device is cuda, but torch {torch.__version__} finds no GPU here. "
+            "Set device to cpu or auto, or install a CUDA build of torch."
+        )
+    return torch.device(name)

@@ -1,0 +1,1 @@
+"""Stored formats: the files through which jobs talk to each other."""

@@ -1,0 +1,1 @@
+"""Settings, the grid of models, fingerprints and paths. The Snakefile loads this: no torch."""

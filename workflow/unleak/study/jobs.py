@@ -1,0 +1,38 @@
+"""What a job is told. It is frozen on disk, as a queued job may start days after its planning."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unleak.storage.records import Record
+from unleak.study.grid import Grid
+from unleak.study.schema import Device
+from unleak.study.specs import Spec
+
+
+class StoreOrder(Record):
+    """spec.json of an artefact. Only `spec` decides the content."""
+
+    spec: dict[str, Any]
+    device: Device
+    mirror: Path | None
+
+
+class TablesOrder(Record):
+    """spec.json of a study's tables."""
+
+    grid: Grid
+    replaces_results: bool
+    """Whether the figures and the report on disk show other results."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a job runs."""
+
+    results: Path
+    device: Device = "cpu"
+    mirror: Path | None = None
+
+    def folder(self, spec: Spec) -> Path:
+        return self.results / spec.folder

@@ -1,0 +1,89 @@
+"""Where things lie under the results folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from unleak.study.registry import FIGURES
+
+STORE = Path("store")
+
+# In every artefact's folder.
+SPEC = "spec.json"
+RECORD = "record.json"
+LOCK = ".lock"
+DONE = "done"
+"""The only output that Snakemake knows of, and so the only file that it can delete."""
+
+ROWS = "rows.parquet"
+TOKENS = "tokens.parquet"
+TOKENIZER = "tokenizer.json"
+PRETRAINED_FILES = "files"
+EMBEDDINGS = "embeddings.parquet"
+SNAPSHOTS = "snapshots"
+WEIGHTS = "weights.safetensors"
+HISTORY = "history.parquet"
+EVALUATIONS = "evaluations.parquet"
+
+# In a study's state folder.
+TABULATED = "tabulated"
+CORRELATED = "correlated"
+
+TIDY_FORMATS = ("parquet", "csv")
+ALL_FORMATS = (*TIDY_FORMATS, "md", "tex")
+FIGURE_FORMATS = ("pdf", "png")
+
+
+def format_weight(weight: float) -> str:
+    """λ as folder names, tables and figures write it."""
+    return f"{weight:g}"
+
+
+@dataclass(frozen=True)
+class StudyPaths:
+    folder: Path
+
+    @classmethod
+    def of_marker(cls, marker: Path) -> Self:
+        return cls(marker.parents[2])
+
+    @property
+    def states(self) -> Path:
+        """Holds a folder named by the fingerprint of the grid that the tables show."""
+        return self.folder / ".state"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def summary(self) -> Path:
+        return self.folder / "summary.txt"
+
+    @property
+    def description(self) -> Path:
+        return self.folder / "study.json"
+
+    def table(self, name: str, extension: str = "parquet") -> Path:
+        return self.folder / "tables" / f"{name}.{extension}"
+
+    def figure(self, name: str, extension: str) -> Path:
+        return self.folder / "figures" / f"{name}.{extension}"
+
+    def log(self, name: str) -> Path:
+        return self.folder / "logs" / f"{name}.log"
+
+    @property
+    def tabulated(self) -> list[Path]:
+        names = ("models", "snapshots", "leakage")
+        tidy = [self.table(name, end) for name in names for end in TIDY_FORMATS]
+        return [*tidy, *(self.table("best_weight", end) for end in ALL_FORMATS), self.description]
+
+    @property
+    def correlated(self) -> list[Path]:
+        return [self.table("correlation", end) for end in ALL_FORMATS]
+
+    @property
+    def drawn(self) -> list[Path]:
+        figures = [self.figure(name, end) for name in FIGURES for end in FIGURE_FORMATS]
+        return [*figures, self.report, self.summary]

@@ -1,0 +1,114 @@
+"""Names that a study may use, with the settings and the code behind each.
+
+Code is named by import string, so that planning imports none of it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from pkgutil import resolve_name
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from unleak.errors import unknown
+from unleak.study.settings.base import Component
+from unleak.study.settings.encoders import EncoderSettings, GruSettings, TransformerSettings
+from unleak.study.settings.regularizers import (
+    AdversarySettings,
+    MeasureSettings,
+    MmdSettings,
+    NoRegularizerSettings,
+    RegularizerSettings,
+    RenyiSettings,
+    SinkhornSettings,
+)
+from unleak.study.settings.tasks import SotuSettings, TaskSettings
+
+C = TypeVar("C", bound=Component)
+Preset = dict[str, Any]
+_NAMING_KEYS = ("name", "kind")
+
+
+@dataclass(frozen=True)
+class Registry(Generic[C]):
+    noun: str
+    kinds: dict[str, tuple[type[C], str]]
+    presets: dict[str, Preset] = field(default_factory=dict)
+    """Names for a kind with some of its settings filled in."""
+    infer: Callable[[str], Preset | None] = lambda name: None
+    """Settings for names that cannot be listed."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.kinds, *self.presets]
+
+    def lookup(self, name: str) -> Preset | None:
+        if name in self.kinds:
+            return {"kind": name}
+        return self.presets.get(name) or self.infer(name)
+
+    def parse(self, entry: object) -> C:
+        """Read a bare name, or settings that start from what their `kind` (else `name`) means."""
+        if any(isinstance(entry, settings) for settings, _ in self.kinds.values()):
+            return entry  # type: ignore[return-value]
+        given = entry if isinstance(entry, dict) else {"name": entry}
+        base = given.get("kind", given.get("name"))
+        if base is None:
+            nearly = [key for key in given if get_close_matches(str(key), _NAMING_KEYS)]
+            problem = 'needs a "name" or a "kind".'
+            raise ValueError(unknown("setting", nearly[0], _NAMING_KEYS) if nearly else problem)
+        preset = self.lookup(str(base))
+        if preset is None:
+            hint = " A name of your own needs a kind." if given is entry else ""
+            raise ValueError(unknown(self.noun, base, self.names) + hint)
+        settings, _ = self.kinds[preset["kind"]]
+        return settings.model_validate({"name": base, **preset, **given, "kind": preset["kind"]})
+
+    def load(self, kind: str) -> Any:
+        return resolve_name(self.kinds[kind][1])
+
+
+TASKS = Registry[TaskSettings](
+    "task",
+    kinds={"sotu": (SotuSettings, "unleak.data.sotu:StateOfTheUnion")},
+    presets={
+        "person-era": {"kind": "sotu", "label": "person", "attribute": "era"},
+        "era-party": {"kind": "sotu", "label": "era", "attribute": "party"},
+    },
+)
+
+ENCODERS = Registry[EncoderSettings](
+    "encoder",
+    kinds={
+        "gru": (GruSettings, "unleak.encoders.gru:Gru"),
+        "transformer": (TransformerSettings, "unleak.encoders.transformer:Transformer"),
+    },
+    presets={
+        "bert": {"kind": "transformer", "model": "google-bert/bert-base-uncased", "pooling": "cls"}
+    },
+    infer=lambda name: {"kind": "transformer", "model": name} if "/" in name else None,
+)
+
+REGULARIZERS = Registry[RegularizerSettings](
+    "regularizer",
+    kinds={
+        "none": (NoRegularizerSettings, "unleak.regularizers.base:NoPenalty"),
+        "adv": (AdversarySettings, "unleak.regularizers.adversary:Adversary"),
+        "mi": (RenyiSettings, "unleak.regularizers.renyi:RenyiBound"),
+        "w": (MeasureSettings, "unleak.regularizers.gaussian:Wasserstein"),
+        "j": (MeasureSettings, "unleak.regularizers.gaussian:Jeffrey"),
+        "fr": (MeasureSettings, "unleak.regularizers.gaussian:FisherRao"),
+        "mmd": (MmdSettings, "unleak.regularizers.mmd:Mmd"),
+        "sd": (SinkhornSettings, "unleak.regularizers.sinkhorn:Sinkhorn"),
+    },
+)
+
+FIGURES = {
+    "tradeoff": "unleak.reporting.figures.tradeoff:draw",
+    "correlation": "unleak.reporting.figures.correlation:draw",
+}
+
+Task = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TASKS.parse)]
+Encoder = Annotated[SerializeAsAny[EncoderSettings], BeforeValidator(ENCODERS.parse)]
+Regularizer = Annotated[SerializeAsAny[RegularizerSettings], BeforeValidator(REGULARIZERS.parse)]

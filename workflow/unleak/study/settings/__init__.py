@@ -1,0 +1,1 @@
+"""Every setting of a study, as frozen typed objects."""

@@ -1,0 +1,108 @@
+"""What all settings share: they are frozen, and refuse keys that they do not know."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from unleak.errors import InputError, unknown
+
+T = TypeVar("T")
+
+
+def _refuse_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}.")
+    return value
+
+
+def as_list(value: object) -> object:
+    """`seeds=0` means `seeds=[0]`."""
+    if isinstance(value, list | tuple):
+        if not value:
+            raise ValueError("should have at least one item.")
+        return value
+    return [value]
+
+
+def _without_repeats(values: tuple[T, ...]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(values))
+
+
+_NUMBER = BeforeValidator(_refuse_boolean)
+# A field with bounds of its own takes one of these two: the bounds of the others would win.
+Integer = Annotated[int, _NUMBER]
+Number = Annotated[float, _NUMBER]
+Count = Annotated[int, Field(ge=1), _NUMBER]
+Whole = Annotated[int, Field(ge=0), _NUMBER]
+Seed = Annotated[int, Field(ge=0, lt=2**32), _NUMBER]
+Positive = Annotated[float, Field(gt=0), _NUMBER]
+NonNegative = Annotated[float, Field(ge=0), _NUMBER]
+Fraction = Annotated[float, Field(ge=0, lt=1), _NUMBER]
+Weights = Annotated[
+    tuple[NonNegative, ...], BeforeValidator(as_list), AfterValidator(_without_repeats)
+]
+Seeds = Annotated[tuple[Seed, ...], BeforeValidator(as_list), AfterValidator(_without_repeats)]
+
+
+class Settings(BaseModel):
+    # Defaults are validated too, so that a default of 1 and a given 1.0 have one fingerprint.
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            for key in given:
+                if key not in cls.model_fields:
+                    raise ValueError(unknown("setting", key, cls.model_fields))
+        return given
+
+
+class Component(Settings):
+    """One entry on an axis of the study: a task, an encoder or a regulariser.
+
+    Fields with `exclude=True` describe the study, not a job: specs and fingerprints omit them.
+    """
+
+    kind: str
+    """Its key in the registry."""
+    name: str = Field(default="", exclude=True)
+    """What tables and figures call it."""
+
+
+@contextmanager
+def explained(source: object) -> Iterator[None]:
+    """Turn pydantic's errors into one line each, that names `source` and the key."""
+    try:
+        yield
+    except ValidationError as failure:
+        lines = [f"{source}: {_explain(error)}" for error in failure.errors()]
+        raise InputError("\n".join(lines)) from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    match error["type"]:
+        case "value_error":
+            cause = str(error["ctx"]["error"])
+        case "literal_error" if valid := re.findall(r"'([^']*)'", error["ctx"]["expected"]):
+            cause = unknown("value", error["input"], valid)
+        case "missing":
+            cause = "is required."
+        case "model_type":
+            cause = f"should hold `key: value` settings, not {error['input']!r}."
+        case _:
+            cause = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r}."
+    return f"{key.removeprefix('.')}: {cause}" if key else cause

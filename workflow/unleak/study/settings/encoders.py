@@ -1,0 +1,136 @@
+"""Settings of encoders and their tokenizers."""
+
+import re
+from abc import abstractmethod
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
+
+from unleak.study.settings.base import Component, Count, Fraction, Integer, Settings
+from unleak.study.settings.training import TrainingSettings
+
+
+def _require_hub_name(name: str) -> str:
+    if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII):
+        raise ValueError(
+            f'"{name}" is not a Hugging Face name, such as "google-bert/bert-base-uncased".'
+        )
+    return name
+
+
+HubName = Annotated[str, AfterValidator(_require_hub_name)]
+
+
+class Pretrained(Settings):
+    """A repository on the Hugging Face Hub."""
+
+    model: HubName
+    revision: str
+
+
+class TokenizerSettings(Settings):
+    """Either a pretrained tokenizer, or the size of a WordPiece vocabulary to learn."""
+
+    pretrained: Pretrained | None = None
+    vocabulary_size: Count | None = None
+    max_length: Count
+
+
+class EncoderSettings(Component):
+    head_layers: tuple[Count, ...] = ()
+    """Widths of the hidden layers between the embedding and the label."""
+    dropout: Fraction = 0.1
+    training: TrainingSettings = Field(default=TrainingSettings(), exclude=True)
+    """Overrides the study's `training` for this encoder."""
+
+    @property
+    @abstractmethod
+    def tokenization(self) -> TokenizerSettings: ...
+
+    @property
+    def pretrained(self) -> Pretrained | None:
+        """The weights that it starts from."""
+        return None
+
+    @property
+    def training_defaults(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def slug(self) -> str:
+        """The readable part of folder names."""
+        return self.kind
+
+
+class GruSettings(EncoderSettings):
+    token_width: Count = 64
+    hidden_width: Count = 128
+    """Of each direction: the embedding is twice as wide."""
+    layers: Count = 2
+    pooling: Literal["last", "mean"] = "last"
+    head_layers: tuple[Count, ...] = (128,)
+    dropout: Fraction = 0.2
+    tokenizer: HubName | None = None
+    """A pretrained tokenizer. Without one, a vocabulary is learned from the training rows."""
+    revision: str = "main"
+    vocabulary_size: Integer = Field(default=8000, ge=100)
+    max_length: Integer = Field(default=128, ge=4)
+
+    @property
+    def tokenization(self) -> TokenizerSettings:
+        if self.tokenizer is None:
+            return TokenizerSettings(
+                vocabulary_size=self.vocabulary_size, max_length=self.max_length
+            )
+        pretrained = Pretrained(model=self.tokenizer, revision=self.revision)
+        return TokenizerSettings(pretrained=pretrained, max_length=self.max_length)
+
+
+class TransformerSettings(EncoderSettings):
+    model: HubName
+    revision: str = "main"
+    pooling: Literal["mean", "cls"] = "mean"
+    frozen: bool = False
+    top_layers: tuple[Count, ...] = ()
+    """Widths of trained layers between the pooled output and the embedding."""
+    max_length: Integer = Field(default=128, ge=4)
+
+    @property
+    def pretrained(self) -> Pretrained:
+        return Pretrained(model=self.model, revision=self.revision)
+
+    @property
+    def tokenization(self) -> TokenizerSettings:
+        return TokenizerSettings(pretrained=self.pretrained, max_length=self.max_length)
+
+    @property
+    def training_defaults(self) -> dict[str, float]:
+        return {"steps": 10_000, "learning_rate": 1e-3 if self.frozen else 1e-5}
+
+    @property
+    def slug(self) -> str:
+        return self.model.rpartition("/")[2] + ("-frozen" if self.frozen else "")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_top_layers(cls, given: Any) -> Any:
+        if isinstance(given, dict) and _is_true(given.get("frozen")):
+            return {"top_layers": (256, 128), **given}
+        return given
+
+    @model_validator(mode="after")
+    def _leave_something_to_train(self) -> Self:
+        if self.frozen and not self.top_layers:
+            raise ValueError(
+                "top_layers is empty, so no regulariser could change a frozen encoder's "
+                "embedding. Give it a width, such as [128]."
+            )
+        return self
+
+
+def _is_true(value: object) -> bool:
+    """As pydantic reads it: values from `--config` are text."""
+    try:
+        return TypeAdapter(bool).validate_python(value)
+    except ValueError:
+        return False

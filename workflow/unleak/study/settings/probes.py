@@ -1,0 +1,16 @@
+"""Settings of the probes."""
+
+from unleak.study.settings.base import Count, Fraction, Positive, Seed, Settings
+
+
+class ProbeSettings(Settings):
+    width: Count | None = None
+    """Of the hidden layers. By default 128, or the embedding's width where that is over 256."""
+    layers: Count = 3
+    dropout: Fraction = 0.1
+    learning_rate: Positive = 1e-3
+    batch_size: Count = 128
+    max_steps: Count = 20_000
+    patience: Count = 10
+    """Stop after this many checks, three to an epoch, with no better validation loss or score."""
+    seed: Seed = 0

@@ -1,0 +1,157 @@
+"""Specs: all that decides the content of an artefact in the store.
+
+Raise a spec's `version` when a change in the code changes what its stage produces.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from unleak.study.fingerprint import Fingerprinted
+from unleak.study.paths import STORE, format_weight
+from unleak.study.registry import Encoder, Regularizer, Task
+from unleak.study.settings.encoders import Pretrained, TokenizerSettings
+from unleak.study.settings.probes import ProbeSettings
+from unleak.study.settings.tasks import Source
+from unleak.study.settings.training import TrainingSettings
+
+
+class Spec(Fingerprinted):
+    rule: ClassVar[str]
+    shelf: ClassVar[Path]
+    """The folder that holds all artefacts of this stage."""
+
+    @property
+    @abstractmethod
+    def slug(self) -> str:
+        """Made of hashed values only, so that renaming an entry of a study moves nothing."""
+
+    @property
+    def inputs(self) -> tuple["Spec", ...]:
+        return ()
+
+    @property
+    def id(self) -> str:
+        return f"{self.slug}_{self.fingerprint}"
+
+    @property
+    def folder(self) -> Path:
+        """Relative to the results folder."""
+        return self.shelf / self.id
+
+    def lineage(self) -> Iterator["Spec"]:
+        yield self
+        for spec in self.inputs:
+            yield from spec.lineage()
+
+
+class DownloadSpec(Spec):
+    rule = "download"
+    shelf = STORE / "downloads"
+
+    version: Literal[1] = 1
+    source: Source
+
+    @property
+    def slug(self) -> str:
+        return f"{self.source.dataset}_{self.source.file}"
+
+
+class PretrainedSpec(Spec):
+    rule = "fetch_model"
+    shelf = STORE / "pretrained"
+
+    version: Literal[1] = 1
+    repository: Pretrained
+    part: Literal["tokenizer", "weights"]
+
+    @property
+    def slug(self) -> str:
+        return f"{self.repository.model.rpartition('/')[2]}_{self.part}"
+
+
+class DataSpec(Spec):
+    rule = "prepare"
+    shelf = STORE / "data"
+
+    version: Literal[1] = 1
+    task: Task
+    downloads: tuple[DownloadSpec, ...]
+
+    @property
+    def slug(self) -> str:
+        return self.task.slug
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        return self.downloads
+
+
+class TokensSpec(Spec):
+    rule = "tokenize"
+    shelf = STORE / "tokens"
+
+    version: Literal[1] = 1
+    data: DataSpec
+    tokenizer: TokenizerSettings
+    pretrained: PretrainedSpec | None
+
+    @property
+    def slug(self) -> str:
+        tokenizer = self.pretrained.slug if self.pretrained else "wordpiece"
+        return f"{self.data.slug}_{tokenizer}"
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        return (self.data, self.pretrained) if self.pretrained else (self.data,)
+
+
+class ModelSpec(Spec):
+    rule = "train"
+    shelf = STORE / "models"
+
+    version: Literal[1] = 1
+    tokens: TokensSpec
+    pretrained: PretrainedSpec | None
+    encoder: Encoder
+    regularizer: Regularizer
+    weight: float
+    seed: int
+    training: TrainingSettings
+
+    @property
+    def slug(self) -> str:
+        method = self.regularizer.kind
+        if self.regularizer.has_weight:
+            method += f"-{format_weight(self.weight)}"
+        return f"{self.tokens.data.slug}_{self.encoder.slug}_{method}_seed{self.seed}"
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        return (self.tokens, self.pretrained) if self.pretrained else (self.tokens,)
+
+
+class ProbeSpec(Spec):
+    """Lies inside its model's folder, so that no score outlives the model that it describes."""
+
+    rule = "probe"
+    shelf = ModelSpec.shelf
+
+    version: Literal[1] = 1
+    model: ModelSpec
+    probes: ProbeSettings
+
+    @property
+    def slug(self) -> str:
+        return f"{self.model.id}/probes"
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        return (self.model,)
+
+
+STAGES: dict[str, type[Spec]] = {
+    spec.rule: spec
+    for spec in (DownloadSpec, PretrainedSpec, DataSpec, TokensSpec, ModelSpec, ProbeSpec)
+}
