@@ -1,0 +1,1 @@
+"""Regularisers: plain torch modules, usable in any training loop."""

@@ -1,0 +1,39 @@
+"""The unbiased maximum mean discrepancy (Colombo et al. 2022, appendix A.2).
+
+Not geomloss's kernel loss: that is half the biased statistic, and at its default bandwidth its
+gradient is exactly zero on wide embeddings.
+"""
+
+import torch
+from torch import Tensor
+
+from unleak.regularizers.measure import SimilarityMeasure
+from unleak.study.settings.regularizers import MmdSettings
+
+
+class Mmd(SimilarityMeasure):
+    """It can be negative, as it is unbiased."""
+
+    def __init__(self, settings: MmdSettings) -> None:
+        super().__init__(settings)
+        self.settings = settings
+
+    def between(self, p: Tensor, q: Tensor) -> Tensor:
+        m, n = len(p), len(q)
+        # pdist subtracts rows, so equal rows are exactly 0 apart and get a zero gradient.
+        distances = torch.pdist(torch.cat([p, q]))
+        ratios = distances / (self.settings.bandwidth or _median_bandwidth(distances))
+        kernel = torch.exp(-ratios.square() / 2 if self.settings.kernel == "gaussian" else -ratios)
+        first, second = torch.triu_indices(m + n, m + n, offset=1, device=p.device)
+        in_p, in_q = second < m, first >= m
+        return kernel[in_p].mean() + kernel[in_q].mean() - 2 * kernel[~in_p & ~in_q].mean()
+
+
+def _median_bandwidth(distances: Tensor) -> Tensor:
+    """The median distance between rows that differ.
+
+    The gradient flows through it. Held fixed, it would reward shrinking the embeddings, which
+    does not lower the value.
+    """
+    apart = distances[distances > 1e-12]
+    return apart.median() if len(apart) else distances.new_ones(())
