@@ -1,0 +1,37 @@
+import numpy as np
+from tokenizers import Tokenizer
+
+from unleak.data.wordpiece import learn_wordpiece
+from unleak.storage.parquet import read_frame, write_frame
+from unleak.storage.records import TokensRecord
+
+
+def test_the_vocabulary_is_the_same_every_time():
+    # Random words tie at nearly every merge.
+    rng = np.random.default_rng(0)
+    texts = ["".join(rng.choice(list("abcdefghÉ  ,"), 40)) for _ in range(200)]
+    first, *others = (learn_wordpiece(texts, 300).get_vocab() for _ in range(5))
+    assert len(first) == 300
+    assert all(other == first for other in others)
+
+
+def test_the_vocabulary_comes_from_training_rows_alone(workshop):
+    spec = workshop.plan().entries[0].probe.model.tokens
+    workshop.make(spec.data)
+    path = workshop.site.folder(spec.data) / "rows.parquet"
+    rows = read_frame(path)
+    rows.loc[rows["split"] != "train", "text"] += " zebra"
+    write_frame(path, rows)
+    workshop.make(spec)
+    vocabulary = Tokenizer.from_file(str(workshop.site.folder(spec) / "tokenizer.json")).get_vocab()
+    assert "north" in vocabulary
+    assert "zebra" not in vocabulary
+
+
+def test_long_texts_are_cut_and_counted(workshop):
+    spec = workshop.plan(encoders={"name": "gru", "max_length": 9}).entries[0].probe.model.tokens
+    workshop.make(spec)
+    words = read_frame(workshop.site.folder(spec.data) / "rows.parquet")["text"].str.split()
+    assert read_frame(workshop.site.folder(spec) / "tokens.parquet")["ids"].map(len).max() == 9
+    record = TokensRecord.read(workshop.site.folder(spec) / "record.json")
+    assert 0 < record.truncated_rows == (words.str.len() + 2 > 9).sum()

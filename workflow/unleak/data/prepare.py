@@ -1,0 +1,97 @@
+"""The `prepare` job: one task's rows, de-duplicated, split and balanced."""
+
+import pandas as pd
+
+from unleak.data.dataset import Dataset, Rows
+from unleak.data.splits import assign_splits
+from unleak.errors import InputError
+from unleak.storage.parquet import write_frame
+from unleak.storage.records import Cell, DataRecord
+from unleak.study.jobs import Site
+from unleak.study.paths import ROWS
+from unleak.study.registry import TASKS
+from unleak.study.settings.tasks import SPLITS, TaskSettings
+from unleak.study.specs import DataSpec
+
+CELL = ["split", "label", "attribute"]
+
+
+def prepare(spec: DataSpec, site: Site) -> DataRecord:
+    dataset: Dataset = TASKS.load(spec.task.kind)()
+    files = {item.source.file: site.folder(item) / item.source.file for item in spec.downloads}
+    return store_rows(dataset.read(files, spec.task), spec, site)
+
+
+def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
+    rows = split_rows(rows, spec.task)
+    table = rows.table.rename_axis("row").reset_index()[["row", "text", "group", *CELL]]
+    write_frame(site.folder(spec) / ROWS, table)
+    return _describe(rows, spec.fingerprint)
+
+
+def split_rows(rows: Rows, task: TaskSettings) -> Rows:
+    rows = _without_repeats(rows)
+    table = rows.table.assign(split=assign_splits(rows.table, task.splits))
+    # In a seeded order, so that the first rows of a cell are a fair sample of it.
+    rows = Rows(table.sample(frac=1, random_state=task.splits.seed), rows.dropped)
+    _require_every_value(rows.table, table, task)
+    if task.balance:
+        rows = _balanced(rows)
+    if task.max_rows is not None and len(rows.table) > task.max_rows:
+        quota = _cell_sizes(rows.table) * task.max_rows // len(rows.table)
+        rows = rows.keep(rows.table.groupby(CELL).cumcount() < quota, "over max_rows")
+        _require_every_value(rows.table, table, task)
+    return Rows(rows.table.sort_index(), rows.dropped)
+
+
+def _describe(rows: Rows, fingerprint: str) -> DataRecord:
+    table = rows.table
+    cells = table.groupby(CELL).size().reset_index(name="rows").to_dict("records")
+    return DataRecord(
+        fingerprint=fingerprint,
+        labels=tuple(sorted(table["label"].unique())),
+        attribute_values=tuple(sorted(table["attribute"].unique())),
+        cells=tuple(map(Cell.model_validate, cells)),
+        groups={str(split): part["group"].nunique() for split, part in table.groupby("split")},
+        dropped=dict(rows.dropped),
+    )
+
+
+def _without_repeats(rows: Rows) -> Rows:
+    """Keep one copy of a text, or none where its copies disagree, as neither answer is right."""
+    words = rows.table["text"].str.casefold().str.split().str.join(" ")
+    answers = rows.table.groupby(words)[["label", "attribute"]].transform("nunique")
+    rows = rows.keep((answers == 1).all(axis=1), "same text with another label or attribute")
+    return rows.keep(~words[rows.table.index].duplicated(), "repeated text")
+
+
+def _cell_sizes(table: pd.DataFrame) -> "pd.Series[int]":
+    return table.groupby(CELL)["text"].transform("size")
+
+
+def _balanced(rows: Rows) -> Rows:
+    table = rows.table
+    sizes = table.groupby(CELL).size().unstack(["label", "attribute"], fill_value=0)
+    cells = table["label"].nunique() * table["attribute"].nunique()
+    if sizes.shape[1] < cells or (sizes.to_numpy() == 0).any():
+        raise InputError(
+            "Some label never occurs with some attribute value in a split, so the cells cannot "
+            "be balanced. Set balance: false for this task."
+        )
+    smallest = _cell_sizes(table).groupby(table["split"]).transform("min")
+    return rows.keep(table.groupby(CELL).cumcount() < smallest, "balancing")
+
+
+def _require_every_value(table: pd.DataFrame, whole: pd.DataFrame, task: TaskSettings) -> None:
+    for column in ("label", "attribute"):
+        values = sorted(whole[column].unique())
+        if len(values) < 2:
+            raise InputError(f"The task needs two values of its {column}, and has only {values}.")
+        for split in (split for split in SPLITS if task.splits.shares[split] > 0):
+            counts = table.loc[table["split"] == split, column].value_counts()
+            for value in values:
+                if counts.get(value, 0) < 2:
+                    raise InputError(
+                        f'The {split} split has under 2 rows with the {column} "{value}". '
+                        "Give it a larger share in splits, or raise max_rows."
+                    )

@@ -1,0 +1,57 @@
+"""The `tokenize` job: token ids of one task, stored once for all of its models."""
+
+from pathlib import Path
+
+import pyarrow as pa
+from tokenizers import Tokenizer
+
+from unleak.data.wordpiece import learn_wordpiece
+from unleak.errors import InputError
+from unleak.storage.files import write_text
+from unleak.storage.parquet import read_table, write_table
+from unleak.storage.records import DataRecord, TokensRecord
+from unleak.study.jobs import Site
+from unleak.study.paths import PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, TOKENS
+from unleak.study.specs import TokensSpec
+
+_CHUNK_ROWS = 10_000
+
+
+def tokenize(spec: TokensSpec, site: Site) -> TokensRecord:
+    rows = read_table(site.folder(spec.data) / ROWS)
+    if spec.pretrained is not None:
+        tokenizer = _load_pretrained(site.folder(spec.pretrained) / PRETRAINED_FILES)
+    else:
+        assert spec.tokenizer.vocabulary_size is not None
+        training_rows = rows.filter(rows["split"].to_numpy() == "train")
+        texts = training_rows["text"].to_pylist()
+        tokenizer = learn_wordpiece(texts, spec.tokenizer.vocabulary_size)
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(spec.tokenizer.max_length)
+
+    chunks, truncated = [], 0
+    for start in range(0, len(rows), _CHUNK_ROWS):
+        encodings = tokenizer.encode_batch(rows["text"].slice(start, _CHUNK_ROWS).to_pylist())
+        chunks.append(pa.array([encoding.ids for encoding in encodings], pa.list_(pa.int32())))
+        truncated += sum(bool(encoding.overflowing) for encoding in encodings)
+
+    folder = site.folder(spec)
+    tokens = rows.drop_columns("text").append_column("ids", pa.chunked_array(chunks))
+    write_table(folder / TOKENS, tokens.replace_schema_metadata())
+    write_text(folder / TOKENIZER, tokenizer.to_str())
+    return TokensRecord(
+        data=DataRecord.read(site.folder(spec.data) / RECORD),
+        vocabulary_size=tokenizer.get_vocab_size(),
+        truncated_rows=truncated,
+    )
+
+
+def _load_pretrained(folder: Path) -> Tokenizer:
+    from transformers import AutoTokenizer  # Takes seconds, and most studies do without.
+
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    # Without vocabulary files, transformers builds a tokenizer of special tokens alone.
+    if not isinstance(backend, Tokenizer) or len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(f"{folder} holds no vocabulary that the tokenizers library can run.")
+    return backend

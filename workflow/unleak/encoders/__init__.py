@@ -1,0 +1,1 @@
+"""Encoders: a batch of tokens in, an (n, d) tensor out."""

@@ -1,0 +1,37 @@
+"""What every encoder takes and provides."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Tokens:
+    ids: Tensor
+    """(n, longest text), padded on the right with any valid id."""
+    lengths: Tensor
+    """(n,), on the CPU, where packing needs them."""
+
+    @property
+    def mask(self) -> Tensor:
+        """(n, longest text): true at real tokens."""
+        return (torch.arange(self.ids.shape[1]) < self.lengths[:, None]).to(self.ids.device)
+
+
+@dataclass(frozen=True)
+class EncoderInputs:
+    """What earlier stages give an encoder to build itself from."""
+
+    vocabulary_size: int
+    pretrained: Path | None = None
+
+
+class Encoder(nn.Module):
+    """Built as `Encoder(settings, inputs)`. A text's embedding does not depend on its batch."""
+
+    width: int
+
+    def forward(self, tokens: Tokens) -> Tensor:
+        raise NotImplementedError
