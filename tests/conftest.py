@@ -1,0 +1,93 @@
+import os
+from pkgutil import resolve_name
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import settings
+
+from unleak.cli.job import STORE_JOBS
+from unleak.data.dataset import Rows
+from unleak.data.prepare import store_rows
+from unleak.study.grid import expand
+from unleak.study.jobs import Site
+from unleak.study.paths import RECORD
+from unleak.study.schema import Study
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert():
+    """The name of a real pretrained model. CI must reach it; elsewhere its tests may skip."""
+    from huggingface_hub import model_info
+
+    name = "google/bert_uncased_L-2_H-128_A-2"
+    try:
+        model_info(name, timeout=30)
+    except Exception as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(f"Hugging Face cannot be reached: {error}")
+    return name
+
+
+def invent_rows(labels=2, values=2, count=1200):
+    """Texts in which one word gives the label, and another the attribute."""
+    rng = np.random.default_rng(0)
+    fillers = ["red", "blue", "old", "new", "far", "near", "big", "small", "one", "two", "the"]
+    table = pd.DataFrame(
+        {
+            "label": rng.choice(["cat", "dog", "fox", "owl"][:labels], count),
+            "attribute": rng.choice(["north", "south", "east", "west"][:values], count),
+            "group": [f"group {i % 60}" for i in range(count)],
+        }
+    )
+    table["text"] = [
+        " ".join(rng.permutation([label, value, *rng.choice(fillers, rng.integers(3, 7))]))
+        for label, value in zip(table["label"], table["attribute"], strict=True)
+    ]
+    return Rows(table)
+
+
+@pytest.fixture(scope="session")
+def invented_rows():
+    return invent_rows
+
+
+class Workshop:
+    """Runs jobs in this process, on invented texts in place of a data set."""
+
+    def __init__(self, site):
+        self.site = site
+
+    def plan(self, regularizers="none", training=None, **study):
+        training = {"steps": 60, "warmup_steps": 5, "learning_rate": 0.01} | (training or {})
+        encoder = {"name": "gru", "token_width": 8, "hidden_width": 8, "layers": 1}
+        defaults = {"name": "test", "tasks": "person-era", "encoders": encoder, "weights": 1}
+        given = {"regularizers": regularizers, "training": training}
+        return expand(Study.model_validate(defaults | given | study))
+
+    def make(self, spec, **shape):
+        record = self.site.folder(spec) / RECORD
+        if record.exists():
+            return
+        if spec.rule == "prepare":
+            store_rows(invent_rows(**shape), spec, self.site).write(record)
+            return
+        for needed in spec.inputs:
+            self.make(needed, **shape)
+        resolve_name(STORE_JOBS[spec.rule])(spec, self.site).write(record)
+
+
+@pytest.fixture(scope="session")
+def workshop_in():
+    return lambda folder, device="cpu": Workshop(Site(folder, device))
+
+
+@pytest.fixture
+def workshop(workshop_in, tmp_path):
+    return workshop_in(tmp_path)

@@ -1,0 +1,1 @@
+"""Probes on arrays of embeddings. Knows nothing of how they were trained."""

@@ -1,0 +1,1 @@
+"""The one training loop, and the parts that are handed to it."""

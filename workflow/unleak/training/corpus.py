@@ -1,0 +1,71 @@
+"""A task's tokens in memory, and batches cut from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from unleak.encoders.base import Tokens
+from unleak.storage.parquet import read_table
+from unleak.storage.records import TokensRecord
+from unleak.study.paths import RECORD, TOKENS
+
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Batch:
+    tokens: Tokens
+    label: Tensor
+    attribute: Tensor
+
+
+class Corpus:
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self.record = TokensRecord.read(folder / RECORD)
+        self.device = device
+        table = read_table(folder / TOKENS)
+        self.rows: pd.DataFrame = table.drop_columns("ids").to_pandas()
+        self.label = _codes(self.rows["label"], self.record.data.labels)
+        self.attribute = _codes(self.rows["attribute"], self.record.data.attribute_values)
+        ids = table["ids"].combine_chunks()
+        self._ids, self._starts = ids.values.to_numpy(), ids.offsets.to_numpy()
+        self.lengths: Indices = np.diff(self._starts).astype(np.int64)
+
+    @property
+    def auxiliary_split(self) -> str:
+        """Rows that the encoder does not train on, if the task can spare any."""
+        return "aux" if "aux" in self.record.data.groups else "train"
+
+    def split(self, name: str) -> Indices:
+        return np.flatnonzero(self.rows["split"] == name)
+
+    def sample(self, split: str, limit: int) -> Indices:
+        """At most `limit` rows of a split, the same for every model, with its mix of cells."""
+        rows = np.random.default_rng(0).permutation(self.split(split))
+        cells = pd.Series(rows).groupby([self.label[rows], self.attribute[rows]])
+        # By relative place in their label × attribute cell, each cell's first row ahead of all.
+        place = cells.cumcount() / cells.transform("size")
+        return np.sort(rows[np.argsort(place.to_numpy(), kind="stable")[:limit]])
+
+    def batch(self, rows: Indices) -> Batch:
+        lengths = self.lengths[rows]
+        # Padding repeats a text's last token, which is a valid id under any tokenizer.
+        positions = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+        ids = self._ids[self._starts[rows, None] + positions]
+        return Batch(
+            Tokens(self.tensor(ids), torch.from_numpy(lengths)),
+            self.tensor(self.label[rows]),
+            self.tensor(self.attribute[rows]),
+        )
+
+    def tensor(self, codes: Indices) -> Tensor:
+        return torch.tensor(codes, dtype=torch.long, device=self.device)
+
+
+def _codes(column: "pd.Series[str]", values: tuple[str, ...]) -> Indices:
+    return pd.Index(values).get_indexer(pd.Index(column)).astype(np.int64)

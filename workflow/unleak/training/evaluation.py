@@ -1,0 +1,89 @@
+"""Judging a model on validation rows while it trains."""
+
+import math
+from copy import copy
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import torch
+
+from unleak.probing.quick import quick_leakage
+from unleak.probing.samples import Sample, accuracy
+from unleak.regularizers.base import NoPenalty, Penalty
+from unleak.storage.embeddings import Embeddings, Matrix
+from unleak.study.settings.training import TrainingSettings
+from unleak.training.classifier import Classifier
+from unleak.training.corpus import Corpus, Indices
+from unleak.training.loop import DivergedError
+from unleak.training.sampler import draw_batches
+
+_PENALTY_BATCHES = 50
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    step: int
+    validation_accuracy: float
+    quick_leakage: float
+    regularizer_value: float | None
+
+
+def embed_finite(model: Classifier, corpus: Corpus, rows: Indices) -> Embeddings:
+    embeddings = model.embed(corpus, rows)
+    if not (np.isfinite(embeddings.vectors).all() and np.isfinite(embeddings.scores).all()):
+        raise DivergedError
+    return embeddings
+
+
+def is_collapsed(labels: Indices, guesses: Indices) -> bool:
+    """Whether guesses fail to beat the commonest label's rate by two standard errors."""
+    majority = np.bincount(labels).max() / len(labels)
+    margin = 2 * math.sqrt(majority * (1 - majority) / len(labels))
+    return bool(accuracy(labels, guesses) <= majority + margin)
+
+
+class Evaluator:
+    def __init__(
+        self, model: Classifier, penalty: Penalty, corpus: Corpus, settings: TrainingSettings
+    ) -> None:
+        self.model = model
+        self.penalty = penalty
+        self.corpus = corpus
+        self.validation = corpus.sample("validation", settings.snapshot_rows)
+        self.fitting = corpus.sample(corpus.auxiliary_split, settings.snapshot_rows)
+        # The same batches for every step and model, so that values differ by the model alone.
+        positions = np.arange(len(self.validation))
+        batches = draw_batches(positions, corpus.attribute[self.validation], settings, seed=[0])
+        self.batches = list(islice(batches, _PENALTY_BATCHES))
+
+    def __call__(self, step: int) -> Evaluation:
+        validation = embed_finite(self.model, self.corpus, self.validation)
+        fitting = embed_finite(self.model, self.corpus, self.fitting)
+        guesses = validation.scores.argmax(axis=1)
+        return Evaluation(
+            step=step,
+            validation_accuracy=accuracy(self.corpus.label[self.validation], guesses),
+            quick_leakage=quick_leakage(
+                Sample(fitting.vectors, self.corpus.attribute[self.fitting]),
+                Sample(validation.vectors, self.corpus.attribute[self.validation]),
+            ),
+            regularizer_value=self._regularizer_value(validation.vectors),
+        )
+
+    @torch.no_grad()
+    def _regularizer_value(self, vectors: Matrix) -> float | None:
+        """At the training batch size, since the sampling bias of a measure depends on it."""
+        if isinstance(self.penalty, NoPenalty):
+            return None
+        # A shallow copy shares the networks, and leaves training's counts of skips alone.
+        penalty = copy(self.penalty)
+        penalty.skipped = 0
+        z = torch.from_numpy(vectors).to(self.corpus.device)
+        s = self.corpus.tensor(self.corpus.attribute[self.validation])
+        label = self.corpus.tensor(self.corpus.label[self.validation])
+        total = sum(float(penalty(z[rows], s[rows], label[rows])) for rows in self.batches)
+        if not math.isfinite(total):
+            raise DivergedError
+        measured = len(self.batches) - penalty.skipped
+        return total / measured if measured else None

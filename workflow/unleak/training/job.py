@@ -1,0 +1,96 @@
+"""The `train` job: one model, from its spec to its folder in the store."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+
+import pandas as pd
+import torch
+
+from unleak import __version__
+from unleak.encoders.base import EncoderInputs
+from unleak.networks import choose_device
+from unleak.regularizers.base import LearnedPenalty, Penalty
+from unleak.regularizers.factory import build_penalty
+from unleak.storage.parquet import write_frame
+from unleak.storage.records import ModelRecord, SourceRecord
+from unleak.study.jobs import Site
+from unleak.study.paths import HISTORY, PRETRAINED_FILES, RECORD
+from unleak.study.registry import ENCODERS
+from unleak.study.settings.regularizers import AdversarySettings
+from unleak.study.specs import ModelSpec
+from unleak.training.classifier import Classifier
+from unleak.training.corpus import Batch, Corpus
+from unleak.training.evaluation import Evaluator
+from unleak.training.loop import run_loop
+from unleak.training.objectives import NestedObjective, Objective
+from unleak.training.sampler import draw_batches
+from unleak.training.snapshots import Recorder
+
+_PACKAGES = ("torch", "transformers", "tokenizers", "geomloss", "numpy")
+_OUTER_STREAM, _INNER_STREAM = 0, 1
+
+
+def train(spec: ModelSpec, site: Site) -> ModelRecord:
+    device = choose_device(site.device)
+    corpus = Corpus(site.folder(spec.tokens), device)
+    # The model is built first, so that all methods start from the same weights at one seed.
+    torch.manual_seed(spec.seed)
+    model = build_classifier(spec, site, corpus).to(device)
+    values = len(corpus.record.data.attribute_values)
+    penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(device)
+    objective = _objective(spec, model, penalty, corpus)
+
+    evaluator = Evaluator(model, penalty, corpus, spec.training)
+    recorder = Recorder(evaluator, spec.training, site.folder(spec))
+    batches = _batches(spec, corpus, "train", _OUTER_STREAM)
+    run = run_loop(objective, batches, spec.training, recorder.after_step)
+    write_frame(site.folder(spec) / HISTORY, pd.DataFrame(run.history))
+
+    return ModelRecord(
+        outcome=recorder.finish(run.diverged_at),
+        skipped_penalties=penalty.skipped,
+        partial_penalties=penalty.partial,
+        inner_split=corpus.auxiliary_split if isinstance(penalty, LearnedPenalty) else None,
+        parameters=sum(p.numel() for p in (*model.parameters(), *penalty.parameters())),
+        step_seconds=run.step_seconds,
+        device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+        versions=_versions(spec, site),
+        tokens=corpus.record,
+    )
+
+
+def build_classifier(spec: ModelSpec, site: Site, corpus: Corpus) -> Classifier:
+    pretrained = site.folder(spec.pretrained) / PRETRAINED_FILES if spec.pretrained else None
+    inputs = EncoderInputs(corpus.record.vocabulary_size, pretrained)
+    encoder = ENCODERS.load(spec.encoder.kind)(spec.encoder, inputs)
+    labels = len(corpus.record.data.labels)
+    return Classifier(encoder, spec.encoder.head_layers, spec.encoder.dropout, labels)
+
+
+def _batches(spec: ModelSpec, corpus: Corpus, split: str, stream: int) -> Iterator[Batch]:
+    rows = draw_batches(corpus.split(split), corpus.attribute, spec.training, [spec.seed, stream])
+    return map(corpus.batch, rows)
+
+
+def _objective(spec: ModelSpec, model: Classifier, penalty: Penalty, corpus: Corpus) -> Objective:
+    if not isinstance(penalty, LearnedPenalty):
+        return Objective(model, penalty, spec.weight)
+    assert isinstance(spec.regularizer, AdversarySettings)
+    return NestedObjective(
+        model,
+        penalty,
+        spec.weight,
+        batches=_batches(spec, corpus, corpus.auxiliary_split, _INNER_STREAM),
+        settings=spec.regularizer,
+        training=spec.training,
+    )
+
+
+def _versions(spec: ModelSpec, site: Site) -> dict[str, str]:
+    versions = {"unleak": __version__, "python": platform.python_version()}
+    versions |= {name: version(name) for name in _PACKAGES}
+    if spec.pretrained:
+        source = SourceRecord.read(site.folder(spec.pretrained) / RECORD)
+        versions[source.origin] = source.version
+    return versions

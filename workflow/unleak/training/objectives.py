@@ -1,0 +1,80 @@
+"""Objectives: what the loop minimises on a batch, and what must learn before each of its steps."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from unleak.regularizers.base import LearnedPenalty, Penalty
+from unleak.study.settings.regularizers import AdversarySettings
+from unleak.study.settings.training import TrainingSettings
+from unleak.training.classifier import Classifier
+from unleak.training.corpus import Batch
+from unleak.training.optimizer import Optimizer
+
+Terms = dict[str, Tensor]
+
+
+class Objective:
+    """Cross-entropy + λ · penalty, in a single loop (Colombo et al. 2022, algorithm 1)."""
+
+    def __init__(self, model: Classifier, penalty: Penalty, weight: float) -> None:
+        self.model = model
+        self.penalty = penalty
+        self.weight = weight
+
+    def parameters(self) -> Iterator[nn.Parameter]:
+        """What the loop's own step moves."""
+        return self.model.parameters()
+
+    def inner_steps(self, step: int) -> Terms:
+        return {}
+
+    def terms(self, batch: Batch) -> Terms:
+        """Each term of the loss, and their total as `loss`."""
+        z = self.model.encoder(batch.tokens)
+        task_loss = cross_entropy(self.model.head(z), batch.label)
+        penalty = self.penalty(z, batch.attribute, batch.label)
+        loss = task_loss + self.weight * penalty
+        return {"loss": loss, "task_loss": task_loss, "penalty": penalty}
+
+
+class NestedObjective(Objective):
+    """Algorithm 2: the head and the penalty's networks learn on other rows than the encoder."""
+
+    penalty: LearnedPenalty
+
+    def __init__(
+        self,
+        model: Classifier,
+        penalty: LearnedPenalty,
+        weight: float,
+        *,
+        batches: Iterator[Batch],
+        settings: AdversarySettings,
+        training: TrainingSettings,
+    ) -> None:
+        super().__init__(model, penalty, weight)
+        self.batches = batches
+        self.unroll = settings.inner_steps
+        self.head_optimizer = Optimizer(model.head.parameters(), training)
+        self.penalty_optimizer = Optimizer(penalty.parameters(), training, settings.learning_rate)
+
+    def parameters(self) -> Iterator[nn.Parameter]:
+        return self.model.encoder.parameters()
+
+    def inner_steps(self, step: int) -> Terms:
+        losses = defaultdict(list)
+        for batch in islice(self.batches, self.unroll):
+            with torch.no_grad():
+                z = self.model.encoder(batch.tokens)
+            head_loss = cross_entropy(self.model.head(z), batch.label)
+            self.head_optimizer.descend(head_loss, step)
+            fitting = self.penalty.fitting_losses(z, batch.attribute)
+            self.penalty_optimizer.descend(torch.stack(list(fitting.values())).sum(), step)
+            for name, loss in ({"head_loss": head_loss} | fitting).items():
+                losses[name].append(loss.detach())
+        return {name: torch.stack(values).mean() for name, values in losses.items()}

@@ -1,0 +1,41 @@
+"""Choosing the step whose weights a model keeps.
+
+The paper takes the least leaky step, which an untrained encoder would win. We take the least
+leaky of those whose validation accuracy is within a margin of the run's best.
+"""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from unleak.training.evaluation import Evaluation
+
+State = TypeVar("State")
+
+
+class Selector(Generic[State]):
+    """Holds the state of only those steps that can still be selected."""
+
+    def __init__(self, accuracy_margin: float) -> None:
+        self.accuracy_margin = accuracy_margin
+        self.evaluations: list[Evaluation] = []
+        self.states: dict[Evaluation, State] = {}
+
+    def offer(self, evaluation: Evaluation, state: Callable[[], State]) -> None:
+        self.evaluations.append(evaluation)
+        self.states = {
+            contender: state() if contender is evaluation else self.states[contender]
+            for contender in self._contenders()
+        }
+
+    def selected(self) -> tuple[Evaluation, State]:
+        return next(iter(self.states.items()))
+
+    def _contenders(self) -> list[Evaluation]:
+        """Least leaky first. A leakier step stays only if it is more accurate than all before."""
+        best = max(evaluation.validation_accuracy for evaluation in self.evaluations)
+        contenders: list[Evaluation] = []
+        for e in sorted(self.evaluations, key=lambda e: (e.quick_leakage, -e.validation_accuracy)):
+            beaten = contenders and e.validation_accuracy <= contenders[-1].validation_accuracy
+            if e.validation_accuracy >= best - self.accuracy_margin and not beaten:
+                contenders.append(e)
+        return contenders
