@@ -1,0 +1,1 @@
+"""Tables, figures and the report. Knows only stored files."""

@@ -1,0 +1,1 @@
+"""One module for each figure: `draw(study)` returns a matplotlib figure."""

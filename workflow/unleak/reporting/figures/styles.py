@@ -1,0 +1,34 @@
+"""A method's colour and marker, the same in every figure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+from unleak.storage.records import Method
+
+# Okabe and Ito's palette for colour-blind readers, with a wine red for its faint yellow.
+_COLOURS = {
+    "none": "#000000",
+    "adv": "#E69F00",
+    "mi": "#D55E00",
+    "w": "#0072B2",
+    "j": "#56B4E9",
+    "fr": "#009E73",
+    "mmd": "#CC79A7",
+    "sd": "#882255",
+}
+_MARKERS = "ov^sDPX*<>ph"
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    marker: str
+
+
+def method_styles(methods: Sequence[Method]) -> dict[str, Style]:
+    """The kind gives the colour. Markers tell apart methods of one kind, and work in print."""
+    return {
+        method.name: Style(_COLOURS.get(method.kind, "#777777"), marker)
+        for method, marker in zip(methods, cycle(_MARKERS))
+    }
