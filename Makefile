@@ -1,0 +1,46 @@
+PYTHON ?= python3
+CORES ?= all
+# More words for Snakemake, such as: make run ARGS="--config study=sotu"
+ARGS ?=
+
+BIN := .venv/bin
+# Compiling every installed module would double the time; Python compiles those in use.
+INSTALL := $(BIN)/python -m pip install --no-compile --constraint envs/constraints.txt --editable
+
+.PHONY: run test lint format dry-run
+
+run: .venv/installed
+	$(BIN)/snakemake --cores $(CORES) --keep-going --rerun-incomplete --show-failed-logs $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	$(BIN)/snakefmt Snakefile workflow/rules
+
+dry-run: .venv/installed
+	for study in workflow/studies/*.yaml; do \
+		$(BIN)/snakemake --dry-run --quiet rules --config study=$$study || exit; \
+	done
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit("unleak needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml envs/constraints.txt
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) '.[dev]'
+	touch $@

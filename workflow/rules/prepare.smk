@@ -1,0 +1,18 @@
+rule prepare:
+    """Clean, label, split and balance the rows of one task."""
+    input:
+        plan.inputs("prepare"),
+    output:
+        done=plan.output("prepare"),
+    log:
+        plan.log("prepare"),
+    wildcard_constraints:
+        id=plan.unfinished("prepare"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=plan.job,
+    message:
+        "prepare {wildcards.id}"
+    shell:
+        "{params.job:q} prepare {output.done:q} > {log:q} 2>&1"

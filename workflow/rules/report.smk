@@ -1,0 +1,42 @@
+wildcard_constraints:
+    study="[^/]+",
+
+
+rule figure:
+    """Draw one figure from what its study last produced."""
+    input:
+        plan.figure_inputs,
+    output:
+        pdf=plan.any_study.figure("{name}", "pdf"),
+        png=plan.any_study.figure("{name}", "png"),
+    log:
+        plan.any_study.log("figure-{name}"),
+    wildcard_constraints:
+        name=plan.known_figures(),
+    conda:
+        ENVIRONMENT
+    params:
+        job=plan.job,
+    message:
+        "figure {wildcards.name}"
+    shell:
+        "{params.job:q} figure {output.pdf:q} > {log:q} 2>&1"
+
+
+rule report:
+    """Write the study's self-contained HTML page."""
+    input:
+        plan.report_inputs,
+    output:
+        page=plan.any_study.report,
+        summary=plan.any_study.summary,
+    log:
+        plan.any_study.log("report"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=plan.job,
+    message:
+        "report"
+    shell:
+        "{params.job:q} report {output.page:q} > {log:q} 2>&1"

@@ -1,0 +1,36 @@
+rule tabulate:
+    """Gather the study's models into tidy tables, and choose each method's best λ."""
+    input:
+        plan.tabulate_inputs,
+    output:
+        tables=plan.study.tabulated,
+        marker=plan.tabulated,
+    log:
+        plan.study.log("tabulate"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=plan.job,
+    message:
+        "tabulate"
+    shell:
+        "{params.job:q} tabulate {output.marker:q} > {log:q} 2>&1"
+
+
+rule correlate:
+    """Correlate each regulariser's value with leakage."""
+    input:
+        plan.correlate_inputs,
+    output:
+        tables=plan.study.correlated,
+        marker=plan.correlated,
+    log:
+        plan.study.log("correlate"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=plan.job,
+    message:
+        "correlate"
+    shell:
+        "{params.job:q} correlate {output.marker:q} > {log:q} 2>&1"

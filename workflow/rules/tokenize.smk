@@ -1,0 +1,18 @@
+rule tokenize:
+    """Turn the texts of one task into token ids, once for all of its models."""
+    input:
+        plan.inputs("tokenize"),
+    output:
+        done=plan.output("tokenize"),
+    log:
+        plan.log("tokenize"),
+    wildcard_constraints:
+        id=plan.unfinished("tokenize"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=plan.job,
+    message:
+        "tokenize {wildcards.id}"
+    shell:
+        "{params.job:q} tokenize {output.done:q} > {log:q} 2>&1"

@@ -1,0 +1,18 @@
+rule train:
+    """Train one model, and write the embeddings of its snapshots."""
+    input:
+        plan.inputs("train"),
+    output:
+        done=plan.output("train"),
+    log:
+        plan.log("train"),
+    wildcard_constraints:
+        id=plan.unfinished("train"),
+    conda:
+        ENVIRONMENT
+    params:
+        job=plan.job,
+    message:
+        "train {wildcards.id}"
+    shell:
+        "{params.job:q} train {output.done:q} > {log:q} 2>&1"
