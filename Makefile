@@ -4,8 +4,9 @@ CORES ?= all
 ARGS ?=
 
 BIN := .venv/bin
-# Compiling every installed module would double the time; Python compiles those in use.
 INSTALL := $(BIN)/python -m pip install --no-compile --constraint envs/constraints.txt --editable
+# On all cores, where pip would use one. A few packages ship files that are not meant to compile.
+COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib || true
 
 .PHONY: run test lint format dry-run
 
@@ -39,8 +40,10 @@ dry-run: .venv/installed
 
 .venv/installed: .venv/pyvenv.cfg pyproject.toml envs/constraints.txt
 	$(INSTALL) .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) '.[dev]'
+	$(COMPILE)
 	touch $@
