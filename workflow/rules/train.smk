@@ -8,6 +8,7 @@ rule train:
         plan.log("train"),
     wildcard_constraints:
         id=plan.unfinished("train"),
+    priority: 1  # Long jobs first, so that no core idles at the end.
     conda:
         ENVIRONMENT
     params:
