@@ -173,6 +173,9 @@ def test_a_job_that_outlives_a_killed_snakemake_is_not_redone(finished):
 def test_a_model_that_the_user_removed_is_made_again(finished):
     shutil.rmtree(finished.results / finished.models()["model_dir"].iloc[1])
     assert finished.plan() == new_models(1)
+    assert finished.run("--until", "probe") == Counter(train=1, probe=1)
+    assert finished.plan() == REPORTING
+    assert finished.plan(FIGURE) == Counter()
 
 
 def test_studies_share_the_store(finished):

@@ -147,6 +147,9 @@ class Plan:
 
     def freeze(self) -> None:
         """Write the spec of each job that is about to run."""
+        if self._tables_outdated and not self._only_redrawing:
+            # Or a run that remakes a removed model, and then stops, would leave its old scores.
+            self.tabulated.unlink(missing_ok=True)
         mirror = self.config.mirror and self.config.mirror.resolve()
         for job in self._workflow.dag.needrun_jobs():
             for output in map(Path, job.output):
