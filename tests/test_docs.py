@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from unleak.study.config import Config
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS
-from unleak.study.schema import Config, Study
+from unleak.study.schema import Study
 from unleak.study.settings.probes import ProbeSettings
 from unleak.study.settings.training import TrainingSettings
 
@@ -41,4 +42,6 @@ def test_the_example_penalty_gives_gradients():
     [Config, Study, TrainingSettings, ProbeSettings, *sorted(COMPONENTS, key=str)],
 )
 def test_every_setting_is_documented(settings):
-    assert set(settings.model_fields) <= set(re.findall(r"`(\w+)`", page("configuration.md")))
+    assert set(settings.model_fields) <= set(
+        re.findall(r"`(\w+)`", " ".join(map(page, DOCS.glob("*.md"))))
+    )

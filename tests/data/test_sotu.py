@@ -5,7 +5,7 @@ import pytest
 from unleak.data.prepare import split_rows
 from unleak.data.sotu import StateOfTheUnion, sentences, without_first_person
 from unleak.errors import InputError
-from unleak.storage.records import SourceRecord
+from unleak.storage.data_records import SourceRecord
 from unleak.study.jobs import Site
 from unleak.study.registry import TASKS
 

@@ -2,8 +2,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from unleak.data.wordpiece import learn_wordpiece
+from unleak.storage.data_records import TokensRecord
 from unleak.storage.parquet import read_frame, write_frame
-from unleak.storage.records import TokensRecord
 
 
 def test_the_vocabulary_is_the_same_every_time():

@@ -5,7 +5,8 @@ import pytest
 from unleak.reporting.best_weight import choose_weights, printable_weights
 from unleak.reporting.correlate import correlation_table
 from unleak.reporting.tabulate import leakage_figures
-from unleak.storage.records import Method, ProbeScore, StudyRecord
+from unleak.storage.audit_records import ProbeScore
+from unleak.storage.study_records import Method, StudyRecord
 
 STUDY = StudyRecord(
     name="test",

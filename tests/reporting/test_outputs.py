@@ -9,8 +9,8 @@ from unleak.reporting.figures.job import draw_figure
 from unleak.reporting.report import write_report
 from unleak.reporting.tabulate import tabulate
 from unleak.study.jobs import TablesOrder
+from unleak.study.outputs import FIGURES
 from unleak.study.paths import StudyPaths
-from unleak.study.registry import FIGURES
 
 AWKWARD = r"_<b>50% & $\frac$|"
 

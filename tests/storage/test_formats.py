@@ -7,10 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from unleak.errors import InputError
+from unleak.storage.data_records import SourceRecord
 from unleak.storage.embeddings import Embeddings
 from unleak.storage.files import atomic
 from unleak.storage.parquet import read_table
-from unleak.storage.records import SourceRecord
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -4,8 +4,8 @@ import torch
 from safetensors.torch import load_file
 
 from unleak.storage.embeddings import Embeddings
+from unleak.storage.model_records import ModelRecord
 from unleak.storage.parquet import read_frame
-from unleak.storage.records import ModelRecord
 from unleak.training import job
 from unleak.training.corpus import Corpus
 from unleak.training.optimizer import Optimizer

@@ -4,8 +4,8 @@ import shutil
 
 from unleak.data.dataset import Dataset
 from unleak.errors import InputError
+from unleak.storage.data_records import SourceRecord
 from unleak.storage.files import atomic, sha256
-from unleak.storage.records import SourceRecord
 from unleak.study.jobs import Site
 from unleak.study.registry import TASKS
 from unleak.study.specs import DownloadSpec

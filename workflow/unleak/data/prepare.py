@@ -5,8 +5,8 @@ import pandas as pd
 from unleak.data.dataset import Dataset, Rows
 from unleak.data.splits import assign_splits
 from unleak.errors import InputError
+from unleak.storage.data_records import Cell, DataRecord
 from unleak.storage.parquet import write_frame
-from unleak.storage.records import Cell, DataRecord
 from unleak.study.jobs import Site
 from unleak.study.paths import ROWS
 from unleak.study.registry import TASKS

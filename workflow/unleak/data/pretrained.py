@@ -9,7 +9,7 @@ from huggingface_hub import model_info, snapshot_download
 from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 
 from unleak.errors import InputError
-from unleak.storage.records import SourceRecord
+from unleak.storage.data_records import SourceRecord
 from unleak.study.jobs import Site
 from unleak.study.paths import PRETRAINED_FILES
 from unleak.study.specs import PretrainedSpec

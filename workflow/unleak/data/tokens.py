@@ -7,9 +7,9 @@ from tokenizers import Tokenizer
 
 from unleak.data.wordpiece import learn_wordpiece
 from unleak.errors import InputError
+from unleak.storage.data_records import DataRecord, TokensRecord
 from unleak.storage.files import write_text
 from unleak.storage.parquet import read_table, write_table
-from unleak.storage.records import DataRecord, TokensRecord
 from unleak.study.jobs import Site
 from unleak.study.paths import PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, TOKENS
 from unleak.study.specs import TokensSpec

@@ -2,8 +2,9 @@
 
 from unleak.networks import choose_device
 from unleak.probing.panel import run_panel
+from unleak.storage.audit_records import ProbeRecord, SnapshotScores
 from unleak.storage.embeddings import Embeddings
-from unleak.storage.records import SELECTED, ModelRecord, ProbeRecord, SnapshotScores
+from unleak.storage.model_records import SELECTED, ModelRecord
 from unleak.study.jobs import Site
 from unleak.study.paths import RECORD
 from unleak.study.specs import ProbeSpec

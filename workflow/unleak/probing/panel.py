@@ -11,8 +11,8 @@ import torch
 from unleak.probing.mlp import Predictor, fit_mlp, paper_width
 from unleak.probing.samples import Sample, accuracy, balanced_accuracy
 from unleak.probing.whitening import Whitening
+from unleak.storage.audit_records import PAPER_PROBE, WHITENED_PROBE, ProbeScore
 from unleak.storage.embeddings import Embeddings
-from unleak.storage.records import PAPER_PROBE, WHITENED_PROBE, ProbeScore
 from unleak.study.settings.probes import ProbeSettings
 from unleak.study.settings.tasks import SPLITS
 

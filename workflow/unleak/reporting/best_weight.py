@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from unleak.reporting.formats import MISSING, score
-from unleak.storage.records import StudyRecord
+from unleak.storage.study_records import StudyRecord
 from unleak.study.paths import format_weight
 
 SETTING = ["task", "encoder"]

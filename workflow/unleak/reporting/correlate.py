@@ -8,8 +8,8 @@ import pandas as pd
 
 from unleak.reporting.best_weight import SCORES, SETTING
 from unleak.reporting.formats import score, write_printed
+from unleak.storage.model_records import SELECTED
 from unleak.storage.parquet import read_frame
-from unleak.storage.records import SELECTED
 from unleak.study.paths import StudyPaths
 
 METHOD = [*SETTING, "regularizer"]

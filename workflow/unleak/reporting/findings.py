@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from unleak.reporting.best_weight import SETTING
-from unleak.storage.records import StudyRecord
+from unleak.storage.study_records import StudyRecord
 from unleak.study.paths import format_weight
 
 DISAGREEMENT = 0.05

@@ -10,11 +10,12 @@ from unleak.reporting.best_weight import SCORES, SETTING, printable_weights
 from unleak.reporting.correlate import printable_correlations
 from unleak.reporting.findings import cautions, findings
 from unleak.reporting.formats import plain_text, score
+from unleak.storage.data_records import DataRecord
 from unleak.storage.files import write_text
 from unleak.storage.parquet import read_frame
-from unleak.storage.records import DataRecord, StudyRecord
+from unleak.storage.study_records import StudyRecord
+from unleak.study.outputs import FIGURES
 from unleak.study.paths import StudyPaths, format_weight
-from unleak.study.registry import FIGURES
 from unleak.study.settings.tasks import SPLITS
 
 _TEMPLATES = Environment(

@@ -10,16 +10,9 @@ import pandas as pd
 
 from unleak.reporting.best_weight import choose_weights, printable_weights
 from unleak.reporting.formats import write_printed, write_tidy
-from unleak.storage.records import (
-    PAPER_PROBE,
-    SELECTED,
-    Method,
-    ModelRecord,
-    ProbeRecord,
-    ProbeScore,
-    Snapshot,
-    StudyRecord,
-)
+from unleak.storage.audit_records import PAPER_PROBE, ProbeRecord, ProbeScore
+from unleak.storage.model_records import SELECTED, ModelRecord, Snapshot
+from unleak.storage.study_records import Method, StudyRecord
 from unleak.study.grid import Grid, GridEntry
 from unleak.study.jobs import TablesOrder
 from unleak.study.paths import CORRELATED, RECORD, SPEC, StudyPaths

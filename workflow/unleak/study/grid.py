@@ -35,6 +35,7 @@ class Grid(Fingerprinted):
     study: str
     entries: tuple[GridEntry, ...]
     max_accuracy_loss: float
+    max_leakage: float | None
 
 
 def expand(study: Study) -> Grid:
@@ -48,7 +49,12 @@ def expand(study: Study) -> Grid:
         for task, encoder in product(study.tasks, study.encoders)
         for model in _models(study, task, encoder)
     ]
-    return Grid(study=study.name, entries=tuple(entries), max_accuracy_loss=study.max_accuracy_loss)
+    return Grid(
+        study=study.name,
+        entries=tuple(entries),
+        max_accuracy_loss=study.max_accuracy_loss,
+        max_leakage=study.max_leakage,
+    )
 
 
 def _models(study: Study, task: TaskSettings, encoder: EncoderSettings) -> Iterator[ModelSpec]:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from unleak.storage.records import Record
+from unleak.study.config import Device
 from unleak.study.grid import Grid
-from unleak.study.schema import Device
 from unleak.study.specs import Spec
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import yaml
 
 from unleak.errors import InputError, unknown
+from unleak.study.config import Config
 from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS, Registry
-from unleak.study.schema import Config, Study
+from unleak.study.schema import Study
 from unleak.study.settings.base import Component, explained
 
 BUILT_IN = Path(__file__).parents[2] / "studies"

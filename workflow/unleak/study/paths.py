@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from unleak.study.registry import FIGURES
+from unleak.study.outputs import FIGURES
 
 STORE = Path("store")
 

@@ -17,8 +17,8 @@ from unleak.errors import InputError
 from unleak.study.grid import expand
 from unleak.study.jobs import StoreOrder, TablesOrder
 from unleak.study.loading import load_config, load_study
+from unleak.study.outputs import FIGURES
 from unleak.study.paths import CORRELATED, DONE, FIGURE_FORMATS, SPEC, TABULATED, StudyPaths
-from unleak.study.registry import FIGURES
 from unleak.study.specs import STAGES, Spec
 
 NOTHING = "(?!)"

@@ -104,11 +104,6 @@ REGULARIZERS = Registry[RegularizerSettings](
     },
 )
 
-FIGURES = {
-    "tradeoff": "unleak.reporting.figures.tradeoff:draw",
-    "correlation": "unleak.reporting.figures.correlation:draw",
-}
-
 Task = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TASKS.parse)]
 Encoder = Annotated[SerializeAsAny[EncoderSettings], BeforeValidator(ENCODERS.parse)]
 Regularizer = Annotated[SerializeAsAny[RegularizerSettings], BeforeValidator(REGULARIZERS.parse)]

@@ -1,21 +1,27 @@
-"""The two files that a user writes: the study and config.yaml."""
+"""A study file: what to train, and how to judge it."""
 
 import re
 from collections import Counter
-from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from unleak.study.paths import STORE
 from unleak.study.registry import Encoder, Regularizer, Task
-from unleak.study.settings.base import Component, Fraction, Seeds, Settings, Weights, as_list
+from unleak.study.settings.base import (
+    Component,
+    Fraction,
+    Number,
+    Seeds,
+    Settings,
+    Weights,
+    as_list,
+)
 from unleak.study.settings.encoders import EncoderSettings
 from unleak.study.settings.probes import ProbeSettings
 from unleak.study.settings.training import TrainingSettings
 
 C = TypeVar("C", bound=Component)
-Device = Literal["auto", "cpu", "cuda"]
 
 
 def _require_distinct_names(entries: tuple[C, ...]) -> tuple[C, ...]:
@@ -42,6 +48,8 @@ class Study(Settings):
     probes: ProbeSettings = ProbeSettings()
     max_accuracy_loss: Fraction = 0.05
     """How far under `none`'s validation accuracy the best λ may fall."""
+    max_leakage: Number | None = Field(default=None, gt=0, le=1)
+    """The leakage budget. By default each task's own limits for the verdict."""
 
     @field_validator("name")
     @classmethod
@@ -62,51 +70,3 @@ class Study(Settings):
         )
         training.check()
         return training
-
-
-class Config(Settings):
-    """config.yaml, under the words after `--config`."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    study: str = "demo"
-    results: Path = Path("results")
-    mirror: Path | None = None
-    device: Device = "auto"
-    tasks: Annotated[tuple[Any, ...], _LIST] | None = None
-    encoders: Annotated[tuple[Any, ...], _LIST] | None = None
-    regularizers: Annotated[tuple[Any, ...], _LIST] | None = None
-    weights: Weights | None = None
-    seeds: Seeds | None = None
-
-    @field_validator(
-        "mirror", "tasks", "encoders", "regularizers", "weights", "seeds", mode="before"
-    )
-    @classmethod
-    def _read_null(cls, value: object) -> object:
-        return None if value == "null" else value
-
-    @field_validator("results", "mirror", mode="before")
-    @classmethod
-    def _read_path(cls, value: object) -> object:
-        # `--config results=2026` arrives as a number.
-        if isinstance(value, str | int) and value != "null":
-            return Path(str(value)).expanduser()
-        return value
-
-    @field_validator("results")
-    @classmethod
-    def _refuse_braces(cls, folder: Path) -> Path:
-        if set(str(folder)) & set("{}"):
-            raise ValueError(
-                "Snakemake reads braces in a path as wildcards. Choose another folder, or pass "
-                "this one as --directory with results=."
-            )
-        return folder
-
-    @field_validator("mirror")
-    @classmethod
-    def _require_folder(cls, folder: Path | None) -> Path | None:
-        if folder is not None and not folder.is_dir():
-            raise ValueError(f"{folder} is not a folder.")
-        return folder

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unleak.encoders.base import Tokens
+from unleak.storage.data_records import TokensRecord
 from unleak.storage.parquet import read_table
-from unleak.storage.records import TokensRecord
 from unleak.study.paths import RECORD, TOKENS
 
 Indices = NDArray[np.int64]

@@ -12,8 +12,9 @@ from unleak.encoders.base import EncoderInputs
 from unleak.networks import choose_device
 from unleak.regularizers.base import LearnedPenalty, Penalty
 from unleak.regularizers.factory import build_penalty
+from unleak.storage.data_records import SourceRecord
+from unleak.storage.model_records import ModelRecord
 from unleak.storage.parquet import write_frame
-from unleak.storage.records import ModelRecord, SourceRecord
 from unleak.study.jobs import Site
 from unleak.study.paths import HISTORY, PRETRAINED_FILES, RECORD
 from unleak.study.registry import ENCODERS

@@ -12,8 +12,8 @@ from torch import Tensor
 from unleak.probing.samples import accuracy
 from unleak.storage.embeddings import Embeddings
 from unleak.storage.files import FORMAT_KEY, FORMAT_VERSION, atomic
+from unleak.storage.model_records import SELECTED, Outcome, Snapshot
 from unleak.storage.parquet import write_frame
-from unleak.storage.records import SELECTED, Outcome, Snapshot
 from unleak.study.paths import EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
 from unleak.study.settings.tasks import SPLITS
 from unleak.study.settings.training import EVEN_SNAPSHOTS, TrainingSettings

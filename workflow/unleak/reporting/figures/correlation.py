@@ -10,7 +10,7 @@ from unleak.reporting.best_weight import SETTING
 from unleak.reporting.figures.styles import Style, method_styles
 from unleak.reporting.formats import MISSING
 from unleak.storage.parquet import read_frame
-from unleak.storage.records import StudyRecord
+from unleak.storage.study_records import StudyRecord
 from unleak.study.paths import StudyPaths
 
 _WIDTH = 0.38

@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 import matplotlib.style
 
 from unleak.storage.files import atomic
+from unleak.study.outputs import FIGURES
 from unleak.study.paths import FIGURE_FORMATS, StudyPaths
-from unleak.study.registry import FIGURES
 
 STYLE = Path(__file__).with_name("unleak.mplstyle")
 

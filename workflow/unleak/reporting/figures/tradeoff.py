@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from unleak.reporting.best_weight import SETTING
 from unleak.reporting.figures.styles import method_styles
 from unleak.storage.parquet import read_frame
-from unleak.storage.records import StudyRecord
+from unleak.storage.study_records import StudyRecord
 from unleak.study.paths import StudyPaths, format_weight
 
 PANELS = {

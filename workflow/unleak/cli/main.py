@@ -1,0 +1,33 @@
+"""The `unleak` command. Exit status: 0 done, 1 a job failed, 2 bad input or usage."""
+
+import sys
+from pkgutil import iter_modules, resolve_name
+
+import typer
+
+import unleak
+from unleak.cli import commands
+from unleak.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with local variables would print the user's rows.
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.callback(help=unleak.__doc__)(lambda: None)
+for module in iter_modules(commands.__path__):
+    app.command()(resolve_name(f"{commands.__name__}.{module.name}:{module.name}"))
+
+
+def main() -> None:
+    try:
+        app(prog_name="unleak")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        raise SystemExit(2) from None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""The record of a trained model."""
+
+from typing import Literal
+
+from unleak.storage.data_records import TokensRecord
+from unleak.storage.records import Part, Record
+
+Status = Literal["ok", "collapsed", "diverged"]
+
+SELECTED = "selected"
+
+
+class Snapshot(Part):
+    name: str
+    """`selected`, or `step-<step>` for an evenly spaced one."""
+    step: int
+    file: str
+    """Its embeddings, relative to the model's folder."""
+    regularizer_value: float | None
+    """Mean over validation batches of the training size."""
+
+
+class Outcome(Part):
+    status: Status
+    step: int
+    """The selected step, or the one at which training diverged."""
+    accuracy: float | None = None
+    validation_accuracy: float | None = None
+    snapshots: tuple[Snapshot, ...] = ()
+
+
+class ModelRecord(Record):
+    outcome: Outcome
+    skipped_penalties: int
+    partial_penalties: int
+    inner_split: str | None
+    """The split on which a learned regulariser trained."""
+    parameters: int
+    step_seconds: float
+    device: str
+    versions: dict[str, str]
+    tokens: TokensRecord

@@ -1,0 +1,27 @@
+"""The description of a study that lies beside its tables."""
+
+from unleak.storage.data_records import DataRecord
+from unleak.storage.records import Part, Record
+
+
+class Method(Part):
+    name: str
+    kind: str
+
+
+class StudyRecord(Record):
+    """What figures and the report need beside the tables."""
+
+    name: str
+    fingerprint: str
+    max_accuracy_loss: float
+    methods: tuple[Method, ...]
+    data: dict[str, DataRecord]
+    """By task."""
+    versions: dict[str, tuple[str, ...]]
+    """Of each package, all that the study's models were trained with."""
+
+    @property
+    def baselines(self) -> list[str]:
+        """What the study calls cross-entropy alone."""
+        return [method.name for method in self.methods if method.kind == "none"]
