@@ -20,6 +20,11 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("UNLEAK_SLOW_TESTS"):
+        pytest.skip("slow: set UNLEAK_SLOW_TESTS=1")
+
+
 @pytest.fixture(scope="session")
 def tiny_bert():
     """The name of a real pretrained model. CI must reach it; elsewhere its tests may skip."""

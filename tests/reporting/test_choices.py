@@ -3,15 +3,19 @@ import pandas as pd
 import pytest
 
 from unleak.reporting.best_weight import choose_weights, printable_weights
+from unleak.reporting.columns import AUDIT_FIGURES
 from unleak.reporting.correlate import correlation_table
-from unleak.reporting.tabulate import leakage_figures
-from unleak.storage.audit_records import ProbeScore
+from unleak.reporting.findings import answers
+from unleak.reporting.recommendation import recommend
+from unleak.reporting.seeds import over_seeds
 from unleak.storage.study_records import Method, StudyRecord
 
 STUDY = StudyRecord(
     name="test",
     fingerprint="",
     max_accuracy_loss=0.05,
+    max_leakage=None,
+    tolerance=0.05,
     methods=(Method(name="CE", kind="none"), Method(name="w", kind="w")),
     data={},
     versions={},
@@ -19,11 +23,24 @@ STUDY = StudyRecord(
 BASELINE = ("CE", 0, "ok", 0.80, 0.70, 0.70)
 
 
+def candidates(rows, **changes):
+    given = ["regularizer", "weight", "status", "validation_balanced_accuracy"]
+    models = pd.DataFrame(rows, columns=[*given, "validation_leakage", "leakage"])
+    defaults = dict.fromkeys(["accuracy", "validation_accuracy", "chance", *AUDIT_FIGURES], 0.5)
+    others = {name: value for name, value in defaults.items() if name not in models}
+    return over_seeds(
+        models.assign(task="t", encoder="e", **others | {"verdict": "leaks"} | changes)
+    )
+
+
 def best(*rows):
-    columns = ["regularizer", "weight", "status", "validation_accuracy", "validation_leakage"]
-    models = pd.DataFrame(rows, columns=[*columns, "leakage"])
-    models = models.assign(task="t", encoder="e", accuracy=0.5, leakage_paper=0.5)
-    return choose_weights(models, STUDY)
+    return choose_weights(candidates(rows), STUDY)
+
+
+def recommended(rows, budget=None, **changes):
+    study, offered = STUDY.model_copy(update={"max_leakage": budget}), candidates(rows, **changes)
+    table = recommend(offered, study)
+    return table.iloc[0], next(answers(offered, table, study)).headline
 
 
 def test_the_best_weight_is_chosen_on_validation_and_reported_on_test():
@@ -66,26 +83,50 @@ def test_a_method_that_always_costs_too_much_says_so():
     assert "too much accuracy" in nearest["note"]
 
 
-def test_the_strongest_probe_is_chosen_on_validation():
-    def probe(name, validation, test):
-        return ProbeScore(
-            probe=name,
-            fitted_on="train",
-            validation_accuracy=0,
-            validation_balanced_accuracy=validation,
-            accuracy=test + 0.1,
-            balanced_accuracy=test,
-            dropped_directions=0,
-        )
+def test_the_most_accurate_model_within_the_budget_is_recommended():
+    rows = [
+        BASELINE,
+        ("w", 0.1, "ok", 0.79, 0.61, 0.50),
+        ("w", 1, "ok", 0.76, 0.59, 0.58),
+        ("w", 10, "ok", 0.70, 0.52, 0.52),
+    ]
+    chosen, headline = recommended(rows, budget=0.6)
+    assert (chosen["weight"], chosen["leakage"], chosen["choice"]) == (1, 0.58, "within budget")
+    assert headline.startswith("Recommended: w at λ = 1,")
+    assert "over that budget" not in headline
+    assert recommended(rows, budget=0.9)[0]["regularizer"] == "CE"
+    assert recommended(rows)[0]["weight"] == 10
 
-    scores = (
-        probe("paper", 0.7, 0.6),
-        probe("whitened_mlp", 0.6, 0.8),
-        probe("whitened_mlp", 0.65, 0.5),
-    )
-    assert leakage_figures(scores) == pytest.approx(
-        {"leakage_paper": 0.7, "leakage_whitened": 0.5, "leakage": 0.6, "validation_leakage": 0.7}
-    )
+
+def test_without_a_budget_the_limit_follows_the_floor():
+    rows = [("w", 1, "ok", 0.8, 0.64, 0.64), ("w", 2, "ok", 0.7, 0.54, 0.54)]
+    assert recommended(rows, validation_floor=0.6)[0]["weight"] == 1
+
+
+def test_the_budget_holds_within_a_label_too():
+    rows = [("w", 1, "ok", 0.8, 0.52, 0.52), ("w", 2, "ok", 0.7, 0.53, 0.53)]
+    assert recommended(rows, 0.6, validation_leakage_within=[0.8, 0.55])[0]["weight"] == 2
+
+
+def test_a_skewed_label_is_judged_by_its_balanced_score():
+    rows = [("w", 1, "ok", 0.6, 0.5, 0.5), ("w", 2, "ok", 0.8, 0.5, 0.5)]
+    assert recommended(rows, validation_accuracy=[0.95, 0.9])[0]["weight"] == 2
+
+
+@pytest.mark.parametrize("status", ["diverged", "collapsed"])
+def test_with_nothing_in_budget_the_nearest_sound_model_is_shown(status):
+    failing = [("w", 9, "ok", 0.8, 0.5, 0.5), ("w", 9, status, 0.5, 0.5, 0.5)]
+    chosen, headline = recommended([BASELINE, *failing, ("w", 1, "ok", 0.7, 0.65, 0.65)], 0.6)
+    assert (chosen["weight"], chosen["choice"]) == (1, "nearest to budget")
+    assert "none is recommended. The nearest is w at λ = 1." in headline
+    assert "No model is recommended" in recommended(failing, 0.6)[1]
+
+
+def test_a_budget_that_test_rows_break_is_said_so_and_the_worst_seed_gives_the_verdict():
+    rows = [("w", 1, "ok", 0.8, 0.58, 0.60), ("w", 1, "ok", 0.8, 0.58, 0.64)]
+    chosen, headline = recommended(rows, 0.6, verdict=["no leak found", "leaks"])
+    assert "On test rows it is over that budget." in headline
+    assert (chosen["verdict"], round(chosen["leakage_sd"], 3)) == ("leaks", 0.028)
 
 
 def test_correlation_is_signed_and_undefined_without_variation():

@@ -1,10 +1,11 @@
 import re
+from collections import defaultdict
 
 import pandas as pd
 import pytest
 
 from unleak.reporting.correlate import correlate
-from unleak.reporting.figures import tradeoff
+from unleak.reporting.figures import frontier, tradeoff, training
 from unleak.reporting.figures.job import draw_figure
 from unleak.reporting.report import write_report
 from unleak.reporting.tabulate import tabulate
@@ -13,6 +14,7 @@ from unleak.study.outputs import FIGURES
 from unleak.study.paths import StudyPaths
 
 AWKWARD = r"_<b>50% & $\frac$|"
+FORMULA = "=1+1"
 
 
 def produce(workshop, regularizers, training=None, **settings):
@@ -36,7 +38,7 @@ def study(workshop_in, tmp_path_factory):
     regularizers = [
         "none",
         {"name": AWKWARD, "kind": "w", "weights": [0, 0.1]},
-        {"name": "mmd", "within_label": True, "weights": [0.1]},
+        {"name": FORMULA, "kind": "mmd", "within_label": True, "weights": [0.1]},
     ]
     training = {"batch_size": 8, "min_rows_per_value": 2, "steps": 60}
     return produce(
@@ -51,7 +53,10 @@ def test_the_csv_holds_the_same_models_as_the_parquet_file(study):
     pd.testing.assert_frame_equal(
         pd.read_csv(study.table("models", "csv"))[numbers.columns], numbers
     )
-    assert len(pd.read_parquet(study.table("leakage"))) == 8 * (5 * 2 + 3)
+    # Three probes on each even snapshot. On the selected one, seven on two sets of rows.
+    assert len(pd.read_parquet(study.table("leakage"))) == 8 * (5 * 3 + 7 * 2 + 1)
+    assert (models["leakage_low"] <= models["leakage"]).all()
+    assert (models["leakage"] <= models["leakage_high"]).all()
 
 
 def test_the_tradeoff_figure_shows_the_table_beside_a_dashed_ce_line(study):
@@ -77,6 +82,7 @@ def test_the_report_needs_no_other_file_and_holds_no_row(study):
     assert re.findall(r'(?:src|href)="([^,]*)', page) == ["data:image/png;base64"] * len(FIGURES)
     assert not re.search(r"group \d", page)
     assert "lower bound" in page
+    assert not re.search(r"\b(private|safe)\b", re.sub(r'base64,[^"]*', "", page))
 
 
 def test_skipped_penalties_are_shown(study):
@@ -89,8 +95,42 @@ def test_skipped_penalties_are_shown(study):
 
 def test_a_users_name_stays_text(study):
     assert "<b>" not in study.report.read_text()
-    assert r"\_\<b\>50% & $\\frac$\|" in study.table("best_weight", "md").read_text()
+    assert r"\_\<b\>50% \& \$\\frac\$\|" in study.table("best_weight", "md").read_text()
     assert r"50\% \& \$\textbackslash{}frac\$" in study.table("best_weight", "tex").read_text()
+    for table in study.folder.glob("tables/*.csv"):
+        assert FORMULA not in pd.read_csv(table).to_numpy(object)
+    assert f"'{FORMULA}" in set(pd.read_csv(study.table("models", "csv"))["regularizer"])
+    assert FORMULA in set(pd.read_parquet(study.table("models"))["regularizer"])
+
+
+def test_a_method_has_one_colour_in_all_figures_and_its_name_in_their_legends(study):
+    colours = defaultdict(set)
+    for module in (frontier, training, tradeoff):
+        figure = module.draw(study)
+        assert AWKWARD in [text.get_text() for text in figure.legends[0].get_texts()]
+        for line in (line for axes in figure.axes for line in axes.lines):
+            colours[line.get_gid()].add(line.get_color())
+    assert len(colours[AWKWARD]) == len(colours[FORMULA]) == 1
+    assert colours[AWKWARD] != colours[FORMULA]
+
+
+def test_the_frontier_shows_each_candidate_with_its_interval(study):
+    models = pd.read_parquet(study.table("models"))
+    means = models[models["regularizer"] == "none"].mean(numeric_only=True)
+    axes = frontier.draw(study).axes[0]
+    point = next(line for line in axes.lines if line.get_gid() == "none").get_xydata()[0]
+    assert point == pytest.approx(means[["leakage", "balanced_accuracy"]].to_numpy())
+    bar = axes.collections[0].get_segments()[0][:, 0]
+    assert bar == pytest.approx(means[["leakage_low", "leakage_high"]].to_numpy())
+
+
+def test_the_report_opens_with_the_answer(study):
+    chosen = pd.read_parquet(study.table("recommendation")).iloc[0]
+    opening = study.report.read_text().split("<h2>Accuracy against leakage")[0]
+    for column in ("accuracy", "leakage", "leakage_high", "chance"):
+        assert f"{chosen[column]:.3f}" in opening
+    assert chosen["verdict"] in opening
+    assert "paper" in opening
 
 
 def test_a_study_in_which_everything_diverged_still_reports(workshop):

@@ -4,13 +4,17 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from unleak.auditing.arrays import audit
     from unleak.regularizers.factory import regularizer
 
-__all__ = ["regularizer"]
+__all__ = ["audit", "regularizer"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that planning a workflow does not load torch.
-_EXPORTS = {"regularizer": "unleak.regularizers.factory:regularizer"}
+_EXPORTS = {
+    "audit": "unleak.auditing.arrays:audit",
+    "regularizer": "unleak.regularizers.factory:regularizer",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,26 +1,40 @@
-"""The `probe` job: all probes on all snapshots of one model."""
+"""The `probe` job: the audit of one model's selected snapshot, and a quick one of the others."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import TypeVar
 
 from unleak.networks import choose_device
-from unleak.probing.panel import run_panel
-from unleak.storage.audit_records import ProbeRecord, SnapshotScores
+from unleak.probing.audit import full_audit, quick_audit
+from unleak.probing.mlp import Kit
+from unleak.probing.rows import Rows
+from unleak.storage.audit_records import Audit, Leakage, ProbeRecord
 from unleak.storage.embeddings import Embeddings
 from unleak.storage.model_records import SELECTED, ModelRecord
 from unleak.study.jobs import Site
 from unleak.study.paths import RECORD
 from unleak.study.specs import ProbeSpec
 
+Result = TypeVar("Result", bound=Leakage)
+
 
 def probe(spec: ProbeSpec, site: Site) -> ProbeRecord:
     model_folder = site.folder(spec.model)
-    device = choose_device(site.device)
-    results = []
-    for snapshot in ModelRecord.read(model_folder / RECORD).outcome.snapshots:
+    kit = Kit(spec.probes, choose_device(site.device))
+    outcome = ModelRecord.read(model_folder / RECORD).outcome
+    files = {snapshot.name: model_folder / snapshot.file for snapshot in outcome.snapshots}
+
+    def probed(name: str, audit: Callable[[Rows, Kit], Result], kind: type[Result]) -> Result:
         # Saved one by one, so that an interrupted job goes on where it stopped.
-        saved = site.folder(spec) / f"{snapshot.name}.json"
+        saved = site.folder(spec) / f"{name}.json"
         if not saved.exists():
-            print(f"probing {snapshot.name}", flush=True)
-            embeddings = Embeddings.read(model_folder / snapshot.file)
-            scores = run_panel(embeddings, spec.probes, device, full=snapshot.name == SELECTED)
-            SnapshotScores(snapshot=snapshot.name, scores=scores).write(saved)
-        results.append(SnapshotScores.read(saved))
-    return ProbeRecord(snapshots=tuple(results))
+            print(f"probing {name}", flush=True)
+            stored = Embeddings.read(files[name])
+            audit(Rows.of(stored.vectors, stored.rows, stored.scores), kit).write(saved)
+        return kind.read(saved)
+
+    return ProbeRecord(
+        even={name: probed(name, quick_audit, Leakage) for name in files if name != SELECTED},
+        selected=probed(SELECTED, full_audit, Audit) if SELECTED in files else None,
+        versions={name: version(name) for name in ("scikit-learn", "scipy")},
+    )

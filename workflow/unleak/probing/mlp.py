@@ -1,84 +1,127 @@
-"""The MLP probe of Colombo et al. 2022, appendix D.1, stopped early on validation rows."""
+"""MLP probes, stopped early on validation rows."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from unleak.errors import InputError
 from unleak.networks import AdamW, mlp
-from unleak.probing.samples import Codes, Sample, balancing_weights
+from unleak.probing.samples import Logits, Predictor, Sample, balancing_weights
 from unleak.storage.embeddings import Matrix
 from unleak.study.settings.probes import ProbeSettings
-
-Predictor = Callable[[Matrix], Codes]
 
 _MIN_STEPS_BETWEEN_CHECKS = 20
 
 
-def paper_width(embedding_width: int) -> int:
-    """The paper uses 128 on its 256-wide GRU, and 768 on BERT."""
-    return embedding_width if embedding_width > 256 else 128
+@dataclass(frozen=True)
+class Kit:
+    """What a probe is given beside its rows."""
+
+    settings: ProbeSettings
+    device: torch.device
 
 
-def fit_mlp(
-    fitting: Sample,
-    validation: Sample,
-    settings: ProbeSettings,
-    *,
-    width: int,
-    balanced: bool,
-    device: torch.device,
-) -> Predictor:
-    """Fit a probe, and keep its most accurate state. `balanced` weighs all values alike."""
+@dataclass(frozen=True)
+class Recipe:
+    batch_size: int
+    learning_rate: float = 1e-2
+    weight_decay: float = 0.3
+    balanced: bool = True
+    """Weigh all attribute values alike."""
+    memory: int = 20
+    """The probe is the running mean of the weights of about this many steps."""
+    least_gain: float = 1e-3
+    """What counts as a better validation loss or score, for stopping."""
+    checks: float = 0.5
+    """How long to wait for one, as a share of `patience`."""
+
+    @classmethod
+    def quick(cls, rows: int) -> Self:
+        """Large batches and averaged weights. Few rows get smaller ones, to be checked in time."""
+        return cls(batch_size=min(512, max(64, rows // _MIN_STEPS_BETWEEN_CHECKS)))
+
+
+def fit_paper_mlp(fitting: Sample, validation: Sample, kit: Kit) -> Predictor:
+    """Colombo et al. 2022, appendix D.1: 128 wide on the 256-wide GRU, and 768 on BERT."""
+    settings, inputs = kit.settings, fitting.vectors.shape[1]
+    hidden = [settings.width or (inputs if inputs > 256 else 128)] * settings.layers
     torch.manual_seed(settings.seed)
-    x, s, weights = _tensors(fitting, balanced, device)
-    held_x, held_s, held_weights = _tensors(validation, balanced, device)
-    hidden = [width] * settings.layers
-    values = int(max(s.max(), held_s.max())) + 1
-    network = mlp([x.shape[1], *hidden, values], settings.dropout).to(device)
-    optimizer = AdamW(network.parameters())
+    network = mlp([inputs, *hidden, fitting.values], settings.dropout)
+    plain = Recipe(
+        settings.batch_size,
+        settings.learning_rate,
+        weight_decay=0,
+        balanced=False,
+        memory=1,
+        least_gain=0,
+        checks=1,
+    )
+    return fit_network(network, fitting, validation, kit, plain)
 
-    batches = islice(_batches(len(x), settings.batch_size, device), settings.max_steps)
-    check_every = max(_MIN_STEPS_BETWEEN_CHECKS, len(x) // (3 * settings.batch_size))
+
+def fit_mlp(fitting: Sample, validation: Sample, kit: Kit, *, width: int = 128) -> Predictor:
+    torch.manual_seed(kit.settings.seed)
+    network = mlp([fitting.vectors.shape[1], width, width, fitting.values])
+    return fit_network(network, fitting, validation, kit, Recipe.quick(len(fitting)))
+
+
+def fit_network(
+    learner: nn.Module, fitting: Sample, validation: Sample, kit: Kit, recipe: Recipe
+) -> Predictor:
+    """Train `learner`, and keep its most accurate state."""
+    settings, device = kit.settings, kit.device
+    x, s, weights = _tensors(fitting, recipe.balanced, device)
+    held_x, held_s, held_weights = _tensors(validation, recipe.balanced, device)
+    optimizer = AdamW(learner.to(device).parameters(), recipe.weight_decay)
+    network = deepcopy(learner).requires_grad_(False) if recipe.memory > 1 else learner
+    averaged = [] if network is learner else list(network.parameters())
+
+    batches = enumerate(islice(_batches(len(x), recipe.batch_size, device), settings.max_steps), 1)
+    check_every = max(_MIN_STEPS_BETWEEN_CHECKS, len(x) // (3 * recipe.batch_size))
+    patience = settings.patience * recipe.checks
     best_state, best_score, best_loss, waited = network.state_dict(), -math.inf, math.inf, 0
-    while waited < settings.patience and (stretch := list(islice(batches, check_every))):
-        network.train()
-        for rows in stretch:
-            _loss(network(x[rows]), s[rows], weights[rows]).backward()
-            optimizer.step(settings.learning_rate)
+    while waited < patience and (stretch := list(islice(batches, check_every))):
+        learner.train()
+        for step, rows in stretch:
+            _loss(learner(x[rows]), s[rows], weights[rows]).backward()
+            optimizer.step(recipe.learning_rate)
+            for mean, latest in zip(averaged, optimizer.parameters, strict=False):
+                mean.lerp_(latest.detach(), 1 / min(step, recipe.memory))
         logits = _logits(network, held_x)
         score = float((held_weights * (logits.argmax(dim=1) == held_s)).mean())
         loss = float(_loss(logits, held_s, held_weights))
-        waited = 0 if score > best_score or loss < best_loss else waited + 1
+        gained = score > best_score + recipe.least_gain or loss < best_loss - recipe.least_gain
+        waited = 0 if gained else waited + 1
         if score > best_score:
             best_state, best_score = deepcopy(network.state_dict()), score
         best_loss = min(best_loss, loss)
+        if (logits.argmax(dim=1) == held_s).all():
+            break
     if best_loss == math.inf:
         # Its guesses would be constant, and pass for an embedding that leaks nothing.
-        raise FloatingPointError("The probe's loss is not finite. Lower probes.learning_rate.")
+        raise InputError(
+            "A probe's loss is not finite. Lower probes.learning_rate, or shrink the embeddings."
+        )
     network.load_state_dict(best_state)
 
-    def predict(vectors: Matrix) -> Codes:
-        return _logits(network, _features(vectors, device)).argmax(dim=1).cpu().numpy()
+    def predict(vectors: Matrix) -> Logits:
+        return _logits(network, torch.from_numpy(vectors).to(device)).cpu().numpy()
 
     return predict
-
-
-def _features(vectors: Matrix, device: torch.device) -> Tensor:
-    # Whitening leaves no column of a constant embedding, and a layer needs one.
-    columns = vectors if vectors.shape[1] else np.zeros((len(vectors), 1), np.float32)
-    return torch.from_numpy(columns).to(device)
 
 
 def _tensors(sample: Sample, balanced: bool, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
     weights = balancing_weights(sample.attribute) if balanced else np.ones(len(sample))
     return (
-        _features(sample.vectors, device),
+        torch.from_numpy(sample.vectors).to(device),
         torch.tensor(sample.attribute, device=device),
         torch.tensor(weights, dtype=torch.float32, device=device),
     )

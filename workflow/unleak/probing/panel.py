@@ -1,68 +1,164 @@
-"""The probes that every snapshot faces."""
+"""The panel of probes. docs/audit.md says what each finds that the others miss."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
-import pandas as pd
-import torch
 
-from unleak.probing.mlp import Predictor, fit_mlp, paper_width
-from unleak.probing.samples import Sample, accuracy, balanced_accuracy
+from unleak.probing.calibration import calibration
+from unleak.probing.classical import fit_logistic, fit_quadratic, fit_trees
+from unleak.probing.mlp import Kit, fit_mlp, fit_paper_mlp
+from unleak.probing.rows import Rows
+from unleak.probing.samples import (
+    Codes,
+    Logits,
+    Mask,
+    Predictor,
+    Sample,
+    accuracy,
+    balanced_accuracy,
+)
+from unleak.probing.subspace import fit_subspace
 from unleak.probing.whitening import Whitening
-from unleak.storage.audit_records import PAPER_PROBE, WHITENED_PROBE, ProbeScore
-from unleak.storage.embeddings import Embeddings
-from unleak.study.settings.probes import ProbeSettings
-from unleak.study.settings.tasks import SPLITS
+from unleak.storage.audit_records import PAPER_PROBE, ProbeScore
+from unleak.storage.embeddings import Matrix
+
+WHITENED_PROBE = "whitened_mlp"
+SCORES_PROBE = "scores"
+TOP_COMPONENTS = 24
+
+PROBES: dict[str, tuple[str, Callable[[Sample, Sample, Kit], Predictor]]] = {
+    "whitened_logistic": ("whitened", fit_logistic),
+    WHITENED_PROBE: ("whitened", fit_mlp),
+    "top_logistic": ("top", fit_logistic),
+    "top_mlp": ("top", partial(fit_mlp, width=64)),
+    "qda": ("whitened", fit_quadratic),
+    "subspace_2": ("whitened", partial(fit_subspace, rank=2)),
+    "subspace_8": ("whitened", partial(fit_subspace, rank=8)),
+    "trees": ("raw", fit_trees),
+    SCORES_PROBE: ("scores", partial(fit_mlp, width=32)),
+    PAPER_PROBE: ("raw", fit_paper_mlp),
+}
+"""Each probe's view of the rows, and how it is fitted. The first wins a tie."""
+FULL_PANEL = tuple(name for name in PROBES if name != PAPER_PROBE)
+QUICK_PANEL = ("whitened_logistic", WHITENED_PROBE)
 
 
-def run_panel(
-    embeddings: Embeddings, settings: ProbeSettings, device: torch.device, *, full: bool = True
-) -> tuple[ProbeScore, ...]:
-    """Unless `full`, the whitened probe is fitted once, on all the rows that it may see."""
-    splits = _by_split(embeddings)
-    width = settings.width or paper_width(embeddings.vectors.shape[1])
-    fit = partial(fit_mlp, settings=settings, width=width, device=device)
+@dataclass(frozen=True)
+class Guesses:
+    logits: Logits
+    truth: Codes
 
-    paper = fit(splits["train"], splits["validation"], balanced=False)
-    scores = [_score(paper, splits, PAPER_PROBE, "train", dropped=0)]
-    for name, fitting in _fitting_sets(splits, full):
-        whiten = Whitening.fit(fitting.vectors)
-        samples = {"fitting": fitting, "validation": splits["validation"], "test": splits["test"]}
-        white = {key: replace(part, vectors=whiten(part.vectors)) for key, part in samples.items()}
-        probe = fit(white["fitting"], white["validation"], balanced=True)
-        scores.append(_score(probe, white, WHITENED_PROBE, name, whiten.dropped))
-    return tuple(scores)
+    @property
+    def correct(self) -> Mask:
+        correct: Mask = self.logits.argmax(axis=1) == self.truth
+        return correct
+
+    @cached_property
+    def score(self) -> float:
+        return balanced_accuracy(self.truth, self.logits.argmax(axis=1))
 
 
-def _by_split(embeddings: Embeddings) -> dict[str, Sample]:
-    codes = pd.factorize(embeddings.rows["attribute"], sort=True)[0].astype(np.int64)
-    masks = {split: (embeddings.rows["split"] == split).to_numpy() for split in SPLITS}
-    return {split: Sample(embeddings.vectors[mask], codes[mask]) for split, mask in masks.items()}
+@dataclass(frozen=True)
+class Attempt:
+    """What one fitted probe says of rows that it has not seen."""
+
+    probe: str
+    fitted_on: str
+    validation: Guesses
+    test: Guesses
+
+    def calibrated(self) -> Self:
+        """With log-probabilities under equal priors, as the validation rows set them."""
+        calibrate = calibration(self.validation.logits, self.validation.truth)
+        validation, test = (
+            Guesses(calibrate(part.logits), part.truth) for part in (self.validation, self.test)
+        )
+        return replace(self, validation=validation, test=test)
+
+    def summary(self) -> ProbeScore:
+        validation, test = self.validation, self.test
+        return ProbeScore(
+            probe=self.probe,
+            fitted_on=self.fitted_on,
+            validation_accuracy=accuracy(validation.truth, validation.logits.argmax(axis=1)),
+            validation_balanced_accuracy=validation.score,
+            accuracy=accuracy(test.truth, test.logits.argmax(axis=1)),
+            balanced_accuracy=test.score,
+        )
 
 
-def _fitting_sets(splits: Mapping[str, Sample], full: bool) -> Iterator[tuple[str, Sample]]:
-    if not len(splits["aux"]):
-        yield "train", splits["train"]
-        return
-    if full:
+def strongest(attempts: Iterable[Attempt]) -> Attempt:
+    """On validation rows. Test rows choose nothing."""
+    return max(attempts, key=lambda attempt: attempt.validation.score)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Three sets of rows on which probes learn `target`. The fitting rows hold all its values."""
+
+    rows: Rows
+    target: Codes
+    fitted_on: str
+    fitting: Mask
+    validation: Mask
+    test: Mask
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening.fit(self.rows.vectors[self.fitting])
+
+    @property
+    def parts(self) -> tuple[Mask, Mask, Mask]:
+        return self.fitting, self.validation, self.test
+
+    @cached_property
+    def whitened(self) -> list[Matrix]:
+        return [self.whitening(self.rows.vectors[part]) for part in self.parts]
+
+    def _view(self, name: str) -> list[Matrix]:
+        if name == "raw":
+            return [self.rows.vectors[part] for part in self.parts]
+        if name == "scores":
+            assert self.rows.scores is not None
+            whiten = Whitening.fit(self.rows.scores[self.fitting])
+            return [whiten(self.rows.scores[part]) for part in self.parts]
+        width = TOP_COMPONENTS if name == "top" else None
+        return [np.ascontiguousarray(x[:, :width]) for x in self.whitened]
+
+    def _offers(self, view: str) -> bool:
+        if view == "top":
+            return len(self.whitening.projection.T) > TOP_COMPONENTS
+        return view != "scores" or self.rows.scores is not None
+
+    def attempt(self, probe: str, kit: Kit) -> Attempt:
+        view, fit = PROBES[probe]
+        fitting, validation, test = (
+            # Whitening leaves no column of a constant embedding, and a probe needs one.
+            Sample(x if x.shape[1] else np.zeros((len(x), 1), np.float32), self.target[part])
+            for x, part in zip(self._view(view), self.parts, strict=True)
+        )
+        predict = fit(fitting, validation, kit)
+        guesses = (Guesses(predict(part.vectors), part.attribute) for part in (validation, test))
+        return Attempt(probe, self.fitted_on, *guesses)
+
+    def attempts(self, probes: Iterable[str], kit: Kit) -> list[Attempt]:
+        """Of those probes that have a view of their own here."""
+        return [self.attempt(name, kit) for name in probes if self._offers(PROBES[name][0])]
+
+
+def trial_on(rows: Rows, fitted_on: str) -> Trial:
+    """`fitted_on` names splits, as in "train+aux"."""
+    parts = rows.within(*fitted_on.split("+")), rows.within("validation"), rows.within("test")
+    return Trial(rows, rows.attribute.codes, fitted_on, *parts)
+
+
+def fitting_sets(rows: Rows) -> Iterator[str]:
+    """The largest first."""
+    aux = rows.counts(rows.within("aux"))
+    yield "train+aux" if aux.any() else "train"
+    if aux.min() > 1:
         # A regulariser can equalise its training rows by rote, and they then mislead a probe.
-        yield "aux", splits["aux"]
-    yield "train+aux", splits["train"] + splits["aux"]
-
-
-def _score(
-    predict: Predictor, splits: Mapping[str, Sample], probe: str, fitted_on: str, dropped: int
-) -> ProbeScore:
-    validation = splits["validation"].attribute, predict(splits["validation"].vectors)
-    test = splits["test"].attribute, predict(splits["test"].vectors)
-    return ProbeScore(
-        probe=probe,
-        fitted_on=fitted_on,
-        validation_accuracy=accuracy(*validation),
-        validation_balanced_accuracy=balanced_accuracy(*validation),
-        accuracy=accuracy(*test),
-        balanced_accuracy=balanced_accuracy(*test),
-        dropped_directions=dropped,
-    )
+        yield "aux"

@@ -1,7 +1,7 @@
 """Rows as probes see them, and how a guess at their attribute is scored."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from unleak.storage.embeddings import Matrix
 
 Codes = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Logits = NDArray[np.floating]
+"""(n, attribute values): the largest in a row is the guess."""
+Predictor = Callable[[Matrix], Logits]
 
 
 @dataclass(frozen=True)
@@ -19,11 +23,13 @@ class Sample:
     def __len__(self) -> int:
         return len(self.attribute)
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            np.concatenate([self.vectors, other.vectors]),
-            np.concatenate([self.attribute, other.attribute]),
-        )
+    @property
+    def values(self) -> int:
+        return int(self.attribute.max()) + 1
+
+    def sides(self) -> Iterator[Matrix]:
+        """The vectors of each attribute value."""
+        return (self.vectors[self.attribute == value] for value in range(self.values))
 
 
 def balancing_weights(codes: Codes) -> NDArray[np.float64]:
@@ -40,3 +46,13 @@ def accuracy(truth: Codes, guess: Codes) -> float:
 def balanced_accuracy(truth: Codes, guess: Codes) -> float:
     """Mean recall over the values that occur."""
     return float(np.average(truth == guess, weights=balancing_weights(truth)))
+
+
+def count_pairs(first: Codes, second: Codes, shape: tuple[int, int]) -> Codes:
+    """How many rows have each pair of codes."""
+    return np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def renumbered(codes: Codes) -> Codes:
+    """The same order, from 0 and without gaps."""
+    return np.unique(codes, return_inverse=True)[1]

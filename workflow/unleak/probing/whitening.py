@@ -26,17 +26,19 @@ class Whitening:
         A ridge would lose a leak in a small direction. With no cut, rounding noise would be
         scaled up until it drowned the signal.
         """
-        x = vectors.astype(np.float64)
-        mean = x.mean(axis=0)
-        varies = np.ptp(x, axis=0) > 0
-        # Rounding is relative to a value's size, so the columns are divided by the uncentred RMS.
-        size = np.sqrt(np.mean(np.square(x[:, varies]), axis=0))
-        scaled = (x - mean)[:, varies] / size
+        varies = vectors.max(axis=0) > vectors.min(axis=0)
+        mean = vectors.mean(axis=0, dtype=np.float64)
         # QR then SVD: a covariance matrix would square the condition number and blur the cut.
-        _, singular_values, axes = np.linalg.svd(np.linalg.qr(scaled, "r"), full_matrices=False)
-        spread = singular_values / np.sqrt(len(x))
+        triangle = np.empty((0, varies.sum()))
+        for block in blocks(vectors):
+            stacked = np.vstack([triangle, (block - mean)[:, varies]])
+            triangle = np.asarray(np.linalg.qr(stacked, "r"))
+        triangle /= np.sqrt(len(vectors))
+        # Rounding is relative to a value's size, so the columns are divided by the uncentred RMS.
+        size = np.sqrt(np.square(triangle).sum(axis=0) + np.square(mean[varies]))
+        _, spread, axes = np.linalg.svd(triangle / size, full_matrices=False)
         kept = spread >= ROUNDING
-        projection = np.zeros((x.shape[1], kept.sum()))
+        projection = np.zeros((vectors.shape[1], kept.sum()))
         projection[varies] = axes[kept].T / spread[kept] / size[:, None]
         return cls(mean, projection)
 
@@ -45,4 +47,10 @@ class Whitening:
         return int(self.projection.shape[0] - self.projection.shape[1])
 
     def __call__(self, vectors: Matrix) -> Matrix:
-        return ((vectors - self.mean) @ self.projection).astype(np.float32)
+        parts = ((block - self.mean) @ self.projection for block in blocks(vectors))
+        return np.concatenate([part.astype(np.float32) for part in parts])
+
+
+def blocks(vectors: Matrix) -> list[Matrix]:
+    """Pieces whose float64 copies stay small."""
+    return np.array_split(vectors, 1 + len(vectors) // 16_384)

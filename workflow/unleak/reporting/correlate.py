@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from unleak.reporting.best_weight import SCORES, SETTING
+from unleak.reporting.columns import METHOD, SCORES
 from unleak.reporting.formats import score, write_printed
 from unleak.storage.model_records import SELECTED
 from unleak.storage.parquet import read_frame
 from unleak.study.paths import StudyPaths
 
-METHOD = [*SETTING, "regularizer"]
 CORRELATIONS = {"pearson_paper": "leakage_paper", "pearson": "leakage"}
 
 

@@ -1,49 +1,122 @@
 """What a study found, in sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
-from unleak.reporting.best_weight import SETTING
+from unleak.reporting.formats import interval, score
+from unleak.reporting.recommendation import NO_CANDIDATE, WITHIN_BUDGET
 from unleak.storage.study_records import StudyRecord
 from unleak.study.paths import format_weight
 
-DISAGREEMENT = 0.05
-"""By how much the strongest probe must beat the paper's for the report to say so."""
+Row = Mapping[Hashable, Any]
+
+DISAGREEMENT = 0.02
+"""By how much the strongest probe must beat the paper's for the two to disagree."""
 
 
-def findings(models: pd.DataFrame, best: pd.DataFrame, study: StudyRecord) -> Iterator[str]:
-    for (task, encoder), setting in models.groupby(SETTING, sort=False):
-        chosen = best[(best["task"] == task) & (best["encoder"] == encoder)]
-        sentences = [*_baseline(chosen, setting["chance"].iloc[0], study), *_disagreement(setting)]
-        if sentences:
-            yield f"{task}, {encoder}: {' '.join(sentences)}"
+@dataclass(frozen=True)
+class Answer:
+    """For one task and encoder."""
+
+    setting: str
+    verdict: str | None
+    headline: str
+    paragraphs: list[str]
 
 
-def _baseline(best: pd.DataFrame, chance: float, study: StudyRecord) -> Iterator[str]:
-    scored = best.dropna(subset="leakage")
-    is_baseline = scored["regularizer"].isin(study.baselines)
-    for row in scored[is_baseline].to_dict("records"):
-        yield (
-            f"With no regulariser, accuracy is {row['accuracy']:.3f} and the strongest probe "
-            f"reads the attribute at {row['leakage']:.3f}, where chance is {chance:.3f}."
+def answers(candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord) -> Iterator[Answer]:
+    for row in chosen.to_dict("records"):
+        here = candidates[
+            (candidates["task"] == row["task"]) & (candidates["encoder"] == row["encoder"])
+        ]
+        setting = f"{row['task']}, {row['encoder']}"
+        if row["choice"] == NO_CANDIDATE:
+            headline = "No model is recommended: each method diverged or collapsed at every λ."
+            yield Answer(setting, None, headline, [])
+            continue
+        paragraphs = [
+            " ".join(_scores(row)),
+            " ".join([*_baseline(here, row, study), _disagreement(here, row, study)]),
+        ]
+        yield Answer(setting, row["verdict"], _headline(row, study), paragraphs)
+
+
+def candidate_name(row: Row, study: StudyRecord) -> str:
+    if row["regularizer"] in study.baselines:
+        return f"{row['regularizer']} (no regulariser)"
+    return f"{row['regularizer']} at λ = {format_weight(row['weight'])}"
+
+
+def _headline(row: Row, study: StudyRecord) -> str:
+    budget = f"the leakage budget of {score(row['budget'])}"
+    if score(row["budget_within"]) not in (score(row["budget"]), score(None)):
+        budget += f" ({score(row['budget_within'])} within a label)"
+    name = candidate_name(row, study)
+    if row["choice"] != WITHIN_BUDGET:
+        return f"No model is within {budget}, so none is recommended. The nearest is {name}."
+    return f"Recommended: {name}, the most accurate model within {budget} on validation rows." + (
+        " On test rows it is over that budget." if row["excess"] > 0 else ""
+    )
+
+
+def _scores(row: Row) -> Iterator[str]:
+    def spread(column: str) -> str:
+        return score(row[column], row[f"{column}_sd"])
+
+    skewed = abs(row["accuracy"] - row["balanced_accuracy"]) >= 0.005
+    yield (
+        f"On test rows its accuracy is {spread('accuracy')}"
+        + (f", or {spread('balanced_accuracy')} balanced over the labels." if skewed else ".")
+    )
+    yield (
+        f"The strongest probe still reads the attribute at {spread('leakage')} (95% interval "
+        f"{interval(row['leakage_low'], row['leakage_high'])}), where chance is "
+        f"{score(row['chance'])}"
+        + (
+            f" and the label alone gives {score(row['floor'])}."
+            if score(row["floor"]) != score(row["chance"])
+            else "."
         )
-    leakage = scored.loc[~is_baseline, "leakage"]
-    if len(leakage) > 1:
-        yield (
-            f"At their best λ, the regularisers leave {leakage.min():.3f} to {leakage.max():.3f}."
-        )
+    )
+    if pd.notna(row["leakage_within"]):
+        yield f"Within the worst label it reads {spread('leakage_within')}."
+    if pd.notna(row["leakage_pooled"]):
+        yield f"From all rows of a group together it reads {score(row['leakage_pooled'])}."
+    if row["seeds"] > 1:
+        yield f"These are means ± standard deviations of {row['seeds']} seeds."
+    else:
+        yield "This is one seed, and another would give other figures."
 
 
-def _disagreement(models: pd.DataFrame) -> Iterator[str]:
-    means = models.groupby(["regularizer", "weight"], as_index=False)[["leakage", "leakage_paper"]]
-    gaps = means.mean().assign(gap=lambda table: table["leakage"] - table["leakage_paper"])
-    for row in gaps[gaps["gap"] >= DISAGREEMENT].nlargest(1, "gap").to_dict("records"):
-        yield (
-            f"The paper's probe misses the most for {row['regularizer']} at "
-            f"λ = {format_weight(row['weight'])}: it finds {row['leakage_paper']:.3f}, and the "
-            f"strongest {row['leakage']:.3f}."
-        )
+def _baseline(candidates: pd.DataFrame, chosen: Row, study: StudyRecord) -> Iterator[str]:
+    others = candidates[candidates["regularizer"] != chosen["regularizer"]]
+    for row in others[others["regularizer"].isin(study.baselines)].to_dict("records"):
+        if pd.notna(row["leakage"]):
+            yield (
+                f"With no regulariser, accuracy is {score(row['accuracy'])} and leakage "
+                f"{score(row['leakage'])}."
+            )
+
+
+def _disagreement(candidates: pd.DataFrame, chosen: Row, study: StudyRecord) -> str:
+    """Both probes by balanced accuracy: the paper's plain accuracy gains from a common value."""
+    scored = candidates.dropna(subset="leakage")
+    gaps = scored["leakage"] - scored["leakage_paper_balanced"]
+    if gaps.max() < DISAGREEMENT:
+        return f"No probe finds even {DISAGREEMENT} more than the paper's, on any model."
+    row = scored.loc[[gaps.idxmax()]].to_dict("records")[0]
+    sentence = (
+        f"The paper's probe finds at least {DISAGREEMENT} less than the strongest for "
+        f"{(gaps >= DISAGREEMENT).sum()} of {len(scored)} models, and misses the most for "
+        f"{candidate_name(row, study)}: {score(row['leakage_paper_balanced'])} against "
+        f"{score(row['leakage'])}."
+    )
+    budget = chosen["budget"]
+    passed = ((scored["leakage_paper_balanced"] <= budget) & (scored["leakage"] > budget)).sum()
+    return sentence + (f" It would pass {passed} that are over the budget." if passed else "")
 
 
 def cautions(models: pd.DataFrame) -> Iterator[str]:

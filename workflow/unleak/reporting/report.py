@@ -1,30 +1,26 @@
 """The `report` job: one HTML page that needs no other file, and a summary for the terminal."""
 
+import textwrap
 from base64 import b64encode
 from pathlib import Path
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from unleak.reporting.best_weight import SCORES, SETTING, printable_weights
+from unleak.reporting.audit_tables import AuditTables, printable_cells
+from unleak.reporting.best_weight import printable_weights
+from unleak.reporting.columns import CANDIDATE, METHOD, SCORES, SETTING
 from unleak.reporting.correlate import printable_correlations
-from unleak.reporting.findings import cautions, findings
-from unleak.reporting.formats import plain_text, score
-from unleak.storage.data_records import DataRecord
+from unleak.reporting.findings import Answer, answers, candidate_name, cautions
+from unleak.reporting.formats import MISSING, UNDEFINED, interval, plain_text, score
+from unleak.reporting.pages import LIMITS, render
+from unleak.reporting.seeds import over_seeds
 from unleak.storage.files import write_text
+from unleak.storage.model_records import SELECTED
 from unleak.storage.parquet import read_frame
 from unleak.storage.study_records import StudyRecord
 from unleak.study.outputs import FIGURES
 from unleak.study.paths import StudyPaths, format_weight
-from unleak.study.settings.tasks import SPLITS
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 _CAUTIONS_IN_SUMMARY = 5
 
 
@@ -33,29 +29,47 @@ def write_report(output: Path) -> None:
     study = StudyRecord.read(paths.description)
     models = read_frame(paths.table("models"))
     best = read_frame(paths.table("best_weight"))
+    found = list(answers(over_seeds(models), read_frame(paths.table("recommendation")), study))
     warnings = list(cautions(models))
-    page = _TEMPLATES.get_template("report.html.jinja").render(
+    page = render(
+        "study",
         study=study,
-        findings=list(findings(models, best, study)),
+        answers=found,
         cautions=warnings,
-        best=printable_weights(best),
-        correlation=printable_correlations(read_frame(paths.table("correlation"))),
-        models=_printable_models(models),
-        cells={task: _printable_cells(data) for task, data in study.data.items()},
+        best=_without_sole_setting(printable_weights(best)),
+        featured={
+            f"{m.task}, {m.encoder}: {candidate_name(dict(m), study)}, seed {m.seed}": (
+                AuditTables.of(m.audit)
+            )
+            for m in study.featured
+        },
+        probes=_without_sole_setting(_printable_probes(read_frame(paths.table("leakage")))),
+        correlation=_without_sole_setting(
+            printable_correlations(read_frame(paths.table("correlation")))
+        ),
+        models=_without_sole_setting(_printable_models(models)),
+        undefined=models.groupby("task", sort=False)["undefined"].first().dropna().to_dict(),
+        cells={task: printable_cells(data.cells) for task, data in study.data.items()},
         figures={
             name: b64encode(paths.figure(name, "png").read_bytes()).decode() for name in FIGURES
         },
+        versions=study.versions,
     )
     write_text(paths.report, page)
-    write_text(paths.summary, _summary(study, best, warnings))
+    write_text(paths.summary, _summary(study, best, found, warnings))
 
 
-def _summary(study: StudyRecord, best: pd.DataFrame, warnings: list[str]) -> str:
+def _summary(
+    study: StudyRecord, best: pd.DataFrame, found: list[Answer], warnings: list[str]
+) -> str:
     lines = [
         f'Study "{study.name}": test scores at the best λ of each method.',
         "The probes read the attribute from the embeddings: lower is better.",
         "",
-        plain_text(printable_weights(best)),
+        plain_text(_without_sole_setting(printable_weights(best))),
+        "",
+        *(textwrap.fill(f"{answer.setting}: {answer.headline}", 100) for answer in found),
+        textwrap.fill(LIMITS, 100),
     ]
     if warnings:
         lines += ["", *warnings[:_CAUTIONS_IN_SUMMARY]]
@@ -64,16 +78,27 @@ def _summary(study: StudyRecord, best: pd.DataFrame, warnings: list[str]) -> str
     return "\n".join(lines) + "\n"
 
 
+def _without_sole_setting(texts: pd.DataFrame) -> pd.DataFrame:
+    return texts if len(texts[SETTING].drop_duplicates()) > 1 else texts.drop(columns=SETTING)
+
+
 def _printable_models(models: pd.DataFrame) -> pd.DataFrame:
-    texts = models[[*SETTING, "regularizer"]].copy()
-    texts["λ"] = models["weight"].map(format_weight)
+    texts = models[METHOD].assign(λ=models["weight"].map(format_weight))
     texts[["seed", "status", "step"]] = models[["seed", "status", "step"]]
     for column, title in SCORES.items():
         texts[title] = models[column].map(score)
-    return texts
+    texts["95% interval"] = list(map(interval, models["leakage_low"], models["leakage_high"]))
+    audited = models["verdict"].notna()
+    for column, title in {"leakage_within": "within a label", "tpr_gap": "TPR gap"}.items():
+        texts[title] = models[column].map(score).mask(audited & models[column].isna(), UNDEFINED)
+    return texts.assign(verdict=models["verdict"].fillna(MISSING))
 
 
-def _printable_cells(data: DataRecord) -> pd.DataFrame:
-    cells = pd.DataFrame(cell.model_dump() for cell in data.cells)
-    counts = cells.set_index(["label", "attribute", "split"])["rows"].unstack(fill_value=0)
-    return counts[[split for split in SPLITS if split in counts]].reset_index()
+def _printable_probes(leakage: pd.DataFrame) -> pd.DataFrame:
+    """Each probe on the rows that suit it best on validation, as a mean over seeds."""
+    selected = leakage[leakage["snapshot"] == SELECTED]
+    each = selected.groupby([*CANDIDATE, "seed", "probe"], sort=False)
+    kept = selected.loc[each["validation_balanced_accuracy"].idxmax()]
+    means = kept.pivot_table("balanced_accuracy", CANDIDATE, "probe", sort=False)
+    texts = means.map(score).reset_index().reindex(columns=[*CANDIDATE, *means.columns])
+    return texts.assign(weight=texts["weight"].map(format_weight)).rename(columns={"weight": "λ"})

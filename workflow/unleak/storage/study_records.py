@@ -1,5 +1,6 @@
 """The description of a study that lies beside its tables."""
 
+from unleak.storage.audit_records import Audit
 from unleak.storage.data_records import DataRecord
 from unleak.storage.records import Part, Record
 
@@ -9,12 +10,26 @@ class Method(Part):
     kind: str
 
 
+class Featured(Part):
+    """A model whose whole audit the report shows."""
+
+    task: str
+    encoder: str
+    regularizer: str
+    weight: float
+    seed: int
+    audit: Audit
+
+
 class StudyRecord(Record):
     """What figures and the report need beside the tables."""
 
     name: str
     fingerprint: str
     max_accuracy_loss: float
+    max_leakage: float | None
+    tolerance: float
+    featured: tuple[Featured, ...] = ()
     methods: tuple[Method, ...]
     data: dict[str, DataRecord]
     """By task."""

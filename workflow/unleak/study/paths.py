@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from unleak.study.outputs import FIGURES
+from unleak.study.outputs import FIGURES, PRINTED_TABLES, TIDY_TABLES
 
 STORE = Path("store")
 
@@ -75,9 +75,9 @@ class StudyPaths:
 
     @property
     def tabulated(self) -> list[Path]:
-        names = ("models", "snapshots", "leakage")
-        tidy = [self.table(name, end) for name in names for end in TIDY_FORMATS]
-        return [*tidy, *(self.table("best_weight", end) for end in ALL_FORMATS), self.description]
+        tidy = [self.table(name, end) for name in TIDY_TABLES for end in TIDY_FORMATS]
+        printed = [self.table(name, end) for name in PRINTED_TABLES for end in ALL_FORMATS]
+        return [*tidy, *printed, self.description]
 
     @property
     def correlated(self) -> list[Path]:

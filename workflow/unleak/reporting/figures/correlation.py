@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from unleak.reporting.best_weight import SETTING
+from unleak.reporting.columns import SETTING
 from unleak.reporting.figures.styles import Style, method_styles
 from unleak.reporting.formats import MISSING
 from unleak.storage.parquet import read_frame

@@ -17,6 +17,8 @@ _COLOURS = {
     "mmd": "#CC79A7",
     "sd": "#882255",
 }
+# Paul Tol's muted scheme, for all other kinds.
+_SPARE_COLOURS = ("#332288", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")
 _MARKERS = "ov^sDPX*<>ph"
 
 
@@ -28,7 +30,9 @@ class Style:
 
 def method_styles(methods: Sequence[Method]) -> dict[str, Style]:
     """The kind gives the colour. Markers tell apart methods of one kind, and work in print."""
+    others = dict.fromkeys(method.kind for method in methods if method.kind not in _COLOURS)
+    colours = _COLOURS | dict(zip(others, cycle(_SPARE_COLOURS)))
     return {
-        method.name: Style(_COLOURS.get(method.kind, "#777777"), marker)
+        method.name: Style(colours[method.kind], marker)
         for method, marker in zip(methods, cycle(_MARKERS))
     }

@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from unleak.reporting.best_weight import SETTING
+from unleak.reporting.columns import SETTING
+from unleak.reporting.figures.layout import FAILED, add_legend
 from unleak.reporting.figures.styles import method_styles
 from unleak.storage.parquet import read_frame
 from unleak.storage.study_records import StudyRecord
@@ -16,7 +17,6 @@ PANELS = {
     "leakage_paper": "Leakage, the paper's probe",
     "leakage": "Leakage, the strongest probe",
 }
-FAILED = "a run collapsed or diverged"
 
 
 def draw(paths: StudyPaths) -> Figure:
@@ -31,10 +31,7 @@ def draw(paths: StudyPaths) -> Figure:
             _panel(axes, models, column, study)
             axes.set(title=title, xlabel="λ")
         row[0].set_ylabel(f"{task}, {encoder}\ntest rows")
-    lines = {line.get_gid(): line for axes in grid.flat for line in axes.lines if line.get_gid()}
-    names = sorted(lines, key=lambda name: name in ("chance", FAILED))
-    handles = [lines[name] for name in names]
-    figure.legend(handles, names, loc="outside lower center", ncols=min(5, len(names)))
+    add_legend(figure, last=("chance", FAILED))
     return figure
 
 

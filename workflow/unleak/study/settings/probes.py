@@ -1,9 +1,11 @@
-"""Settings of the probes."""
+"""Settings of the audit."""
 
 from unleak.study.settings.base import Count, Fraction, Positive, Seed, Settings
 
 
 class ProbeSettings(Settings):
+    """The first five shape the paper's probe alone."""
+
     width: Count | None = None
     """Of the hidden layers. By default 128, or the embedding's width where that is over 256."""
     layers: Count = 3
@@ -14,3 +16,5 @@ class ProbeSettings(Settings):
     patience: Count = 10
     """Stop after this many checks, three to an epoch, with no better validation loss or score."""
     seed: Seed = 0
+    tolerance: Fraction = 0.05
+    """How far over the floor, or over chance within a label, leakage counts as a leak."""

@@ -1,0 +1,1 @@
+"""Embeddings made anywhere: reading, checking and splitting them for the audit."""

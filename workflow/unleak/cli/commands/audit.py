@@ -1,0 +1,57 @@
+"""`unleak audit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def column(help_text: str) -> object:
+    return Option(metavar="COL", help=help_text)
+
+
+def audit(
+    embeddings: Annotated[
+        Path, Argument(help="A table (Parquet, CSV, TSV, JSON Lines, xlsx), an .npz or an .npy.")
+    ],
+    table: Annotated[
+        Path | None, Option(help="The rows of an .npy. By default the table of its name.")
+    ] = None,
+    attribute: Annotated[str | None, column("What should be hidden.")] = None,
+    label: Annotated[str | None, column("What the embedding is meant to predict.")] = None,
+    group: Annotated[str | None, column("Rows that belong together, such as an author's.")] = None,
+    split: Annotated[str | None, column("train, aux, validation or test.")] = None,
+    scores: Annotated[str | None, column("The classifier's output for each label.")] = None,
+    embedding: Annotated[str | None, column("Lists, or the start of numbered columns.")] = None,
+    ignore: Annotated[list[str] | None, column("Leave a column out. Can be repeated.")] = None,
+    tolerance: Annotated[float, Option(help="How far over the floor is a leak.")] = 0.05,
+    seed: Annotated[int, Option(help="Of the split and the probes.")] = 0,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write report.html and audit.json here.")
+    ] = None,
+) -> None:
+    """Measure how much of an attribute leaks from embeddings made anywhere.
+
+    A column that is called attribute, label, group, split, scores or embedding needs no flag.
+    The exit status is 0 whatever the verdict.
+    """
+    from unleak.auditing.files import Names, read_submission
+    from unleak.auditing.submission import audit_submission, make_kit
+    from unleak.reporting.audit_report import audit_summary, require_writable, write_audit
+    from unleak.tables.reading import reading
+
+    kit = make_kit(tolerance, seed, device)
+    roles = {"attribute": attribute, "label": label, "group": group, "split": split}
+    names = Names(roles | {"scores": scores}, embedding, tuple(ignore or ()))
+    submission = read_submission(embeddings, names, table)
+    if out:
+        require_writable(out)
+    with reading(embeddings):
+        result = audit_submission(submission, kit)
+    print(result.model_dump_json(indent=2) if as_json else audit_summary(result))
+    if out:
+        report = write_audit(result, embeddings.name, out)
+        if not as_json:
+            print(f"\nReport: {report}")

@@ -1,0 +1,47 @@
+"""Column names that several tables share."""
+
+SETTING = ["task", "encoder"]
+METHOD = [*SETTING, "regularizer"]
+CANDIDATE = [*METHOD, "weight"]
+MODEL = [*CANDIDATE, "seed"]
+
+SCORES = {"accuracy": "accuracy", "leakage_paper": "paper's probe", "leakage": "strongest probe"}
+"""The headline scores, and their titles."""
+
+PANEL_FIGURES = [
+    "leakage_paper",
+    "leakage_paper_balanced",
+    "leakage_whitened",
+    "leakage",
+    "validation_leakage",
+    "scale",
+    "effective_rank",
+    "dropped_directions",
+]
+"""Of every snapshot."""
+
+AUDIT_FIGURES = [
+    *PANEL_FIGURES,
+    "leakage_low",
+    "leakage_high",
+    "floor",
+    "validation_floor",
+    "leakage_within",
+    "leakage_within_low",
+    "leakage_within_high",
+    "chance_within",
+    "validation_leakage_within",
+    "leakage_pooled",
+    "leakage_pooled_low",
+    "leakage_pooled_high",
+    "leakage_scores",
+    "leakage_shuffled",
+    "auc",
+    "compression",
+    "balanced_accuracy",
+    "validation_balanced_accuracy",
+    "macro_f1",
+    "tpr_gap",
+    "parity_gap",
+]
+"""Of the selected snapshot."""

@@ -1,0 +1,58 @@
+"""Accuracy against leakage, with intervals, the budget and the chosen model."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from unleak.reporting.figures.layout import FAILED, GREY, add_legend, of_setting
+from unleak.reporting.figures.styles import Style, method_styles
+from unleak.reporting.recommendation import NO_CANDIDATE, WITHIN_BUDGET
+from unleak.reporting.seeds import over_seeds
+from unleak.storage.parquet import read_frame
+from unleak.storage.study_records import StudyRecord
+from unleak.study.paths import StudyPaths
+
+PANELS = {
+    "leakage": ("Leakage, the strongest probe", "floor", "budget"),
+    "leakage_within": ("Leakage within the worst label", "chance_within", "budget_within"),
+}
+"""Each leakage figure's title, and the columns that it is read against."""
+SKILL = "balanced_accuracy"
+_GUIDES = ("no leak (floor or chance)", "budget", "frontier", "recommended", "nearest", FAILED)
+
+
+def draw(paths: StudyPaths) -> Figure:
+    styles = method_styles(StudyRecord.read(paths.description).methods)
+    candidates = over_seeds(read_frame(paths.table("models")))
+    chosen = read_frame(paths.table("recommendation"))
+    figure = Figure(figsize=(10, 0.9 + 3.6 * len(chosen)))
+    grid = figure.subplots(len(chosen), len(PANELS), squeeze=False, sharex="row", sharey="row")
+    for row, (_, choice) in zip(grid, chosen.iterrows(), strict=True):
+        setting = of_setting(candidates, choice["task"], choice["encoder"])
+        for axes, (column, (title, base, budget)) in zip(row, PANELS.items(), strict=True):
+            _points(axes, setting.dropna(subset=column), column, styles)
+            axes.axvline(setting[base].mean(), color=GREY, linestyle=":", gid=_GUIDES[0])
+            axes.axvline(choice[budget], color=GREY, linestyle="--", gid="budget")
+            if choice["choice"] != NO_CANDIDATE:
+                name = "recommended" if choice["choice"] == WITHIN_BUDGET else "nearest"
+                axes.plot(choice[column], choice[SKILL], "ks", ms=13, mfc="none", gid=name)
+            axes.set_xlabel(f"{title} (lower is better)")
+        row[0].set_ylabel(f"{choice['task']}, {choice['encoder']}\nbalanced accuracy on test rows")
+    add_legend(figure, last=_GUIDES)
+    return figure
+
+
+def _points(axes: Axes, candidates: pd.DataFrame, column: str, styles: dict[str, Style]) -> None:
+    """A point for each λ. Its bars are the 95% interval across, and the seeds' spread upwards."""
+    for name, part in candidates.groupby("regularizer", sort=False):
+        style, x, y, spread = styles[str(name)], part[column], part[SKILL], part[f"{SKILL}_sd"]
+        axes.plot(x, y, style.marker, color=style.colour, ms=6, gid=str(name), zorder=3)
+        low, high = part[f"{column}_low"], part[f"{column}_high"]
+        axes.hlines(y, low, high, color=style.colour, alpha=0.55, linewidth=1)
+        axes.vlines(x, y - spread, y + spread, color=style.colour, alpha=0.55, linewidth=1)
+    sound, failed = candidates[candidates["sound"]], candidates[~candidates["sound"]]
+    ranked = sound.sort_values(column)
+    front = ranked[ranked[SKILL] >= ranked[SKILL].cummax()]
+    axes.step(front[column], front[SKILL], where="post", color="#cccccc", zorder=1, gid="frontier")
+    if len(failed):
+        axes.plot(failed[column], failed[SKILL], "ko", ms=11, mfc="none", mew=0.8, gid=FAILED)

@@ -1,0 +1,44 @@
+"""How each method learned at its best λ."""
+
+from matplotlib.figure import Figure
+
+from unleak.reporting.columns import CANDIDATE, SETTING
+from unleak.reporting.figures.layout import add_legend, of_setting
+from unleak.reporting.figures.styles import method_styles
+from unleak.storage.parquet import read_frame
+from unleak.storage.study_records import StudyRecord
+from unleak.study.paths import StudyPaths
+
+PANELS = {
+    "task_loss": "Cross-entropy on training batches",
+    "validation_accuracy": "Validation accuracy",
+    "quick_leakage": "Validation leakage, a linear probe",
+}
+
+
+def draw(paths: StudyPaths) -> Figure:
+    """Means over seeds, with a standard deviation either side."""
+    styles = method_styles(StudyRecord.read(paths.description).methods)
+    best = read_frame(paths.table("best_weight"))
+    curves = read_frame(paths.table("curves")).merge(best[CANDIDATE])
+    settings = best[SETTING].drop_duplicates().to_numpy()
+    figure = Figure(figsize=(10, 0.7 + 3 * len(settings)))
+    grid = figure.subplots(len(settings), len(PANELS), squeeze=False)
+    for row, (task, encoder) in zip(grid, settings, strict=True):
+        methods = of_setting(curves, task, encoder).groupby("regularizer", sort=False)
+        for axes, (column, title) in zip(row, PANELS.items(), strict=True):
+            for name, runs in methods:
+                style = styles[str(name)]
+                steps = runs.dropna(subset=column).groupby("step")[column]
+                mean, spread = steps.mean(), steps.std()
+                every = max(1, len(mean) // 10)
+                axes.plot(
+                    mean, color=style.colour, marker=style.marker, markevery=every, ms=4, gid=name
+                )
+                axes.fill_between(
+                    mean.index, mean - spread, mean + spread, color=style.colour, alpha=0.12, lw=0
+                )
+            axes.set(title=title, xlabel="step")
+        row[0].set_ylabel(f"{task}, {encoder}")
+    add_legend(figure)
+    return figure

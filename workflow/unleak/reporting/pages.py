@@ -1,0 +1,23 @@
+"""Rendering an HTML page. All that is put into one is escaped."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+LIMITS = (
+    "Leakage is a lower bound: it is what these probes found, and another may find more. No "
+    "verdict is a guarantee. Other attributes, re-identification and recovery of the text were "
+    "not tested."
+)
+
+
+def render(name: str, /, **content: object) -> str:
+    return _TEMPLATES.get_template(f"{name}.html.jinja").render(limits=LIMITS, **content)

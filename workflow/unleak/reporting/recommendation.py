@@ -1,0 +1,70 @@
+"""The model to use: the most accurate within the leakage budget, chosen on validation rows."""
+
+from typing import Any
+
+import pandas as pd
+
+from unleak.reporting.columns import METHOD, SCORES, SETTING
+from unleak.reporting.formats import printable_scores
+from unleak.storage.study_records import StudyRecord
+
+WITHIN_BUDGET = "within budget"
+NEAREST = "nearest to budget"
+NO_CANDIDATE = "every model diverged or collapsed"
+
+_FIGURES = [*SCORES, "balanced_accuracy", "leakage_within"]
+_NUMBERS = [
+    "weight",
+    "seeds",
+    *_FIGURES,
+    *(f"{column}_sd" for column in _FIGURES),
+    *("leakage_low", "leakage_high", "leakage_within_high", "leakage_pooled"),
+    *("chance", "floor", "budget", "budget_within"),
+    *("validation_leakage", "validation_leakage_within", "validation_excess", "excess"),
+]
+
+
+def recommend(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
+    """One row for each task and encoder. `excess` is how far over the budget a candidate is."""
+    judged = _against_budget(candidates, study)
+    rows = [
+        {"task": task, "encoder": encoder} | _choose(setting[setting["sound"]])
+        for (task, encoder), setting in judged.groupby(SETTING, sort=False)
+    ]
+    table = pd.DataFrame(rows, columns=[*METHOD, "choice", "verdict", *_NUMBERS])
+    return table.astype(dict.fromkeys(_NUMBERS, float) | {"seeds": "Int64"})
+
+
+def _against_budget(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
+    """Without a budget of the user's, the limits of the verdict are the budget."""
+
+    def budget(base: str) -> Any:
+        return study.max_leakage or candidates[base] + study.tolerance
+
+    def excess(prefix: str) -> Any:
+        overall = candidates[f"{prefix}leakage"] - budget(f"{prefix}floor")
+        within = candidates[f"{prefix}leakage_within"] - budget("chance_within")
+        return pd.concat([overall, within], axis=1).max(axis=1)
+
+    return candidates.assign(
+        budget=budget("floor"),
+        budget_within=budget("chance_within"),
+        validation_excess=excess("validation_"),
+        excess=excess(""),
+    )
+
+
+def _choose(sound: pd.DataFrame) -> dict[Any, Any]:
+    if sound.empty:
+        return {"choice": NO_CANDIDATE}
+    qualified = sound[sound["validation_excess"] <= 0]
+    if qualified.empty:
+        return sound.nsmallest(1, "validation_excess").iloc[0].to_dict() | {"choice": NEAREST}
+    ranked = qualified.sort_values(
+        ["validation_balanced_accuracy", "validation_excess"], ascending=[False, True]
+    )
+    return ranked.iloc[0].to_dict() | {"choice": WITHIN_BUDGET}
+
+
+def printable_recommendation(table: pd.DataFrame) -> pd.DataFrame:
+    return printable_scores(table).assign(choice=table["choice"])

@@ -1,0 +1,30 @@
+"""Finding a column whatever its letter case, and whatever spaces surround it."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from unleak.errors import InputError, unknown
+
+_MOST_LISTED = 12
+
+
+def plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find_column(columns: Iterable[str], name: str) -> str | None:
+    matches = [column for column in columns if plain(column) == plain(name)]
+    if len(matches) == 1 or matches.count(name) == 1:
+        return name if name in matches else matches[0]
+    if matches:
+        raise InputError(f'{len(matches)} columns are called "{name}". Rename all but one.')
+    return None
+
+
+def require_column(columns: Iterable[str], name: str, hint: str = "") -> str:
+    names = list(columns)
+    if (found := find_column(names, name)) is not None:
+        return found
+    # A column for each dimension would fill the screen.
+    listed = sorted(names, key=lambda column: column[-1:].isdigit())[:_MOST_LISTED]
+    raise InputError(f"{unknown('column', name, listed or [''])} {hint}".strip())
