@@ -37,6 +37,12 @@ def test_the_example_penalty_gives_gradients():
     assert names["z"].grad.norm() > 0
 
 
+def test_the_example_audit_finds_its_leak():
+    names = {}
+    exec(example("audit.md", "python"), names)
+    assert names["result"].verdict == "leaks"
+
+
 @pytest.mark.parametrize(
     "settings",
     [Config, Study, TrainingSettings, ProbeSettings, *sorted(COMPONENTS, key=str)],

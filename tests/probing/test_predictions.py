@@ -41,7 +41,7 @@ def test_the_figures_of_a_worked_example():
 
 def test_an_empty_cell_is_undefined_with_its_counts():
     _, figures, undefined = judged((0, "f", 100, 90), (0, "m", 50, 30), (1, "f", 40, 30))
-    assert "tpr_gap" not in figures
+    assert figures["tpr_gap"] is None
     assert undefined == {"tpr_gap": '0 of the 40 test rows with the label "1" have "m"'}
 
 

@@ -1,5 +1,6 @@
 """The `unleak` command. Exit status: 0 done, 1 a job failed, 2 bad input or usage."""
 
+import io
 import sys
 from pkgutil import iter_modules, resolve_name
 
@@ -22,6 +23,9 @@ for module in iter_modules(commands.__path__):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="unleak")
     except InputError as error:

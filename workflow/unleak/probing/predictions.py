@@ -31,9 +31,9 @@ def judge_predictions(rows: Rows) -> tuple[dict[str, Any], dict[str, str]]:
     held_out = rows.label.codes[validation], guesses[validation]
     y, guess, s = rows.label.codes[test], guesses[test], rows.attribute.codes[test]
     cells = rows.label_counts(test)
-    shape = len(rows.label.names), len(rows.attribute.names)
-    hits = count_pairs(y[y == guess], s[y == guess], shape)
-    predicted = count_pairs(guess, s, shape)
+    right = guesses == rows.label.codes
+    hits = rows.label_counts(test & right)
+    predicted = count_pairs(guess, s, (len(rows.label.names), len(rows.attribute.names)))
     rows_of, hits_of = cells.sum(axis=1), hits.sum(axis=1)
 
     figures: dict[str, Any] = {
@@ -45,6 +45,10 @@ def judge_predictions(rows: Rows) -> tuple[dict[str, Any], dict[str, str]]:
             name: hit / count if count else None
             for name, hit, count in zip(rows.label.names, hits_of, rows_of, strict=True)
         },
+        "tpr_gap": _tpr_gap(hits, cells),
+        "validation_tpr_gap": _tpr_gap(
+            rows.label_counts(validation & right), rows.label_counts(validation)
+        ),
         "parity_gap": np.ptp(predicted / cells.sum(axis=0), axis=1).max(),
     }
     undefined = {}
@@ -53,13 +57,17 @@ def judge_predictions(rows: Rows) -> tuple[dict[str, Any], dict[str, str]]:
     else:
         label = rows.label.names[rows_of.argmin()]
         undefined["macro_f1"] = f'0 of the {len(y):,} test rows have the label "{label}"'
-    if cells.all():
-        # As fairlib: each label's summed distance from its overall rate, then the root mean square.
-        gaps = np.abs(hits / cells - (hits_of / rows_of)[:, None]).sum(axis=1)
-        figures["tpr_gap"] = np.sqrt(np.mean(np.square(gaps)))
-    else:
+    if not cells.all():
         undefined["tpr_gap"] = _empty_cells(cells, rows.label.names, rows.attribute.names)
     return figures, undefined
+
+
+def _tpr_gap(hits: Codes, cells: Codes) -> float | None:
+    """As fairlib: each label's summed distance from its overall rate, then the root mean square."""
+    if not cells.all():
+        return None
+    overall = hits.sum(axis=1, keepdims=True) / cells.sum(axis=1, keepdims=True)
+    return float(np.sqrt(np.mean(np.abs(hits / cells - overall).sum(axis=1) ** 2)))
 
 
 def _empty_cells(cells: Codes, labels: tuple[str, ...], values: tuple[str, ...]) -> str:

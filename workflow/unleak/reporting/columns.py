@@ -42,6 +42,7 @@ AUDIT_FIGURES = [
     "validation_balanced_accuracy",
     "macro_f1",
     "tpr_gap",
+    "validation_tpr_gap",
     "parity_gap",
 ]
 """Of the selected snapshot."""

@@ -80,8 +80,8 @@ def interval(low: float | None, high: float | None) -> str:
 
 def printable_scores(candidates: pd.DataFrame) -> pd.DataFrame:
     """The headline scores of each candidate, with their spread over seeds."""
-    texts = candidates[METHOD].fillna(MISSING)
+    texts = candidates[METHOD].astype(object).fillna(MISSING)
     texts["λ"] = [MISSING if pd.isna(w) else format_weight(w) for w in candidates["weight"]]
     for column, title in (SCORES | {"leakage_within": "within a label"}).items():
         texts[title] = list(map(score, candidates[column], candidates[f"{column}_sd"]))
-    return texts.assign(verdict=candidates["verdict"].fillna(MISSING))
+    return texts.assign(verdict=candidates["verdict"].astype(object).fillna(MISSING))

@@ -91,7 +91,7 @@ def _printable_models(models: pd.DataFrame) -> pd.DataFrame:
     audited = models["verdict"].notna()
     for column, title in {"leakage_within": "within a label", "tpr_gap": "TPR gap"}.items():
         texts[title] = models[column].map(score).mask(audited & models[column].isna(), UNDEFINED)
-    return texts.assign(verdict=models["verdict"].fillna(MISSING))
+    return texts.assign(verdict=models["verdict"].astype(object).fillna(MISSING))
 
 
 def _printable_probes(leakage: pd.DataFrame) -> pd.DataFrame:

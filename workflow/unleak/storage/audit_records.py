@@ -88,6 +88,7 @@ class Audit(Leakage):
     macro_f1: float | None = None
     recall: dict[str, float | None] = Field(default_factory=dict)
     tpr_gap: float | None = None
+    validation_tpr_gap: float | None = None
     parity_gap: float | None = None
 
     undefined: dict[str, str]

@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable
+from difflib import get_close_matches
 
-from unleak.errors import InputError, unknown
+from unleak.errors import InputError
 
 _MOST_LISTED = 12
 
@@ -25,6 +26,12 @@ def require_column(columns: Iterable[str], name: str, hint: str = "") -> str:
     names = list(columns)
     if (found := find_column(names, name)) is not None:
         return found
+    by_plain = {plain(column): column for column in names}
+    nearest = [
+        f'Did you mean "{by_plain[near]}"?' for near in get_close_matches(plain(name), by_plain, 1)
+    ]
     # A column for each dimension would fill the screen.
     listed = sorted(names, key=lambda column: column[-1:].isdigit())[:_MOST_LISTED]
-    raise InputError(f"{unknown('column', name, listed or [''])} {hint}".strip())
+    more = f" and {len(names) - len(listed)} more" if len(names) > len(listed) else ""
+    columns_are = f"Its columns are: {', '.join(column[:40] for column in listed)}{more}."
+    raise InputError(" ".join([f'it has no column "{name}".', *nearest, columns_are, hint]).strip())

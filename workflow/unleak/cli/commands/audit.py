@@ -1,5 +1,6 @@
 """`unleak audit`"""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -50,7 +51,7 @@ def audit(
         require_writable(out)
     with reading(embeddings):
         result = audit_submission(submission, kit)
-    print(result.model_dump_json(indent=2) if as_json else audit_summary(result))
+    print(json.dumps(result.model_dump(), indent=2) if as_json else audit_summary(result))
     if out:
         report = write_audit(result, embeddings.name, out)
         if not as_json:
