@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unleak.study.settings.training import TrainingSettings
-from unleak.training.sampler import draw_batches
+from unleak.training.sampler import Sampler
 
 
 def draw(sizes, count=30, seed=0):
     attribute = np.repeat(np.arange(len(sizes)), sizes)
-    batches = draw_batches(np.arange(len(attribute)), attribute, TrainingSettings(), [seed])
+    batches = Sampler(np.arange(len(attribute)), attribute, TrainingSettings(), [seed])
     return attribute, list(islice(batches, count))
 
 

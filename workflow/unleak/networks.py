@@ -1,5 +1,6 @@
 """What training and probing share: the MLP, the optimiser and the choice of device."""
 
+import platform
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -58,14 +59,34 @@ class AdamW:
         for parameter in parameters:
             parameter.grad = None
 
+    def state_dict(self) -> dict[str, list[Tensor]]:
+        return {"means": self.means, "squares": self.squares, "steps": self.steps}
+
+    def load_state_dict(self, state: dict[str, list[Tensor]]) -> None:
+        for name, tensors in self.state_dict().items():
+            for tensor, saved in zip(tensors, state[name], strict=True):
+                tensor.copy_(saved)
+
 
 def choose_device(name: str) -> torch.device:
     """Resolve the `device` setting. A GPU that was asked for is never swapped for the CPU."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if name == "cuda" and not torch.cuda.is_available():
+    if name == "cuda" and (problem := _gpu_problem()):
         raise InputError(
-            f"device is cuda, but torch {torch.__version__} finds no GPU here. "
-            "Set device to cpu or auto, or install a CUDA build of torch."
+            f"This job is meant for a GPU, but torch {torch.__version__} on {platform.node()} "
+            f"{problem}. Install a CUDA build of torch that suits the GPU and its driver, "
+            "or set device to cpu."
         )
     return torch.device(name)
+
+
+def _gpu_problem() -> str | None:
+    if not torch.cuda.is_available():
+        return "finds no GPU"
+    try:
+        # A build without kernels for this card, or a card in use, shows only when it computes.
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:
+        return f"cannot use its GPU ({str(error).splitlines()[0]})"
+    return None

@@ -28,6 +28,13 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Remove what a killed process left of its `atomic` blocks. Nothing may be writing there."""
+    for partial in folder.rglob(f".*.{'[0-9a-f]' * 8}.partial"):
+        if partial.is_file():
+            partial.unlink()
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")

@@ -1,4 +1,4 @@
-"""The record of a trained model."""
+"""Records of a model: trained, or still in training."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ SELECTED = "selected"
 
 class Snapshot(Part):
     name: str
-    """`selected`, or `step-<step>` for an evenly spaced one."""
+    """`selected`, or `step-<step>` for an evenly spaced or an early one."""
     step: int
     file: str
     """Its embeddings, relative to the model's folder."""
@@ -27,6 +27,8 @@ class Outcome(Part):
     accuracy: float | None = None
     validation_accuracy: float | None = None
     snapshots: tuple[Snapshot, ...] = ()
+    early: tuple[Snapshot, ...] = ()
+    """Validation rows at the first steps. They are drawn, never probed or selected."""
 
 
 class ModelRecord(Record):
@@ -40,3 +42,14 @@ class ModelRecord(Record):
     device: str
     versions: dict[str, str]
     tokens: TokensRecord
+
+
+class Progress(Record):
+    step: int
+    steps: int
+
+
+class CheckpointRecord(Record):
+    step: int
+    files: dict[str, str]
+    """The SHA-256 of all that resuming relies on, by path from the model's folder."""

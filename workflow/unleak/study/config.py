@@ -1,15 +1,37 @@
 """config.yaml: which study to run, and where."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
-from unleak.study.settings.base import Seeds, Settings, Weights, as_list
+from unleak.study.settings.base import Positive, Seeds, Settings, Weights, as_list
 
 Device = Literal["auto", "cpu", "cuda"]
+CHECKPOINT_MINUTES = 10.0
 
+_AXES = ("tasks", "encoders", "regularizers", "weights", "seeds")
 _LIST = BeforeValidator(as_list)
+
+
+class SlurmSettings(Settings):
+    """What differs from one cluster to the next."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    account: str | None = None
+    partition: str | None = None
+    gpu_partition: str | None = None
+    """For jobs with a GPU. By default `partition`."""
+    # Snakemake's Slurm plugin refuses any other character, but only when it submits a job.
+    gpu_model: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9_.]+$")
+    max_hours: Positive = 24
+    max_memory_gb: Positive = 64
+
+    @field_validator("account", "partition", "gpu_partition", "gpu_model", mode="before")
+    @classmethod
+    def _read_null(cls, value: object) -> object:
+        return None if value == "null" else value
 
 
 class Config(Settings):
@@ -21,15 +43,19 @@ class Config(Settings):
     results: Path = Path("results")
     mirror: Path | None = None
     device: Device = "auto"
+    checkpoint_minutes: Positive = CHECKPOINT_MINUTES
+    slurm: SlurmSettings = SlurmSettings()
     tasks: Annotated[tuple[Any, ...], _LIST] | None = None
     encoders: Annotated[tuple[Any, ...], _LIST] | None = None
     regularizers: Annotated[tuple[Any, ...], _LIST] | None = None
     weights: Weights | None = None
     seeds: Seeds | None = None
 
-    @field_validator(
-        "mirror", "tasks", "encoders", "regularizers", "weights", "seeds", mode="before"
-    )
+    def for_whole(self, study: str) -> Self:
+        """The same for `study` as its file has it, with no axis narrowed or replaced."""
+        return self.model_copy(update={"study": study} | dict.fromkeys(_AXES))
+
+    @field_validator("mirror", *_AXES, mode="before")
     @classmethod
     def _read_null(cls, value: object) -> object:
         return None if value == "null" else value

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from unleak.storage.records import Record
-from unleak.study.config import Device
+from unleak.study.config import CHECKPOINT_MINUTES, Device
 from unleak.study.grid import Grid
 from unleak.study.specs import Spec
 
@@ -16,6 +16,7 @@ class StoreOrder(Record):
     spec: dict[str, Any]
     device: Device
     mirror: Path | None
+    checkpoint_minutes: float = CHECKPOINT_MINUTES
 
 
 class TablesOrder(Record):
@@ -33,6 +34,7 @@ class Site:
     results: Path
     device: Device = "cpu"
     mirror: Path | None = None
+    checkpoint_minutes: float = CHECKPOINT_MINUTES
 
     def folder(self, spec: Spec) -> Path:
         return self.results / spec.folder

@@ -35,6 +35,7 @@ class Corpus:
         ids = table["ids"].combine_chunks()
         self._ids, self._starts = ids.values.to_numpy(), ids.offsets.to_numpy()
         self.lengths: Indices = np.diff(self._starts).astype(np.int64)
+        self._sampling_orders: dict[str, Indices] = {}
 
     @property
     def auxiliary_split(self) -> str:
@@ -46,11 +47,16 @@ class Corpus:
 
     def sample(self, split: str, limit: int) -> Indices:
         """At most `limit` rows of a split, the same for every model, with its mix of cells."""
+        if split not in self._sampling_orders:
+            self._sampling_orders[split] = self._sampling_order(split)
+        return np.sort(self._sampling_orders[split][:limit])
+
+    def _sampling_order(self, split: str) -> Indices:
         rows = np.random.default_rng(0).permutation(self.split(split))
         cells = pd.Series(rows).groupby([self.label[rows], self.attribute[rows]])
         # By relative place in their label × attribute cell, each cell's first row ahead of all.
         place = cells.cumcount() / cells.transform("size")
-        return np.sort(rows[np.argsort(place.to_numpy(), kind="stable")[:limit]])
+        return rows[np.argsort(place.to_numpy(), kind="stable")]
 
     def batch(self, rows: Indices) -> Batch:
         lengths = self.lengths[rows]

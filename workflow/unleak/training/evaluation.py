@@ -16,7 +16,7 @@ from unleak.study.settings.training import TrainingSettings
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Corpus, Indices
 from unleak.training.loop import DivergedError
-from unleak.training.sampler import draw_batches
+from unleak.training.sampler import Sampler
 
 _PENALTY_BATCHES = 50
 
@@ -54,7 +54,7 @@ class Evaluator:
         self.fitting = corpus.sample(corpus.auxiliary_split, settings.snapshot_rows)
         # The same batches for every step and model, so that values differ by the model alone.
         positions = np.arange(len(self.validation))
-        batches = draw_batches(positions, corpus.attribute[self.validation], settings, seed=[0])
+        batches = Sampler(positions, corpus.attribute[self.validation], settings, seed=[0])
         self.batches = list(islice(batches, _PENALTY_BATCHES))
 
     def __call__(self, step: int) -> Evaluation:

@@ -1,7 +1,6 @@
 """The `train` job: one model, from its spec to its folder in the store."""
 
 import platform
-from collections.abc import Iterator
 from importlib.metadata import version
 
 import pandas as pd
@@ -20,13 +19,16 @@ from unleak.study.paths import HISTORY, PRETRAINED_FILES, RECORD
 from unleak.study.registry import ENCODERS
 from unleak.study.settings.regularizers import AdversarySettings
 from unleak.study.specs import ModelSpec
+from unleak.training.checkpoints import Checkpoints
 from unleak.training.classifier import Classifier
-from unleak.training.corpus import Batch, Corpus
+from unleak.training.corpus import Corpus
 from unleak.training.evaluation import Evaluator
-from unleak.training.loop import run_loop
+from unleak.training.loop import Loop
+from unleak.training.monitor import Monitor
 from unleak.training.objectives import NestedObjective, Objective
-from unleak.training.sampler import draw_batches
+from unleak.training.sampler import Batches
 from unleak.training.snapshots import Recorder
+from unleak.training.termination import deferred_termination
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "geomloss", "numpy")
 _OUTER_STREAM, _INNER_STREAM = 0, 1
@@ -44,17 +46,18 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
 
     evaluator = Evaluator(model, penalty, corpus, spec.training)
     recorder = Recorder(evaluator, spec.training, site.folder(spec))
-    batches = _batches(spec, corpus, "train", _OUTER_STREAM)
-    run = run_loop(objective, batches, spec.training, recorder.after_step)
-    write_frame(site.folder(spec) / HISTORY, pd.DataFrame(run.history))
+    batches = Batches(corpus, "train", spec.training, [spec.seed, _OUTER_STREAM])
+    loop = Loop(objective, batches, spec.training)
+    diverged_at = _run(loop, recorder, site.checkpoint_minutes)
+    write_frame(site.folder(spec) / HISTORY, pd.DataFrame(loop.history))
 
     return ModelRecord(
-        outcome=recorder.finish(run.diverged_at),
+        outcome=recorder.finish(diverged_at),
         skipped_penalties=penalty.skipped,
         partial_penalties=penalty.partial,
         inner_split=corpus.auxiliary_split if isinstance(penalty, LearnedPenalty) else None,
         parameters=sum(p.numel() for p in (*model.parameters(), *penalty.parameters())),
-        step_seconds=run.step_seconds,
+        step_seconds=loop.seconds / loop.step,
         device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         versions=_versions(spec, site),
         tokens=corpus.record,
@@ -69,9 +72,25 @@ def build_classifier(spec: ModelSpec, site: Site, corpus: Corpus) -> Classifier:
     return Classifier(encoder, spec.encoder.head_layers, spec.encoder.dropout, labels)
 
 
-def _batches(spec: ModelSpec, corpus: Corpus, split: str, stream: int) -> Iterator[Batch]:
-    rows = draw_batches(corpus.split(split), corpus.attribute, spec.training, [spec.seed, stream])
-    return map(corpus.batch, rows)
+def _run(loop: Loop, recorder: Recorder, checkpoint_minutes: float) -> int | None:
+    """Train from the checkpoint, if there is one. Return the step of a divergence."""
+    checkpoints = Checkpoints(loop, recorder, checkpoint_minutes)
+    if not checkpoints.resume():
+        recorder.after_step(0)
+
+    with Monitor(loop, recorder) as monitor, deferred_termination() as termination:
+
+        def after_step(step: int) -> None:
+            recorder.after_step(step)
+            monitor.after_step()
+            # Read once: a signal that comes after this line is met at the next step.
+            stopping = termination.requested
+            if stopping or checkpoints.due:
+                checkpoints.save()
+            if stopping:
+                termination.proceed()
+
+        return loop.run(after_step)
 
 
 def _objective(spec: ModelSpec, model: Classifier, penalty: Penalty, corpus: Corpus) -> Objective:
@@ -82,7 +101,7 @@ def _objective(spec: ModelSpec, model: Classifier, penalty: Penalty, corpus: Cor
         model,
         penalty,
         spec.weight,
-        batches=_batches(spec, corpus, corpus.auxiliary_split, _INNER_STREAM),
+        batches=Batches(corpus, corpus.auxiliary_split, spec.training, [spec.seed, _INNER_STREAM]),
         settings=spec.regularizer,
         training=spec.training,
     )

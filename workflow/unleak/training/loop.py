@@ -2,50 +2,70 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import torch
 
 from unleak.study.settings.training import TrainingSettings
-from unleak.training.corpus import Batch
 from unleak.training.objectives import Objective
 from unleak.training.optimizer import Optimizer
+from unleak.training.sampler import Batches
+from unleak.training.state import RandomState, State, Stateful, gather, restore
 
 
 class DivergedError(ArithmeticError):
     """A loss, a gradient or an embedding is no longer finite."""
 
 
-@dataclass(frozen=True)
-class Run:
-    history: list[dict[str, float]]
-    """One row for each step, with every loss term."""
-    step_seconds: float
-    diverged_at: int | None
+class Loop:
+    def __init__(self, objective: Objective, batches: Batches, settings: TrainingSettings) -> None:
+        self.objective = objective
+        self.batches = batches
+        self.steps = settings.steps
+        self.optimizer = Optimizer(objective.parameters(), settings)
+        self.history: list[dict[str, float]] = []
+        """One row for each step, with every loss term."""
+        self.seconds = 0.0
+        """Spent on the steps in `history`, whichever process took them."""
 
+    @property
+    def step(self) -> int:
+        """The last step taken. It decides the learning rate, so the schedule has no other state."""
+        return len(self.history)
 
-def run_loop(
-    objective: Objective,
-    batches: Iterator[Batch],
-    settings: TrainingSettings,
-    after_step: Callable[[int], None],
-) -> Run:
-    optimizer = Optimizer(objective.parameters(), settings)
-    history: list[dict[str, float]] = []
-    seconds = 0.0
-    for step in range(1, settings.steps + 1):
-        started = time.perf_counter()
-        objective.model.train()
-        terms = objective.inner_steps(step) | objective.terms(next(batches))
-        terms["gradient_norm"] = optimizer.descend(terms["loss"], step)
-        values = dict(zip(terms, torch.stack(list(terms.values())).tolist(), strict=True))
-        history.append({"step": step, "learning_rate": optimizer.learning_rate(step), **values})
-        seconds += time.perf_counter() - started
+    def run(self, after_step: Callable[[int], None]) -> int | None:
+        """Take the remaining steps. Return the one at which training diverged, if it did."""
         try:
-            if not all(map(math.isfinite, values.values())):
-                raise DivergedError
-            after_step(step)
+            for step in range(self.step + 1, self.steps + 1):
+                self._take(step)
+                after_step(step)
         except DivergedError:
-            return Run(history, seconds / step, diverged_at=step)
-    return Run(history, seconds / settings.steps, diverged_at=None)
+            return self.step
+        return None
+
+    def _take(self, step: int) -> None:
+        started = time.perf_counter()
+        self.objective.model.train()
+        terms = self.objective.inner_steps(step) | self.objective.terms(next(self.batches))
+        terms["gradient_norm"] = self.optimizer.descend(terms["loss"], step)
+        values = dict(zip(terms, torch.stack(list(terms.values())).tolist(), strict=True))
+        rate = self.optimizer.learning_rate(step)
+        self.history.append({"step": step, "learning_rate": rate, **values})
+        self.seconds += time.perf_counter() - started
+        if not all(map(math.isfinite, values.values())):
+            raise DivergedError
+
+    def _parts(self) -> dict[str, Stateful]:
+        return {
+            "objective": self.objective,
+            "optimizer": self.optimizer.adamw,
+            "sampler": self.batches.sampler,
+            "random": RandomState(self.batches.corpus.device),
+        }
+
+    def state_dict(self) -> State:
+        return gather(self._parts()) | {"history": self.history, "seconds": self.seconds}
+
+    def load_state_dict(self, state: State) -> None:
+        restore(self._parts(), state)
+        self.history, self.seconds = state["history"], state["seconds"]

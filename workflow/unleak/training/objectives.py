@@ -14,6 +14,8 @@ from unleak.study.settings.training import TrainingSettings
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch
 from unleak.training.optimizer import Optimizer
+from unleak.training.sampler import Batches
+from unleak.training.state import State, Stateful, gather, restore
 
 Terms = dict[str, Tensor]
 
@@ -41,6 +43,19 @@ class Objective:
         loss = task_loss + self.weight * penalty
         return {"loss": loss, "task_loss": task_loss, "penalty": penalty}
 
+    def parts(self) -> dict[str, Stateful]:
+        """What training changes beside the model."""
+        return {"penalty": self.penalty}
+
+    def state_dict(self) -> State:
+        counts = [self.penalty.skipped, self.penalty.partial]
+        return gather(self.parts()) | {"model": self.model.trained_weights(), "counts": counts}
+
+    def load_state_dict(self, state: State) -> None:
+        restore(self.parts(), state)
+        self.model.load_state_dict(state["model"], strict=False)
+        self.penalty.skipped, self.penalty.partial = state["counts"]
+
 
 class NestedObjective(Objective):
     """Algorithm 2: the head and the penalty's networks learn on other rows than the encoder."""
@@ -53,7 +68,7 @@ class NestedObjective(Objective):
         penalty: LearnedPenalty,
         weight: float,
         *,
-        batches: Iterator[Batch],
+        batches: Batches,
         settings: AdversarySettings,
         training: TrainingSettings,
     ) -> None:
@@ -65,6 +80,13 @@ class NestedObjective(Objective):
 
     def parameters(self) -> Iterator[nn.Parameter]:
         return self.model.encoder.parameters()
+
+    def parts(self) -> dict[str, Stateful]:
+        return super().parts() | {
+            "sampler": self.batches.sampler,
+            "head_optimizer": self.head_optimizer.adamw,
+            "penalty_optimizer": self.penalty_optimizer.adamw,
+        }
 
     def inner_steps(self, step: int) -> Terms:
         losses = defaultdict(list)

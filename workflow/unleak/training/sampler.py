@@ -7,28 +7,57 @@ itself can reveal the attribute.
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import torch
 
 from unleak.study.settings.training import TrainingSettings
-from unleak.training.corpus import Indices
+from unleak.training.corpus import Batch, Corpus, Indices
+from unleak.training.state import State
 
 
-def draw_batches(
-    rows: Indices, attribute: Indices, settings: TrainingSettings, seed: Sequence[int]
-) -> Iterator[Indices]:
+class Sampler(Iterator[Indices]):
     """Endless batches of `rows`, whose attribute codes are `attribute[rows]`.
 
     Values come at their natural rates, except that each gets `min_rows_per_value` rows. Where the
     batch is too small for that, it holds a random subset of the values.
     """
-    rng = np.random.default_rng(seed)
-    codes = attribute[rows]
-    decks = [_Deck(rows[codes == value], rng) for value in np.unique(codes)]
-    sizes = np.array([len(deck.rows) for deck in decks])
-    room = min(len(decks), settings.batch_size // settings.min_rows_per_value)
-    while True:
-        present = rng.choice(len(decks), room, replace=False, p=sizes / sizes.sum())
-        counts = _counts(sizes[present], settings, rng)
-        yield np.concatenate([decks[i].deal(n) for i, n in zip(present, counts, strict=True)])
+
+    def __init__(
+        self, rows: Indices, attribute: Indices, settings: TrainingSettings, seed: Sequence[int]
+    ) -> None:
+        self.settings = settings
+        self.rng = np.random.default_rng(seed)
+        codes = attribute[rows]
+        self.decks = [_Deck(rows[codes == value], self.rng) for value in np.unique(codes)]
+        self.sizes = np.array([len(deck.rows) for deck in self.decks])
+
+    def __next__(self) -> Indices:
+        decks, sizes, settings = self.decks, self.sizes, self.settings
+        room = min(len(decks), settings.batch_size // settings.min_rows_per_value)
+        present = self.rng.choice(len(decks), room, replace=False, p=sizes / sizes.sum())
+        counts = _counts(sizes[present], settings, self.rng)
+        return np.concatenate([decks[i].deal(n) for i, n in zip(present, counts, strict=True)])
+
+    def state_dict(self) -> State:
+        left = [torch.from_numpy(deck.left) for deck in self.decks]
+        return {"random": self.rng.bit_generator.state, "left": left}
+
+    def load_state_dict(self, state: State) -> None:
+        self.rng.bit_generator.state = state["random"]
+        for deck, left in zip(self.decks, state["left"], strict=True):
+            deck.left = left.numpy()
+
+
+class Batches(Iterator[Batch]):
+    """Endless batches of one split."""
+
+    def __init__(
+        self, corpus: Corpus, split: str, settings: TrainingSettings, seed: Sequence[int]
+    ) -> None:
+        self.corpus = corpus
+        self.sampler = Sampler(corpus.split(split), corpus.attribute, settings, seed)
+
+    def __next__(self) -> Batch:
+        return self.corpus.batch(next(self.sampler))
 
 
 def _counts(sizes: Indices, settings: TrainingSettings, rng: np.random.Generator) -> Indices:
@@ -46,10 +75,10 @@ class _Deck:
     def __init__(self, rows: Indices, rng: np.random.Generator) -> None:
         self.rows = rows
         self._rng = rng
-        self._left = rows[:0]
+        self.left = rows[:0]
 
     def deal(self, count: int) -> Indices:
-        if len(self._left) < count:
-            self._left = self._rng.permutation(self.rows)
-        hand, self._left = self._left[:count], self._left[count:]
+        if len(self.left) < count:
+            self.left = self._rng.permutation(self.rows)
+        hand, self.left = self.left[:count], self.left[count:]
         return hand

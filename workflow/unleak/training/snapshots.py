@@ -1,26 +1,26 @@
-"""What a run leaves behind: evenly spaced snapshots, and the selected one with its weights."""
+"""What a run leaves behind: early and evenly spaced snapshots, and the selected one's weights."""
 
 import shutil
-from dataclasses import astuple, fields
+from collections.abc import Callable
+from dataclasses import asdict, astuple, fields
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from safetensors.torch import save_file
-from torch import Tensor
 
 from unleak.probing.samples import accuracy
 from unleak.storage.embeddings import Embeddings
-from unleak.storage.files import FORMAT_KEY, FORMAT_VERSION, atomic
 from unleak.storage.model_records import SELECTED, Outcome, Snapshot
 from unleak.storage.parquet import write_frame
+from unleak.study.job_files import EARLY
 from unleak.study.paths import EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
 from unleak.study.settings.tasks import SPLITS
-from unleak.study.settings.training import EVEN_SNAPSHOTS, TrainingSettings
+from unleak.study.settings.training import EARLY_ROWS, EVEN_SNAPSHOTS, TrainingSettings
 from unleak.training.corpus import Indices
 from unleak.training.evaluation import Evaluation, Evaluator, embed_finite, is_collapsed
 from unleak.training.loop import DivergedError
 from unleak.training.selection import Selector
+from unleak.training.state import RandomState, State, Tensors, write_tensors
 
 
 def evenly_spaced(count: int, steps: int) -> set[int]:
@@ -33,12 +33,15 @@ class Recorder:
         self.model, self.corpus = evaluate.model, evaluate.corpus
         self.settings = settings
         self.folder = folder
-        self.selector = Selector[dict[str, Tensor]](settings.accuracy_margin)
+        self.selector = Selector[Tensors](settings.accuracy_margin)
         self.snapshots: list[Snapshot] = []
+        self.early: list[Snapshot] = []
         self.snapshot_steps = evenly_spaced(EVEN_SNAPSHOTS, settings.steps)
         self.steps = self.snapshot_steps | evenly_spaced(settings.evaluations, settings.steps)
 
     def after_step(self, step: int) -> None:
+        if step in self.settings.early_steps:
+            self._early_snapshot(step)
         if step not in self.steps:
             return
         evaluation = self.evaluate(step)
@@ -47,6 +50,27 @@ class Recorder:
         if step in self.snapshot_steps:
             rows = [self.corpus.sample(split, self.settings.snapshot_rows) for split in SPLITS]
             self._snapshot(evaluation, rows, f"step-{step}", f"{SNAPSHOTS}/step-{step}.parquet")
+
+    @property
+    def candidates(self) -> dict[int, Tensors]:
+        """The weights of each step that can still be selected."""
+        return {evaluation.step: weights for evaluation, weights in self.selector.states.items()}
+
+    def state_dict(self) -> State:
+        """All but the weights of `candidates`, which are large and never change."""
+        return {
+            "evaluations": [asdict(evaluation) for evaluation in self.selector.evaluations],
+            "candidates": list(self.candidates),
+            "snapshots": [snapshot.model_dump() for snapshot in self.snapshots],
+            "early": [snapshot.model_dump() for snapshot in self.early],
+        }
+
+    def resume(self, state: State, weights_at: Callable[[int], Tensors]) -> None:
+        by_step = {saved["step"]: Evaluation(**saved) for saved in state["evaluations"]}
+        self.selector.evaluations = list(by_step.values())
+        self.selector.states = {by_step[step]: weights_at(step) for step in state["candidates"]}
+        self.snapshots = [Snapshot(**snapshot) for snapshot in state["snapshots"]]
+        self.early = [Snapshot(**snapshot) for snapshot in state["early"]]
 
     def finish(self, diverged_at: int | None) -> Outcome:
         columns = [field.name for field in fields(Evaluation)]
@@ -58,16 +82,16 @@ class Recorder:
                 return self._keep(selected, weights)
             except DivergedError:
                 diverged_at = selected.step
-        shutil.rmtree(self.folder / SNAPSHOTS, ignore_errors=True)
+        for name in (SNAPSHOTS, EARLY):
+            shutil.rmtree(self.folder / name, ignore_errors=True)
         return Outcome(status="diverged", step=diverged_at)
 
-    def _keep(self, selected: Evaluation, weights: dict[str, Tensor]) -> Outcome:
+    def _keep(self, selected: Evaluation, weights: Tensors) -> Outcome:
         self.model.load_state_dict(weights, strict=False)
         rows = {split: self.corpus.sample(split, self.settings.selected_rows) for split in SPLITS}
         rows["test"] = self.corpus.split("test")
         embeddings = self._snapshot(selected, list(rows.values()), SELECTED, EMBEDDINGS)
-        with atomic(self.folder / WEIGHTS) as partial:
-            save_file(weights, partial, metadata={FORMAT_KEY: str(FORMAT_VERSION)})
+        write_tensors(self.folder / WEIGHTS, weights)
         guesses = embeddings.scores.argmax(axis=1)
         validation, test = (
             (self.corpus.label[rows[split]], guesses[embeddings.rows["split"] == split])
@@ -79,6 +103,7 @@ class Recorder:
             accuracy=accuracy(*test),
             validation_accuracy=accuracy(*validation),
             snapshots=tuple(self.snapshots),
+            early=tuple(self.early),
         )
 
     def _snapshot(self, at: Evaluation, rows: list[Indices], name: str, file: str) -> Embeddings:
@@ -88,3 +113,15 @@ class Recorder:
             Snapshot(name=name, step=at.step, file=file, regularizer_value=at.regularizer_value)
         )
         return embeddings
+
+    def _early_snapshot(self, step: int) -> None:
+        """It must leave training as it is: it uses up no random number, and ends no run."""
+        random = RandomState(self.corpus.device)
+        before = random.state_dict()
+        embeddings = self.model.embed(self.corpus, self.corpus.sample("validation", EARLY_ROWS))
+        random.load_state_dict(before)
+        if np.isfinite(embeddings.vectors).all():
+            name = f"step-{step}"
+            file = f"{EARLY}/{name}.parquet"
+            embeddings.write(self.folder / file)
+            self.early.append(Snapshot(name=name, step=step, file=file, regularizer_value=None))

@@ -1,8 +1,11 @@
 """Settings of the training loop."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import Field, field_validator
 
 from unleak.errors import InputError
+from unleak.study.fingerprint import AddedLater
 from unleak.study.settings.base import (
     Count,
     Fraction,
@@ -14,6 +17,8 @@ from unleak.study.settings.base import (
 )
 
 EVEN_SNAPSHOTS = 5
+EARLY_STEPS = (0, 10, 1000)
+EARLY_ROWS = 1000
 
 
 class TrainingSettings(Settings):
@@ -35,6 +40,13 @@ class TrainingSettings(Settings):
     """The most rows of each split in an evenly spaced snapshot, and in an evaluation."""
     selected_rows: Integer = Field(default=200_000, ge=100)
     """The same for the selected snapshot, which keeps all test rows whatever this says."""
+    early_steps: Annotated[tuple[Whole, ...], AddedLater(old=EARLY_STEPS)] = EARLY_STEPS
+    """Steps whose embeddings are kept for drawing. 0 is before any update."""
+
+    @field_validator("early_steps")
+    @classmethod
+    def _sort_steps(cls, steps: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(steps)))
 
     def check(self) -> None:
         """Refuse values that contradict each other, once all overrides have been applied."""

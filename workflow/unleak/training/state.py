@@ -1,0 +1,85 @@
+"""The state of a run: nested lists and dictionaries of tensors and plain values, never pickled."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from unleak.storage.files import FORMAT_KEY, FORMAT_VERSION, atomic, write_text
+
+State = dict[str, Any]
+Tensors = dict[str, Tensor]
+
+_TENSOR = "unleak.tensor"
+"""In the JSON file, the key of a tensor's name in the safetensors file."""
+
+
+class Stateful(Protocol):
+    def state_dict(self) -> State: ...
+
+    def load_state_dict(self, state: State, /) -> object: ...
+
+
+def gather(parts: Mapping[str, Stateful]) -> State:
+    return {name: part.state_dict() for name, part in parts.items()}
+
+
+def restore(parts: Mapping[str, Stateful], state: State) -> None:
+    for name, part in parts.items():
+        part.load_state_dict(state[name])
+
+
+class RandomState:
+    """torch's generators. A run may go on with another kind of device than it began on."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.on_gpu = device.type == "cuda"
+
+    def state_dict(self) -> State:
+        cuda = torch.cuda.get_rng_state() if self.on_gpu else None
+        return {"cpu": torch.get_rng_state(), "cuda": cuda}
+
+    def load_state_dict(self, state: State) -> None:
+        torch.set_rng_state(state["cpu"])
+        if self.on_gpu and state["cuda"] is not None:
+            torch.cuda.set_rng_state(state["cuda"])
+
+
+def write_tensors(path: Path, tensors: Tensors) -> None:
+    with atomic(path) as partial:
+        try:
+            save_file(tensors, partial, metadata={FORMAT_KEY: str(FORMAT_VERSION)})
+        except SafetensorError as error:
+            raise OSError(f"{path} could not be written: {error}") from None
+
+
+def read_tensors(path: Path) -> Tensors:
+    # Copies, since a file that is still mapped cannot be removed on every system.
+    return {name: tensor.clone() for name, tensor in load_file(path).items()}
+
+
+def write_state(values_path: Path, tensors_path: Path, state: State) -> None:
+    tensors: Tensors = {}
+
+    def set_aside(tensor: Tensor) -> dict[str, str]:
+        name = str(len(tensors))
+        # A copy, since safetensors refuses tensors that share memory, as tied weights do.
+        tensors[name] = tensor.detach().to("cpu", copy=True).contiguous()
+        return {_TENSOR: name}
+
+    write_text(values_path, json.dumps(state, default=set_aside))
+    write_tensors(tensors_path, tensors)
+
+
+def read_state(values_path: Path, tensors_path: Path) -> State:
+    tensors = read_tensors(tensors_path)
+    state: State = json.loads(
+        values_path.read_bytes(),
+        object_hook=lambda value: tensors[value[_TENSOR]] if _TENSOR in value else value,
+    )
+    return state
