@@ -8,13 +8,17 @@ INSTALL := $(BIN)/python -m pip install --no-compile --constraint envs/constrain
 # On all cores, where pip would use one. A few packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib || true
 
-.PHONY: run test lint format dry-run
+.PHONY: run test test-slurm lint format dry-run
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) --keep-going --rerun-incomplete --show-failed-logs $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Starts a Slurm cluster on this machine, and so needs root or sudo.
+test-slurm: .venv/installed-dev
+	.ci/with-slurm $(BIN)/pytest tests/workflow/test_slurm.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

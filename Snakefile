@@ -1,7 +1,9 @@
 from pathlib import Path
 
+# A cluster job reads this file again when it starts, and config.yaml may have changed by then.
+if workflow.is_main_process:
 
-configfile: Path(workflow.basedir, "config.yaml")
+    configfile: Path(workflow.basedir, "config.yaml")
 
 
 include: "workflow/rules/plan.smk"

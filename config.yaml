@@ -4,6 +4,16 @@ study: demo       # demo, sotu, or the path of a study file
 results: results  # the store, and one folder for each study
 mirror: null      # a folder laid out as <data set>/<file>, used in place of downloads
 device: auto      # auto, cpu or cuda
+checkpoint_minutes: 10  # the most training that a killed job has to repeat
+
+# For `snakemake --profile slurm`. See docs/cluster.md.
+slurm:
+  account: null        # null: the cluster's default
+  partition: null
+  gpu_partition: null  # for jobs with a GPU; null: the same as partition
+  gpu_model: null      # such as a100; null: any
+  max_hours: 24        # a job's time and memory double on each retry, up to these limits
+  max_memory_gb: 64
 
 # These lists narrow or replace an axis of the study:
 # tasks: [person-era]

@@ -11,7 +11,7 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -25,3 +25,7 @@ jobs:
         run: make dry-run
       - name: Test
         run: make test
+      - name: Test on Slurm
+        run: |
+          sudo sed -i "1i 127.0.0.1 $(hostname -s)" /etc/hosts
+          make test-slurm

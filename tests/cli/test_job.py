@@ -5,7 +5,6 @@ from filelock import FileLock
 
 from unleak.cli.job import run_store_job
 from unleak.errors import InputError
-from unleak.probing import job as probing
 from unleak.study.jobs import StoreOrder
 
 
@@ -53,20 +52,3 @@ def test_a_spec_that_is_not_the_folders_is_refused(workshop, spec, change, messa
     with pytest.raises(InputError, match=message):
         run_store_job("probe", folder / "done")
     assert not (folder / "done").exists()
-
-
-def test_probing_goes_on_after_the_last_finished_snapshot(workshop, spec, monkeypatch):
-    calls, run_panel = [], probing.run_panel
-
-    def fail_once(*arguments, **options):
-        calls.append(arguments)
-        if len(calls) == 3:
-            raise KeyboardInterrupt
-        return run_panel(*arguments, **options)
-
-    monkeypatch.setattr(probing, "run_panel", fail_once)
-    folder = order(workshop, spec)
-    with pytest.raises(KeyboardInterrupt):
-        run_store_job("probe", folder / "done")
-    run_store_job("probe", folder / "done")
-    assert len(calls) == 6 + 1

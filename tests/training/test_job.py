@@ -153,7 +153,9 @@ def test_a_late_nan_leaves_nothing_to_select(workshop, monkeypatch):
     _, folder, record = train(workshop, "w")
     assert (record.outcome.status, record.outcome.step) == ("diverged", 50)
     left = {path.name for path in folder.iterdir()}
-    assert left == {"record.json", "history.parquet", "evaluations.parquet"}
+    # `run_store_job`, which this test goes around, removes the first two.
+    left -= {"checkpoint", "progress.json"}
+    assert left == {"record.json", "history.parquet", "evaluations.parquet", "tensorboard"}
 
 
 def test_a_model_that_learns_nothing_is_collapsed(workshop):

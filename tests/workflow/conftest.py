@@ -34,8 +34,9 @@ class Checkout:
         self.root.mkdir()
         for name in ("Snakefile", "config.yaml"):
             shutil.copy(REPOSITORY / name, self.root)
-        for name in ("envs", "workflow/rules"):
+        for name in ("envs", "workflow/rules", "workflow/profiles"):
             shutil.copytree(REPOSITORY / name, self.root / name)
+        shutil.copy(REPOSITORY / "slurm", self.root, follow_symlinks=False)
         self.edit("config.yaml", "study: demo", "study: small.yaml")
         self.set_study()
         return self
@@ -59,6 +60,16 @@ class Checkout:
         return subprocess.run(
             self.command(*words),
             cwd=self.root,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def unleak(self, *words, answer=""):
+        return subprocess.run(
+            [self.python, "-m", "unleak.cli.main", *words],
+            cwd=self.root,
+            input=answer,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -12,7 +12,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-DRAWING = Counter(figure=2, report=1)
+from unleak.study.outputs import FIGURES
+
+DRAWING = Counter(figure=len(FIGURES), report=1)
 REPORTING = Counter(tabulate=1, correlate=1) + DRAWING
 FIGURE = "results/small/figures/correlation.pdf"
 
@@ -165,7 +167,7 @@ def test_a_job_that_outlives_a_killed_snakemake_is_not_redone(finished):
     assert list((finished.root / ".snakemake/incomplete").iterdir())
 
     before = finished.stored_models()
-    assert finished.call("--unlock").returncode == 0
+    assert list((finished.root / ".snakemake/locks").iterdir())
     assert finished.run("--rerun-incomplete") == Counter(probe=1) + REPORTING
     assert finished.stored_models() == before
 

@@ -6,6 +6,7 @@ rule download:
         plan.log("download"),
     wildcard_constraints:
         id=plan.unfinished("download"),
+    localrule: True  # Compute nodes may have no network.
     conda:
         ENVIRONMENT
     params:
@@ -24,6 +25,7 @@ rule fetch_model:
         plan.log("fetch_model"),
     wildcard_constraints:
         id=plan.unfinished("fetch_model"),
+    localrule: True  # Compute nodes may have no network.
     conda:
         ENVIRONMENT
     params:

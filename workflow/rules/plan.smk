@@ -1,10 +1,11 @@
 from snakemake.utils import min_version
 
+from unleak.study.layout import QueuedPlan
 from unleak.study.plan import Plan
 
 min_version("9.27")
 
-plan = Plan(config, workflow)
+plan = Plan(config, workflow) if workflow.is_main_process else QueuedPlan.inherit(workflow)
 ENVIRONMENT = "../../envs/unleak.yaml"
 
 

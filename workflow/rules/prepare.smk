@@ -10,6 +10,8 @@ rule prepare:
         id=plan.unfinished("prepare"),
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("prepare"),
     params:
         job=plan.job,
     message:

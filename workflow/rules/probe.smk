@@ -10,6 +10,8 @@ rule probe:
         id=plan.unfinished("probe"),
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("probe"),
     params:
         job=plan.job,
     message:

@@ -15,6 +15,8 @@ rule figure:
         name=plan.known_figures(),
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("figure"),
     params:
         job=plan.job,
     message:
@@ -34,6 +36,8 @@ rule report:
         plan.any_study.log("report"),
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("report"),
     params:
         job=plan.job,
     message:

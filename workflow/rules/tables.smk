@@ -9,6 +9,8 @@ rule tabulate:
         plan.study.log("tabulate"),
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("tabulate"),
     params:
         job=plan.job,
     message:
@@ -28,6 +30,8 @@ rule correlate:
         plan.study.log("correlate"),
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("correlate"),
     params:
         job=plan.job,
     message:

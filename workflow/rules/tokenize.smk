@@ -10,6 +10,8 @@ rule tokenize:
         id=plan.unfinished("tokenize"),
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("tokenize"),
     params:
         job=plan.job,
     message:

@@ -11,6 +11,8 @@ rule train:
     priority: 1  # Long jobs first, so that no core idles at the end.
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("train"),
     params:
         job=plan.job,
     message:

@@ -2,13 +2,21 @@
 
 import argparse
 import os
+import platform
+import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
 from filelock import FileLock
 
+from unleak.cli.environment import prepare_environment
 from unleak.errors import InputError
+from unleak.storage.files import remove_partial_files
+from unleak.storage.job_records import Attempt
+from unleak.study.job_files import ATTEMPT, CHECKPOINT, PROGRESS
 from unleak.study.jobs import Site, StoreOrder
 from unleak.study.paths import LOCK, RECORD, SPEC
 from unleak.study.settings.base import explained
@@ -29,12 +37,6 @@ STUDY_JOBS = {
     "figure": "unleak.reporting.figures.job:draw_figure",
     "report": "unleak.reporting.report:write_report",
 }
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "RAYON_NUM_THREADS",
-)
 
 
 def run_store_job(rule: str, done: Path) -> None:
@@ -43,25 +45,49 @@ def run_store_job(rule: str, done: Path) -> None:
     # A job of an earlier, killed Snakemake may still be at work here, or have finished since.
     with FileLock(folder / LOCK):
         if not (folder / RECORD).exists():
-            order = StoreOrder.read(folder / SPEC)
-            with explained(f"{folder / SPEC} was planned by another version of unleak"):
-                spec = STAGES[rule].model_validate(order.spec)
-            results = folder.parents[len(spec.folder.parts) - 1]
-            site = Site(results, order.device, order.mirror)
-            if site.folder(spec) != folder:
-                raise InputError(f"{folder / SPEC} describes {spec.id}. Start Snakemake again.")
-            resolve_name(STORE_JOBS[rule])(spec, site).write(folder / RECORD)
+            remove_partial_files(folder)
+            with _attempted(folder):
+                _make(rule, folder)
+        # Only now, so that a job that dies before its record is written can still resume.
+        shutil.rmtree(folder / CHECKPOINT, ignore_errors=True)
+        for name in (PROGRESS, ATTEMPT):
+            (folder / name).unlink(missing_ok=True)
         done.touch()
+
+
+def _make(rule: str, folder: Path) -> None:
+    order = StoreOrder.read(folder / SPEC)
+    with explained(f"{folder / SPEC} was planned by another version of unleak"):
+        spec = STAGES[rule].model_validate(order.spec)
+    results = folder.parents[len(spec.folder.parts) - 1]
+    site = Site(results, order.device, order.mirror, order.checkpoint_minutes)
+    if site.folder(spec) != folder:
+        raise InputError(f"{folder / SPEC} describes {spec.id}. Start Snakemake again.")
+    resolve_name(STORE_JOBS[rule])(spec, site).write(folder / RECORD)
+
+
+@contextmanager
+def _attempted(folder: Path) -> Iterator[None]:
+    """Tell `unleak status` where the job runs, and why it failed."""
+    attempt = Attempt(host=platform.node(), slurm_job=os.environ.get("SLURM_JOB_ID"))
+    attempt.write(folder / ATTEMPT)
+    try:
+        yield
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        with suppress(OSError):  # A full disk must not hide the first error.
+            attempt.model_copy(update={"failure": cause.partition("\n")[0]}).write(folder / ATTEMPT)
+        raise
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--cache", type=Path)
     parser.add_argument("rule", choices=[*STORE_JOBS, *STUDY_JOBS])
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    # Before any numerical library loads: the thread count decides the order of sums.
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(arguments.threads)))
+    prepare_environment(arguments.rule, arguments.threads, arguments.cache)
     try:
         if arguments.rule in STORE_JOBS:
             run_store_job(arguments.rule, arguments.output)

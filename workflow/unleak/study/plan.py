@@ -5,42 +5,50 @@ docs/architecture.md explains how this keeps finished work.
 
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient
-from snakemake.settings.types import DeploymentMethod
 
 from unleak.errors import InputError
+from unleak.study.config import Device
 from unleak.study.grid import expand
+from unleak.study.job_files import ATTEMPT
 from unleak.study.jobs import StoreOrder, TablesOrder
+from unleak.study.layout import Layout
 from unleak.study.loading import load_config, load_study
 from unleak.study.outputs import FIGURES
-from unleak.study.paths import CORRELATED, DONE, FIGURE_FORMATS, SPEC, TABULATED, StudyPaths
-from unleak.study.specs import STAGES, Spec
+from unleak.study.paths import CORRELATED, DONE, FIGURE_FORMATS, SPEC, StudyPaths
+from unleak.study.preemption import keep_requeueing
+from unleak.study.resources import resources
+from unleak.study.runs import start_run, unlock_after_kill
+from unleak.study.specs import Spec
 
 NOTHING = "(?!)"
 
 
-class Plan:
+@contextmanager
+def _reported() -> Iterator[None]:
+    """End Snakemake with the message alone. It removes its lock on the way out."""
+    try:
+        yield
+    except InputError as error:
+        print(error, file=sys.stderr)
+        raise SystemExit(2) from None
+
+
+class Plan(Layout):
     """Built once by the Snakefile, from Snakemake's `config` and `workflow`."""
 
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
-        self._workflow = workflow
-        try:
+        with _reported():
             self.config = load_config(config)
             self.grid = expand(load_study(self.config))
-        except InputError as error:
-            print(error, file=sys.stderr)
-            raise SystemExit(2) from None
-        self.results = self.config.results
-        self.study = StudyPaths(self.results / self.grid.study)
-        self.any_study = StudyPaths(self.results / "{study}")
-        state = self.study.states / self.grid.fingerprint
-        self.tabulated = state / TABULATED
-        self.correlated = state / CORRELATED
+            unlock_after_kill()
+        super().__init__(workflow, self.config.results, self.grid.study, self.grid.fingerprint)
 
     @cached_property
     def _specs(self) -> dict[Path, Spec]:
@@ -50,25 +58,16 @@ class Plan:
     def _done(self, spec: Spec) -> Path:
         return self.results / spec.folder / DONE
 
-    def job(self, wildcards: Any, threads: int) -> list[str]:
-        """The words that start a job.
+    @cached_property
+    def _by_id(self) -> dict[tuple[str, str], Spec]:
+        return {(spec.rule, spec.id): spec for spec in self._specs.values()}
 
-        Snakemake does not track a param that depends on `threads`, so neither a new core count
-        nor a moved interpreter reruns anything.
-        """
-        python = [sys.executable]
-        if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
-            # That environment holds the dependencies, and the library comes from here.
-            python = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", "python"]
-        return [*python, "-m", "unleak.cli.job", "--threads", str(threads)]
+    def resources(self, rule: str) -> dict[str, Any]:
+        return resources(
+            self.config, lambda wildcards: self._by_id.get((rule, wildcards.get("id")))
+        )
 
     # The store
-
-    def output(self, rule: str) -> Path:
-        return self.results / STAGES[rule].shelf / "{id}" / DONE
-
-    def log(self, rule: str) -> Path:
-        return self.output(rule).with_name("job.log")
 
     def unfinished(self, rule: str) -> str:
         """A wildcard constraint that leaves finished artefacts without a rule to redo them."""
@@ -80,11 +79,7 @@ class Plan:
         return "|".join(ids) or NOTHING
 
     def inputs(self, rule: str) -> Callable[[Any], list[Path]]:
-        def lookup(wildcards: Any) -> list[Path]:
-            spec = self._specs[self.results / STAGES[rule].shelf / wildcards.id / DONE]
-            return [self._done(needed) for needed in spec.inputs]
-
-        return lookup
+        return lambda wildcards: list(map(self._done, self._by_id[rule, wildcards.id].inputs))
 
     # The study's folder. File times never count here: its markers say what is up to date.
 
@@ -121,9 +116,6 @@ class Plan:
             return list(paths)
         return [ancient(path) for path in paths]
 
-    def known_figures(self) -> str:
-        return "|".join(FIGURES)
-
     def tabulate_inputs(self, wildcards: Any) -> list[Any]:
         return [ancient(path) for path in self.probed]
 
@@ -147,19 +139,52 @@ class Plan:
 
     def freeze(self) -> None:
         """Write the spec of each job that is about to run."""
+        jobs = list(self._workflow.dag.needrun_jobs())
+        by_output = {Path(output): job for job in jobs for output in job.output}
+        about_to_run = [self._specs[output] for output in by_output if output in self._specs]
+        mirror = self.config.mirror and self.config.mirror.resolve()
+        with _reported():
+            try:
+                self._write_orders(about_to_run, by_output, mirror)
+            except OSError as error:
+                raise InputError(
+                    f"{self.results} cannot be written ({error}). Free some space, or set results "
+                    "to another folder."
+                ) from None
+        self._watch_slurm(jobs)
+
+    def _write_orders(self, specs: list[Spec], jobs: dict[Path, Any], mirror: Path | None) -> None:
+        if specs or not self._only_redrawing:
+            start_run(self.config, self.grid)
         if self._tables_outdated and not self._only_redrawing:
             # Or a run that remakes a removed model, and then stops, would leave its old scores.
             self.tabulated.unlink(missing_ok=True)
-        mirror = self.config.mirror and self.config.mirror.resolve()
-        for job in self._workflow.dag.needrun_jobs():
-            for output in map(Path, job.output):
-                if output == self.tabulated:
-                    tables = TablesOrder(grid=self.grid, replaces_results=self._tables_outdated)
-                    tables.write(output.with_name(SPEC))
-                elif spec := self._specs.get(output):
-                    frozen = spec.model_dump(mode="json")
-                    order = StoreOrder(spec=frozen, device=self.config.device, mirror=mirror)
-                    order.write(output.with_name(SPEC))
+        if self.tabulated in jobs:
+            tables = TablesOrder(grid=self.grid, replaces_results=self._tables_outdated)
+            tables.write(self.tabulated.with_name(SPEC))
+        for spec in specs:
+            done = self._done(spec)
+            StoreOrder(
+                spec=spec.model_dump(mode="json"),
+                device=self._device(jobs[done]),
+                mirror=mirror,
+                checkpoint_minutes=self.config.checkpoint_minutes,
+            ).write(done.with_name(SPEC))
+            # A job that failed or was lost is now waiting again.
+            done.with_name(ATTEMPT).unlink(missing_ok=True)
+
+    def _device(self, job: Any) -> Device:
+        """On a cluster, a job must use the GPU that it is given, and may use no other."""
+        if job.is_local or self.config.device == "cpu":
+            return self.config.device
+        given = job.resources.get("gpu") or "gpu" in job.resources.get("gres", "")
+        return "cuda" if given else "cpu"
+
+    def _watch_slurm(self, jobs: list[Any]) -> None:
+        queued = next((job for job in jobs if not job.is_local), None)
+        if queued and self._workflow.executor_plugin.name == "slurm":
+            seconds = self._workflow.executor_settings.init_seconds_before_status_checks
+            keep_requeueing(self._workflow.scheduler.get_executor(queued).run_uuid, max(1, seconds))
 
     def print_summary(self) -> None:
         if not self._only_redrawing and self.correlated.exists() and self.study.summary.exists():

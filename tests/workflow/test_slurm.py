@@ -1,0 +1,149 @@
+"""One small study through the shipped profile, on the cluster that `make test-slurm` starts."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+import torch
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("UNLEAK_TEST_SLURM"), reason="needs the cluster of `make test-slurm`"
+)
+
+STEPS = 1500
+CLUSTER = "slurm={gpu_partition: gpus, gpu_model: standin, max_memory_gb: 14}"
+
+
+def slurm(*words):
+    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+
+
+def submitted(rule):
+    """Slurm's own description of each job of a rule, oldest first."""
+    lines = slurm("scontrol", "--oneliner", "show", "jobs").splitlines()
+    jobs = [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in lines]
+    jobs = [job for job in jobs if re.match(rf"rule_{rule}(_wild|$)", job.get("Comment", ""))]
+    return sorted(jobs, key=lambda job: int(job["JobId"]))
+
+
+@contextmanager
+def sweep(checkout, *words):
+    """Run Snakemake as the manual says, but asking Slurm more often."""
+    command = [checkout.python, "-m", "snakemake", "--profile", "slurm", "-j", "100"]
+    command += ["--slurm-init-seconds-before-status-checks", "2"]
+    command += ["--seconds-between-status-checks", "2", *words]
+    log = checkout.root / "snakemake.log"
+    with log.open("w") as output:
+        snakemake = subprocess.Popen(command, cwd=checkout.root, stdout=output, stderr=output)
+    try:
+        yield snakemake
+        snakemake.wait(timeout=600)
+    finally:
+        snakemake.kill()
+        print(log.read_text())
+
+
+def wait_for(snakemake, condition):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert snakemake.poll() is None, "Snakemake has ended"
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+def preempt(job):
+    slurm("sbatch", "--partition=urgent", "--exclusive", "--output=/dev/null", "--wrap=true")
+
+
+INTERRUPTIONS = {
+    "cancelled": lambda job: slurm("scancel", job),
+    "requeued": lambda job: slurm("scontrol", "requeue", job),
+    # Last, as it stops all that is running. This cluster cancels a preempted job.
+    "preempted": preempt,
+}
+
+
+def interrupt_each_midway(checkout, snakemake):
+    folders = {}
+
+    def next_in_training():
+        started = {path.parent for path in checkout.results.glob("store/models/*/progress.json")}
+        return started - set(folders.values())
+
+    for name, interrupt in INTERRUPTIONS.items():
+        folders[name] = folder = wait_for(snakemake, next_in_training).pop()
+        interrupt(json.loads((folder / "attempt.json").read_text())["slurm_job"])
+    return folders
+
+
+def test_a_study_survives_its_cluster(fresh, tmp_path, monkeypatch):
+    # Spaces and quotes in the working directory are more than Slurm's plugin can pass on.
+    fresh.root = fresh.root.rename(tmp_path / "checkout")
+    fresh.results = fresh.root / "results"
+    home = tmp_path / "home"
+    home.mkdir(mode=0o555)
+    monkeypatch.setenv("HOME", str(home))
+    for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"):
+        monkeypatch.delenv(variable, raising=False)
+    fresh.set_study(regularizers=["none", "w", "mmd"], training={"steps": STEPS})
+
+    assert not torch.cuda.is_available(), "the stand-in GPUs would be real ones"
+    with sweep(fresh, "--retries", "0", "--config", CLUSTER) as snakemake:
+        pass
+    assert snakemake.returncode == 1
+    assert not submitted("download")
+    for job in (*submitted("prepare"), *submitted("tokenize")):
+        assert (job["JobState"], job["Partition"], job.get("TresPerJob")) == (
+            "COMPLETED",
+            "main",
+            None,
+        )
+    # With two GPUs, the third job starts only after a failure.
+    failed = submitted("train")
+    assert [(job["JobState"], job["Partition"]) for job in failed] == [("FAILED", "gpus")] * 3
+    assert all(job["TresPerJob"].endswith("gpu:standin:1") for job in failed)
+    assert fresh.unleak("status").stdout.count("This job is meant for a GPU") == 3
+
+    with sweep(fresh, "--config", CLUSTER, "device=cpu") as snakemake:
+        wait_for(snakemake, lambda: len(submitted("train")) == 6)
+        # From here on, every job starts after these were spoilt.
+        kept = {name: (fresh.root / name).read_text() for name in ("config.yaml", "small.yaml")}
+        for name in kept:
+            (fresh.root / name).write_text("[not YAML")
+        folders = interrupt_each_midway(fresh, snakemake)
+    assert snakemake.returncode == 0
+    for name, text in kept.items():
+        (fresh.root / name).write_text(text)
+
+    for folder in folders.values():
+        resumed_after = int(
+            re.search(r"Resuming after step (\d+)", (folder / "job.log").read_text())[1]
+        )
+        assert 0 < resumed_after < STEPS
+        steps = pd.read_parquet(folder / "history.parquet")["step"]
+        assert steps.tolist() == list(range(1, STEPS + 1))
+        assert not (folder / "checkpoint").exists()
+
+    def attempts(name):
+        return [job for job in submitted("train")[3:] if folders[name].name in job["Comment"]]
+
+    cancelled, retry = attempts("cancelled")
+    assert (cancelled["JobState"], retry["JobState"]) == ("CANCELLED", "COMPLETED")
+    assert (cancelled["MinMemoryNode"], retry["MinMemoryNode"]) == ("8000M", "14000M")
+    assert retry["TimeLimit"] > cancelled["TimeLimit"]
+    for name in ("requeued", "preempted"):
+        (job,) = attempts(name)
+        assert int(job["Restarts"]) >= 1
+    assert "which the cluster stopped" in (fresh.root / "snakemake.log").read_text()
+
+    assert len(fresh.models()) == 3
+    assert (fresh.results / "small/report.html").exists()
+    # Root may write anywhere, so the proof that nothing needs the home folder is that it is empty.
+    assert not list(home.iterdir())
+    assert not fresh.plan()

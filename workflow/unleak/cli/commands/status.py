@@ -1,0 +1,66 @@
+"""`unleak status`: how far a study has come, or what it would take."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from unleak.cli.configured import OutOption, read_config
+
+if TYPE_CHECKING:
+    from unleak.study.config import Config
+    from unleak.study.runs import Run
+
+
+def status(
+    study: Annotated[
+        str | None, typer.Option(help="A name or a study file. By default that of ./config.yaml.")
+    ] = None,
+    out: OutOption = None,
+    config: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="As for Snakemake, such as 'seeds=[0,1,2]'."),
+    ] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Count the jobs to come, and estimate their disk use.")
+    ] = False,
+    report: Annotated[
+        bool, typer.Option("--report", help="Make a partial report from the finished models.")
+    ] = False,
+) -> None:
+    """Show which jobs of a study are done, diverged, running, failed, lost or waiting."""
+    from rich.console import Console
+
+    from unleak.cli.overview import preview_lines, progress_lines
+    from unleak.cli.partial_report import write_partial_report
+    from unleak.study.grid import Grid, expand
+    from unleak.study.loading import load_study
+    from unleak.study.settings.base import explained
+
+    settings = read_config(study, out, config or ())
+    if run := None if preview or config else _last_run(settings):
+        with explained(f'"{run.study}" was started by another version of unleak. Start it again'):
+            grid = Grid.model_validate(run.grid)
+        source = f"as last started, {run.started.astimezone():%Y-%m-%d %H:%M}"
+    else:
+        grid, source = expand(load_study(settings)), "as configured"
+
+    print(f'Study "{grid.study}" in {settings.results}, {source}: {len(grid.entries)} models.\n')
+    lines = preview_lines(grid, settings) if preview else progress_lines(grid, settings.results)
+    console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    for line in lines:
+        console.print(line)
+    if report:
+        print(f"Partial report: {write_partial_report(grid, settings.results)}")
+
+
+def _last_run(config: "Config") -> "Run | None":
+    """Its grid may differ from the study file's, by `--config` or by an edit since."""
+    from unleak.study.runs import Run
+
+    file = Path(config.study).expanduser().resolve()
+    for run in reversed(Run.read_all(config.results)):
+        same_file = (run.directory / Path(run.config["study"]).expanduser()).resolve() == file
+        if run.results == config.results.resolve() and (same_file or run.study == config.study):
+            return run
+    return None

@@ -1,0 +1,44 @@
+"""The configuration that a command works with: ./config.yaml under its options."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from unleak.errors import InputError
+
+if TYPE_CHECKING:
+    from unleak.study.config import Config
+
+OutOption = Annotated[
+    Path | None, typer.Option(help="The results folder. By default that of ./config.yaml.")
+]
+
+_FILE = Path("config.yaml")
+
+
+def read_config(study: str | None, out: Path | None, overrides: Iterable[str] = ()) -> "Config":
+    """`overrides` are KEY=VALUE, as after Snakemake's `--config`."""
+    from unleak.study.loading import load_config
+
+    given = _parse(_FILE.read_bytes(), _FILE) if _FILE.is_file() else None
+    if not isinstance(given, dict | None):
+        raise InputError(f"{_FILE} should hold `key: value` settings.")
+    given = given or {}
+    for override in overrides:
+        key, equals, value = override.partition("=")
+        if not equals:
+            raise InputError(f'--config takes KEY=VALUE, such as seeds=[0,1], not "{override}".')
+        given[key] = _parse(value, f"--config {key}")
+    options = {"study": study, "results": out}
+    return load_config(given | {key: value for key, value in options.items() if value is not None})
+
+
+def _parse(text: str | bytes, source: object) -> Any:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source} is not valid YAML: {error}") from None

@@ -1,0 +1,77 @@
+"""What `unleak status` prints."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import get_args
+
+from rich.filesize import decimal
+from rich.table import Column, Table
+
+from unleak.study.config import Config
+from unleak.study.disk import is_prepared, model_bytes, weights_bytes
+from unleak.study.grid import Grid
+from unleak.study.paths import CORRELATED, StudyPaths
+from unleak.study.progress import JobState, pending, survey
+from unleak.study.resources import needs
+from unleak.study.runs import is_run_going
+from unleak.study.specs import STAGES, ModelSpec
+
+_STATES = get_args(JobState)
+_CHECKPOINT_COPIES = 4
+"""The weights, AdamW's two averages, and at least one candidate for selection."""
+
+
+def progress_lines(grid: Grid, results: Path) -> Iterator[str | Table]:
+    jobs = survey(grid, results)
+    counts = Counter((job.spec.rule, job.state) for job in jobs)
+    rows = {rule: [counts[rule, state] for state in _STATES] for rule in STAGES}
+    yield _counts_table(_STATES, rows)
+    yield ""
+    for job in sorted(jobs, key=lambda job: _STATES.index(job.state)):
+        if job.state not in ("done", "waiting"):
+            yield f"{job.state}: {job.spec.rule} {job.spec.id}\n    {job.detail}".rstrip()
+
+    study = StudyPaths(results / grid.study)
+    finished = all(job.state in ("done", "diverged") for job in jobs)
+    reported = (study.states / grid.fingerprint / CORRELATED).exists() and study.report.exists()
+    if finished and reported:
+        yield f"Report: {study.report}"
+        return
+    if finished:
+        yield f"The report is not made yet. Its jobs' logs go to {study.log('report').parent}."
+    if not is_run_going(results):
+        yield "Snakemake is not running. Start it to go on: finished work and checkpoints are kept."
+
+
+def preview_lines(grid: Grid, config: Config) -> Iterator[str | Table]:
+    results = config.results
+    specs = pending(grid, results)
+    jobs = Counter(spec.rule for spec in specs)
+    on_gpu = Counter(spec.rule for spec in specs if needs(spec, config.device != "cpu").gpu)
+    rows = {rule: [jobs[rule], on_gpu[rule]] for rule in STAGES}
+    yield _counts_table(["jobs", "with a GPU on Slurm"], rows) if specs else "All are finished."
+    models = [spec for spec in specs if isinstance(spec, ModelSpec)]
+    if not models:
+        return
+    total = sum(model_bytes(spec, results) for spec in models)
+    nearest = next(path for path in (results, *results.absolute().parents) if path.exists())
+    free = shutil.disk_usage(nearest).free
+    yield f"\nThe new models will take about {decimal(total)}, and {decimal(free)} is free."
+    checkpoint = _CHECKPOINT_COPIES * max(map(weights_bytes, models))
+    yield f"While it trains, the largest also has a checkpoint of {decimal(checkpoint)} or more."
+    if not all(is_prepared(spec, results) for spec in models):
+        yield (
+            "That takes each split to be as large as the settings keep. For a closer figure, "
+            "run Snakemake with `--until prepare` first."
+        )
+
+
+def _counts_table(titles: Iterable[str], by_rule: dict[str, list[int]]) -> Table:
+    columns = [Column(title, justify="right") for title in titles]
+    table = Table("rule", *columns, box=None, pad_edge=False)
+    for rule, counts in by_rule.items():
+        if any(counts):
+            table.add_row(rule, *map(str, counts))
+    return table

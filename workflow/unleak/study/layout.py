@@ -1,0 +1,79 @@
+"""The part of a plan that says where jobs write and how they start.
+
+A cluster job reads the Snakefile again when it starts, perhaps days after it was queued. It gets
+this part alone, from its environment, so that neither the study nor config.yaml is read again.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+from snakemake.settings.types import DeploymentMethod
+
+from unleak.study.job_files import CACHE, LOG
+from unleak.study.outputs import FIGURES
+from unleak.study.paths import CORRELATED, DONE, TABULATED, StudyPaths
+from unleak.study.specs import STAGES
+
+_VARIABLE = "UNLEAK_LAYOUT"
+
+
+class Layout:
+    def __init__(self, workflow: Any, results: Path, study: str, fingerprint: str) -> None:
+        self._workflow = workflow
+        self.results = results
+        self.study = StudyPaths(results / study)
+        self.any_study = StudyPaths(results / "{study}")
+        self.tabulated = self.study.states / fingerprint / TABULATED
+        self.correlated = self.study.states / fingerprint / CORRELATED
+        os.environ[_VARIABLE] = json.dumps([str(results), study, fingerprint])
+
+    def job(self, wildcards: Any, threads: int) -> list[str]:
+        """The words that start a job.
+
+        Snakemake does not track a param that depends on `threads`, so neither a new core count
+        nor a moved interpreter reruns anything.
+        """
+        python = [sys.executable]
+        if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
+            # That environment holds the dependencies, and the library comes from here.
+            python = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", "python"]
+        options = ["--threads", str(threads), f"--cache={self.results / CACHE}"]
+        return [*python, "-m", "unleak.cli.job", *options]
+
+    def output(self, rule: str) -> Path:
+        return self.results / STAGES[rule].shelf / "{id}" / DONE
+
+    def log(self, rule: str) -> Path:
+        return self.output(rule).with_name(LOG)
+
+    def known_figures(self) -> str:
+        return "|".join(FIGURES)
+
+
+class QueuedPlan(Layout):
+    """Admits any job and asks for no input: the run that queued the job has seen to both."""
+
+    @classmethod
+    def inherit(cls, workflow: Any) -> Self:
+        if _VARIABLE not in os.environ:
+            raise SystemExit(f"This job lacks {_VARIABLE}. Jobs must get Snakemake's environment.")
+        results, study, fingerprint = json.loads(os.environ[_VARIABLE])
+        return cls(workflow, Path(results), study, fingerprint)
+
+    def unfinished(self, rule: str) -> str:
+        return ".+"
+
+    def resources(self, rule: str) -> dict[str, Any]:
+        return {}
+
+    def inputs(self, rule: str) -> Callable[[Any], list[Path]]:
+        return self._no_inputs
+
+    def _no_inputs(self, wildcards: Any) -> list[Path]:
+        return []
+
+    everything = tabulate_inputs = correlate_inputs = figure_inputs = report_inputs = _no_inputs

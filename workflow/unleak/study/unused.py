@@ -1,0 +1,137 @@
+"""Finding and removing the artefacts that no study uses. In doubt, an artefact is in use."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import chdir
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from unleak.errors import InputError
+from unleak.storage.locks import is_locked
+from unleak.study.grid import Grid, expand
+from unleak.study.jobs import TablesOrder
+from unleak.study.loading import load_config, load_study
+from unleak.study.paths import LOCK, SPEC, STORE, StudyPaths
+from unleak.study.runs import Run, folders_of, is_run_going
+from unleak.study.settings.base import explained
+from unleak.study.specs import STAGES
+
+PARTIAL_SUFFIX = ".partial"
+"""Ends the name of a partial report's folder."""
+
+_ARTEFACT = re.compile(r".+_[0-9a-f]{12}")
+
+
+@dataclass
+class Usage:
+    folders: set[Path] = field(default_factory=set)
+    """Relative to the results folder."""
+    notes: list[str] = field(default_factory=list)
+
+
+def find_usage(results: Path, named: Iterable[Grid]) -> Usage:
+    """What the studies in `results` use, and the `named` ones, which need not have run."""
+    usage = Usage()
+    # A results folder that is not where it was may have been moved, with its studies.
+    runs = [
+        run
+        for run in Run.read_all(results)
+        if (run.results / run.study).exists() or not run.results.exists()
+    ]
+    for run in runs:
+        _add_run(usage, run)
+    recorded = {run.study for run in runs if run.results == results.resolve()}
+    names = set()
+    for grid in named:
+        names.add(grid.study)
+        usage.folders |= folders_of(grid)
+    for study in map(StudyPaths, results.iterdir()):
+        name = study.folder.name
+        if study.states.is_dir() and name not in recorded and not name.endswith(PARTIAL_SUFFIX):
+            _add_unrecorded(usage, study, is_named=name in names)
+    usage.notes = list(dict.fromkeys(usage.notes))
+    return usage
+
+
+def _add_run(usage: Usage, run: Run) -> None:
+    """What the run's command would use today, and what it made if the tables still show that."""
+    if (StudyPaths(run.results / run.study).states / run.fingerprint).exists():
+        usage.folders.update(run.folders)
+    try:
+        with chdir(run.directory):
+            config = load_config(run.config)
+            # A run of a part of the study speaks for the whole of it too.
+            for each in (config, config.for_whole(config.study)):
+                usage.folders |= folders_of(expand(load_study(each)))
+    except (InputError, OSError) as error:
+        usage.folders.update(run.folders)
+        usage.notes.append(
+            f'Keeping all that "{run.study}" ever used, as it cannot be read: {error}'
+        )
+
+
+def _add_unrecorded(usage: Usage, study: StudyPaths, is_named: bool) -> None:
+    if not is_named:
+        raise InputError(
+            f"The store has no record of how {study.folder} was made, so it cannot tell what that "
+            "study uses. Name its study file with --study, or remove the folder."
+        )
+    for order in study.states.glob(f"*/{SPEC}"):
+        with explained(order):
+            usage.folders |= folders_of(TablesOrder.read(order).grid)
+
+
+def find_unused(results: Path, usage: Usage) -> list[Path]:
+    """Folders under `results`. Links are not followed, and what they point at is in use."""
+    targets = [path.resolve() for path in _walk(results, results / STORE) if path.is_symlink()]
+    linked = {folder for target in targets for folder in (target, *target.parents)}
+
+    def unused_in(parent: Path) -> Iterator[Path]:
+        for folder in _artefacts(parent):
+            if folder.relative_to(results) in usage.folders:
+                yield from unused_in(folder)
+            elif folder.resolve() not in linked:
+                yield folder
+
+    return [folder for shelf in _shelves(results) for folder in unused_in(shelf)]
+
+
+def require_idle(results: Path) -> None:
+    outer = [folder for shelf in _shelves(results) for folder in _artefacts(shelf)]
+    inner = [folder for parent in outer for folder in _artefacts(parent)]
+    if is_run_going(results) or any(is_locked(folder / LOCK) for folder in (*outer, *inner)):
+        raise InputError(
+            f"Snakemake or one of its jobs is at work in {results}, so nothing was removed. "
+            "Wait for it, or stop it."
+        )
+
+
+def remove(folder: Path) -> None:
+    # Renamed first, so that a removal that is cut short leaves nothing that passes for finished.
+    shutil.rmtree(folder.rename(folder.with_name(f"removed-{os.getpid()}-{folder.name}")))
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in _walk(folder) if not path.is_dir())
+
+
+def _shelves(results: Path) -> list[Path]:
+    shelves = sorted({results / stage.shelf for stage in STAGES.values()})
+    # Behind a link may lie the artefacts of another store, whose runs are not recorded here.
+    return [shelf for shelf in shelves if not shelf.is_symlink()]
+
+
+def _artefacts(parent: Path) -> list[Path]:
+    named = (path for path in sorted(parent.glob("*")) if _ARTEFACT.fullmatch(path.name))
+    return [path for path in named if path.is_dir() and not path.is_symlink()]
+
+
+def _walk(*folders: Path) -> set[Path]:
+    return {
+        Path(parent, name)
+        for folder in folders
+        for parent, subfolders, files in os.walk(folder)
+        for name in (*subfolders, *files)
+    }
