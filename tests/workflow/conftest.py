@@ -65,11 +65,10 @@ class Checkout:
             text=True,
         )
 
-    def unleak(self, *words, answer=""):
+    def unleak(self, *words):
         return subprocess.run(
             [self.python, "-m", "unleak.cli.main", *words],
             cwd=self.root,
-            input=answer,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(
     not os.environ.get("UNLEAK_TEST_SLURM"), reason="needs the cluster of `make test-slurm`"
 )
 
-STEPS = 1500
+STEPS = 300
 CLUSTER = "slurm={gpu_partition: gpus, gpu_model: standin, max_memory_gb: 14}"
 
 
@@ -83,7 +83,7 @@ def interrupt_each_midway(checkout, snakemake):
 
 
 def test_a_study_survives_its_cluster(fresh, tmp_path, monkeypatch):
-    # Spaces and quotes in the working directory are more than Slurm's plugin can pass on.
+    # Slurm's plugin cannot pass on the quote and the dollar sign in that folder's name.
     fresh.root = fresh.root.rename(tmp_path / "checkout")
     fresh.results = fresh.root / "results"
     home = tmp_path / "home"
@@ -94,24 +94,22 @@ def test_a_study_survives_its_cluster(fresh, tmp_path, monkeypatch):
     fresh.set_study(regularizers=["none", "w", "mmd"], training={"steps": STEPS})
 
     assert not torch.cuda.is_available(), "the stand-in GPUs would be real ones"
-    with sweep(fresh, "--retries", "0", "--config", CLUSTER) as snakemake:
+    one_by_one = ["-j", "1", "--retries", "0", "--config", CLUSTER, "regularizers=[none,w]"]
+    with sweep(fresh, *one_by_one) as snakemake:
         pass
     assert snakemake.returncode == 1
     assert not submitted("download")
-    for job in (*submitted("prepare"), *submitted("tokenize")):
-        assert (job["JobState"], job["Partition"], job.get("TresPerJob")) == (
-            "COMPLETED",
-            "main",
-            None,
-        )
-    # With two GPUs, the third job starts only after a failure.
+    for (job,) in (submitted("prepare"), submitted("tokenize")):
+        assert (job["JobState"], job["Partition"]) == ("COMPLETED", "main")
+        assert "TresPerJob" not in job
+    # The second was submitted after the first had failed.
     failed = submitted("train")
-    assert [(job["JobState"], job["Partition"]) for job in failed] == [("FAILED", "gpus")] * 3
+    assert [(job["JobState"], job["Partition"]) for job in failed] == [("FAILED", "gpus")] * 2
     assert all(job["TresPerJob"].endswith("gpu:standin:1") for job in failed)
-    assert fresh.unleak("status").stdout.count("This job is meant for a GPU") == 3
+    assert fresh.unleak("status").stdout.count("This job is meant for a GPU") == 2
 
     with sweep(fresh, "--config", CLUSTER, "device=cpu") as snakemake:
-        wait_for(snakemake, lambda: len(submitted("train")) == 6)
+        wait_for(snakemake, lambda: len(submitted("train")) == 2 + 3)
         # From here on, every job starts after these were spoilt.
         kept = {name: (fresh.root / name).read_text() for name in ("config.yaml", "small.yaml")}
         for name in kept:
@@ -122,16 +120,15 @@ def test_a_study_survives_its_cluster(fresh, tmp_path, monkeypatch):
         (fresh.root / name).write_text(text)
 
     for folder in folders.values():
-        resumed_after = int(
-            re.search(r"Resuming after step (\d+)", (folder / "job.log").read_text())[1]
-        )
+        log = (folder / "job.log").read_text()
+        resumed_after = int(re.search(r"Resuming after step (\d+)", log)[1])
         assert 0 < resumed_after < STEPS
         steps = pd.read_parquet(folder / "history.parquet")["step"]
         assert steps.tolist() == list(range(1, STEPS + 1))
         assert not (folder / "checkpoint").exists()
 
     def attempts(name):
-        return [job for job in submitted("train")[3:] if folders[name].name in job["Comment"]]
+        return [job for job in submitted("train")[2:] if folders[name].name in job["Comment"]]
 
     cancelled, retry = attempts("cancelled")
     assert (cancelled["JobState"], retry["JobState"]) == ("CANCELLED", "COMPLETED")

@@ -18,4 +18,5 @@ rule train:
     message:
         "train {wildcards.id}"
     shell:
-        "{params.job:q} train {output.done:q} > {log:q} 2>&1"
+        # A shell in between would die of SIGTERM, and end the job before it has saved.
+        "exec {params.job:q} train {output.done:q} > {log:q} 2>&1"

@@ -3,6 +3,7 @@
 docs/architecture.md explains how this keeps finished work.
 """
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,7 @@ from snakemake.io import ancient
 from unleak.errors import InputError
 from unleak.study.config import Device
 from unleak.study.grid import expand
-from unleak.study.job_files import ATTEMPT
+from unleak.study.job_files import ATTEMPT, CACHE
 from unleak.study.jobs import StoreOrder, TablesOrder
 from unleak.study.layout import Layout
 from unleak.study.loading import load_config, load_study
@@ -151,7 +152,8 @@ class Plan(Layout):
                     f"{self.results} cannot be written ({error}). Free some space, or set results "
                     "to another folder."
                 ) from None
-        self._watch_slurm(jobs)
+        if queued := next((job for job in jobs if not job.is_local), None):
+            self._prepare_cluster(self._workflow.scheduler.get_executor(queued))
 
     def _write_orders(self, specs: list[Spec], jobs: dict[Path, Any], mirror: Path | None) -> None:
         if specs or not self._only_redrawing:
@@ -180,11 +182,15 @@ class Plan(Layout):
         given = job.resources.get("gpu") or "gpu" in job.resources.get("gres", "")
         return "cuda" if given else "cpu"
 
-    def _watch_slurm(self, jobs: list[Any]) -> None:
-        queued = next((job for job in jobs if not job.is_local), None)
-        if queued and self._workflow.executor_plugin.name == "slurm":
+    def _prepare_cluster(self, executor: Any) -> None:
+        # The Snakemake inside each job writes to the user's cache, and home may be read-only
+        # there. Hugging Face keeps its place, where `fetch_model` finds the user's token.
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+        os.environ.setdefault("HF_HOME", str(cache / "huggingface"))
+        os.environ["XDG_CACHE_HOME"] = str((self.results / CACHE).absolute())
+        if self._workflow.executor_plugin.name == "slurm":
             seconds = self._workflow.executor_settings.init_seconds_before_status_checks
-            keep_requeueing(self._workflow.scheduler.get_executor(queued).run_uuid, max(1, seconds))
+            keep_requeueing(executor.run_uuid, max(1, seconds))
 
     def print_summary(self) -> None:
         if not self._only_redrawing and self.correlated.exists() and self.study.summary.exists():
