@@ -96,15 +96,17 @@ def test_a_study_survives_its_cluster(fresh, tmp_path, monkeypatch):
     assert not torch.cuda.is_available(), "the stand-in GPUs would be real ones"
     one_by_one = ["-j", "1", "--retries", "0", "--config", CLUSTER, "regularizers=[none,w]"]
     with sweep(fresh, *one_by_one) as snakemake:
-        pass
-    assert snakemake.returncode == 1
+        wait_for(snakemake, lambda: [j["JobState"] for j in submitted("train")] == ["FAILED"] * 2)
+        # The next run has to get past the lock that this leaves.
+        snakemake.kill()
+    assert list(fresh.root.glob(".snakemake/locks/*"))
     assert not submitted("download")
     for (job,) in (submitted("prepare"), submitted("tokenize")):
         assert (job["JobState"], job["Partition"]) == ("COMPLETED", "main")
         assert "TresPerJob" not in job
     # The second was submitted after the first had failed.
     failed = submitted("train")
-    assert [(job["JobState"], job["Partition"]) for job in failed] == [("FAILED", "gpus")] * 2
+    assert [job["Partition"] for job in failed] == ["gpus"] * 2
     assert all(job["TresPerJob"].endswith("gpu:standin:1") for job in failed)
     assert fresh.unleak("status").stdout.count("This job is meant for a GPU") == 2
 

@@ -45,7 +45,7 @@ def status(
     else:
         grid, source = expand(load_study(settings)), "as configured"
 
-    print(f'Study "{grid.study}" in {settings.results}, {source}: {len(grid.entries)} models.\n')
+    print(f'Study "{grid.study}" in {settings.results}, {source}. Models: {len(grid.entries)}.\n')
     lines = preview_lines(grid, settings) if preview else progress_lines(grid, settings.results)
     console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     for line in lines:
