@@ -10,6 +10,7 @@ from unleak.study import runs
 from unleak.study.grid import expand
 from unleak.study.jobs import TablesOrder
 from unleak.study.loading import load_config, load_study
+from unleak.study.settings.tasks import SotuSettings, Source
 
 REMOVE = ("clean", "--remove", "--yes")
 
@@ -86,6 +87,18 @@ def test_a_study_that_cannot_be_read_keeps_all_that_it_ever_used(outdated, unlea
     Path("mine.yaml").unlink()
     assert 'Keeping all that "mine" ever used' in unleak(*REMOVE)[1]
     assert outdated < models()
+
+
+def test_other_data_frees_a_runs_models_only_once_it_is_repeated(unleak, monkeypatch):
+    widened = run(seeds=[1])
+    run()
+    other = Source(dataset="sotu", file="addresses.jsonl", sha256="0" * 64)
+    monkeypatch.setattr(SotuSettings, "sources", (other,))
+    assert "whose data is missing or has changed" in unleak(*REMOVE)[1]
+    assert widened < models()
+    run(seeds=[1])
+    unleak(*REMOVE)
+    assert not widened & models()
 
 
 def test_removing_a_studys_folder_frees_its_models_unless_it_is_named(unleak):

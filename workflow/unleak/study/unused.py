@@ -16,7 +16,7 @@ from unleak.study.loading import load_config, load_study
 from unleak.study.paths import LOCK, SPEC, STORE, StudyPaths
 from unleak.study.runs import Run, folders_of, is_run_going
 from unleak.study.settings.base import explained
-from unleak.study.specs import STAGES
+from unleak.study.specs import STAGES, DownloadSpec
 
 PARTIAL_SUFFIX = ".partial"
 """Ends the name of a partial report's folder."""
@@ -40,8 +40,9 @@ def find_usage(results: Path, named: Iterable[Grid]) -> Usage:
         for run in Run.read_all(results)
         if (run.results / run.study).exists() or not run.results.exists()
     ]
-    for run in runs:
-        _add_run(usage, run)
+    for place, run in enumerate(runs, 1):
+        repeated = any((r.directory, r.config) == (run.directory, run.config) for r in runs[place:])
+        _add_run(usage, run, repeated)
     recorded = {run.study for run in runs if run.results == results.resolve()}
     names = set()
     for grid in named:
@@ -55,21 +56,26 @@ def find_usage(results: Path, named: Iterable[Grid]) -> Usage:
     return usage
 
 
-def _add_run(usage: Usage, run: Run) -> None:
+def _add_run(usage: Usage, run: Run, repeated: bool) -> None:
     """What the run's command would use today, and what it made if the tables still show that."""
     if (StudyPaths(run.results / run.study).states / run.fingerprint).exists():
         usage.folders.update(run.folders)
     try:
         with chdir(run.directory):
             config = load_config(run.config)
+            today = folders_of(expand(load_study(config)))
             # A run of a part of the study speaks for the whole of it too.
-            for each in (config, config.for_whole(config.study)):
-                usage.folders |= folders_of(expand(load_study(each)))
+            today |= folders_of(expand(load_study(config.for_whole(config.study))))
     except (InputError, OSError) as error:
         usage.folders.update(run.folders)
-        usage.notes.append(
-            f'Keeping all that "{run.study}" ever used, as it cannot be read: {error}'
-        )
+        usage.notes.append(f'Keeping all that "{run.study}" ever used: {error}')
+        return
+    usage.folders |= today
+    # Data that is only out of reach for now would give every model another fingerprint.
+    downloads = {folder for folder in run.folders if folder.parent == DownloadSpec.shelf}
+    if not repeated and not downloads <= today:
+        usage.folders.update(run.folders)
+        usage.notes.append(f'Keeping a run of "{run.study}" whose data is missing or has changed.')
 
 
 def _add_unrecorded(usage: Usage, study: StudyPaths, is_named: bool) -> None:
