@@ -11,9 +11,12 @@ rule train:
     priority: 1  # Long jobs first, so that no core idles at the end.
     conda:
         ENVIRONMENT
+    resources:
+        **plan.resources("train"),
     params:
         job=plan.job,
     message:
         "train {wildcards.id}"
     shell:
-        "{params.job:q} train {output.done:q} > {log:q} 2>&1"
+        # A shell in between would die of SIGTERM, and end the job before it has saved.
+        "exec {params.job:q} train {output.done:q} > {log:q} 2>&1"
