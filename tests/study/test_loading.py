@@ -69,7 +69,7 @@ def test_training_settings_pile_up_from_defaults_to_the_encoders_own(grid_of):
         ),
         ({"regularizers": [{"name": "sd", "weight": [1]}]}, 'Did you mean "weights"?'),
         ({"regularizers": [{"nmae": "sd"}]}, 'unknown setting "nmae". Did you mean "name"?'),
-        ({"regularizers": [{"name": "mine", "knd": "sd"}]}, "A name of your own needs a kind."),
+        ({"regularizers": [{"name": "ours", "knd": "sd"}]}, "A name of your own needs a kind."),
         (
             {"regularizers": [{"name": "mmd", "kernel": "gausian"}]},
             'regularizers[0].kernel: unknown value "gausian". Did you mean "gaussian"?',

@@ -7,10 +7,15 @@ from typing import Any, Protocol, Self
 
 import pandas as pd
 
+from unleak.errors import InputError
+
 
 @dataclass(frozen=True)
 class Rows:
-    """A table of `text`, `label`, `attribute` and `group`, and a count of what it has lost."""
+    """A table of `text`, `label` and `attribute`, and a count of what it has lost.
+
+    It may also have `group`, and `split` if the data set has official splits.
+    """
 
     table: pd.DataFrame
     dropped: Mapping[str, int] = field(default_factory=dict)
@@ -24,8 +29,19 @@ class Rows:
 
 
 class Dataset(Protocol):
+    def read(self, files: Mapping[str, Path], settings: Any) -> Rows:
+        """Clean and label the rows of the source files."""
+
+
+class PackagedDataset(Dataset, Protocol):
+    """One whose sources have no address, as they come with a Python package."""
+
     def fetch(self, file: str, destination: Path) -> str:
         """Write one source file, and say where it came from."""
 
-    def read(self, files: Mapping[str, Path], settings: Any) -> Rows:
-        """Clean and label the rows of the source files."""
+
+def unreadable(download: Path, cause: object) -> InputError:
+    return InputError(
+        f"{download} is not in the format of its data set: {str(cause).rstrip('.')}. Remove the "
+        "folder that it lies in, and run again with a sound file in the mirror."
+    )

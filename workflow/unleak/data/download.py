@@ -1,29 +1,80 @@
-"""The `download` job: one verified source file, from the mirror or from its origin."""
+"""The `download` job: one verified source, from the user, the mirror or its origin."""
 
-import shutil
+from pathlib import Path
 
-from unleak.data.dataset import Dataset
+import pooch
+
+from unleak.data.dataset import PackagedDataset
+from unleak.data.staging import copy_files, staged
 from unleak.errors import InputError
 from unleak.storage.data_records import SourceRecord
-from unleak.storage.files import atomic, sha256
+from unleak.study.checksums import checksum, files_in
 from unleak.study.jobs import Site
 from unleak.study.registry import TASKS
+from unleak.study.settings.tasks import Source
 from unleak.study.specs import DownloadSpec
+from unleak.study.supplied import describe_missing
+
+RETRIES = 4
+_TIMEOUT_SECONDS = 60
+_SIZE_TOLERANCE = 0.2
 
 
 def download(spec: DownloadSpec, site: Site) -> SourceRecord:
     source = spec.source
-    mirrored = site.mirror and site.mirror / source.dataset / source.file
-    with atomic(site.folder(spec) / source.file) as partial:
-        if mirrored and mirrored.is_file():
-            shutil.copyfile(mirrored, partial)
-            origin = str(mirrored)
-        else:
-            dataset: Dataset = TASKS.load(source.dataset)()
-            origin = dataset.fetch(source.file, partial)
-        if (checksum := sha256(partial)) != source.sha256:
+    with staged(site.folder(spec) / source.file) as partial:
+        origin = _obtain(source, site.mirror, partial)
+        found = checksum(partial)
+        _verify(source, origin, partial, found)
+    return SourceRecord(origin=origin, version=found)
+
+
+def _obtain(source: Source, mirror: Path | None, destination: Path) -> str:
+    """Write the source, and say where it came from."""
+    local = source.local_copy(mirror)
+    if source.supplied and not (local and source.sha256):
+        raise InputError(describe_missing(source, mirror))
+    if local is not None:
+        copy_files(files_in(local), local, destination)
+        return str(local)
+    if source.url is None:
+        dataset: PackagedDataset = TASKS.load(source.dataset)()
+        return dataset.fetch(source.file, destination)
+    # Verified afterwards, as pooch would fetch gigabytes again and again on a wrong checksum.
+    remote = pooch.Pooch(
+        destination.parent,
+        base_url="",
+        registry={source.file: None},
+        urls={source.file: source.url},
+        retry_if_failed=RETRIES,
+    )
+    try:
+        downloader = pooch.HTTPDownloader(chunk_size=2**20, timeout=_TIMEOUT_SECONDS)
+        remote.fetch(source.file, downloader=downloader)
+    except OSError as error:
+        raise InputError(
+            f"{source.url} could not be downloaded ({error}). Run `unleak fetch` where there is a "
+            f"network, or put the file in a mirror as {source.dataset}/{source.file}."
+        ) from None
+    return source.url
+
+
+def _verify(source: Source, origin: str, path: Path, found: str) -> None:
+    stand_in = f"To use it all the same, give the task sha256: {{{source.file}: {found}}}"
+    if source.sha256 not in (None, found):
+        if source.path is not None:
             raise InputError(
-                f"{source.file} from {origin} has the SHA-256 {checksum}, not {source.sha256}. "
-                "It is damaged or of another version: replace it, and run again."
+                f"{origin} has the SHA-256 {found}, not {source.sha256}. It has changed since "
+                "the study was planned: start again, and update the task's sha256: if it has one."
             )
-    return SourceRecord(origin=origin, version=checksum)
+        raise InputError(
+            f"{origin} has the SHA-256 {found}, not {source.sha256}. It is damaged or of another "
+            f"version: replace it, and run again. {stand_in}"
+        )
+    if source.sha256 is None and source.megabytes is not None:
+        megabytes = path.stat().st_size / 1e6
+        if abs(megabytes / source.megabytes - 1) > _SIZE_TOLERANCE:
+            raise InputError(
+                f"{origin} has {megabytes:.1f} MB, and the original about {source.megabytes:g}. "
+                f"It is damaged or another file: replace it, and run again. {stand_in}"
+            )

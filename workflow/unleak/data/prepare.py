@@ -24,12 +24,16 @@ def prepare(spec: DataSpec, site: Site) -> DataRecord:
 
 def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
     rows = split_rows(rows, spec.task)
-    table = rows.table.rename_axis("row").reset_index()[["row", "text", "group", *CELL]]
+    columns = ["text", "group", *CELL]
+    # Rows without groups get a column of nulls.
+    table = rows.table.reindex(columns=columns).astype("str").rename_axis("row").reset_index()
     write_frame(site.folder(spec) / ROWS, table)
     return _describe(rows, spec.fingerprint)
 
 
 def split_rows(rows: Rows, task: TaskSettings) -> Rows:
+    if rows.table.empty:
+        raise InputError(f"The task has no rows. Left out, by reason: {dict(rows.dropped)}.")
     rows = _without_repeats(rows)
     table = rows.table.assign(split=assign_splits(rows.table, task.splits))
     # In a seeded order, so that the first rows of a cell are a fair sample of it.
@@ -47,22 +51,29 @@ def split_rows(rows: Rows, task: TaskSettings) -> Rows:
 def _describe(rows: Rows, fingerprint: str) -> DataRecord:
     table = rows.table
     cells = table.groupby(CELL).size().reset_index(name="rows").to_dict("records")
+    groups = table["group"] if "group" in table else table.index.to_series()
     return DataRecord(
         fingerprint=fingerprint,
         labels=tuple(sorted(table["label"].unique())),
         attribute_values=tuple(sorted(table["attribute"].unique())),
         cells=tuple(map(Cell.model_validate, cells)),
-        groups={str(split): part["group"].nunique() for split, part in table.groupby("split")},
+        groups={str(split): part.nunique() for split, part in groups.groupby(table["split"])},
         dropped=dict(rows.dropped),
     )
 
 
 def _without_repeats(rows: Rows) -> Rows:
     """Keep one copy of a text, or none where its copies disagree, as neither answer is right."""
-    words = rows.table["text"].str.casefold().str.split().str.join(" ")
+    words = rows.table["text"].map(lambda text: " ".join(text.casefold().split()))
+    words = pd.Series(words.factorize()[0], words.index)
     answers = rows.table.groupby(words)[["label", "attribute"]].transform("nunique")
     rows = rows.keep((answers == 1).all(axis=1), "same text with another label or attribute")
-    return rows.keep(~words[rows.table.index].duplicated(), "repeated text")
+    words = words[rows.table.index]
+    if "split" in rows.table:
+        # The held-out copy is the one that stays, so that official test rows change least.
+        rank = rows.table["split"].map(SPLITS[::-1].index)
+        words = words[rank.sort_values(kind="stable").index]
+    return rows.keep(~words.duplicated().reindex(rows.table.index), "repeated text")
 
 
 def _cell_sizes(table: pd.DataFrame) -> "pd.Series[int]":

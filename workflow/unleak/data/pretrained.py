@@ -3,13 +3,17 @@
 Later jobs read that copy, so they need no network, and a repository that moves on changes nothing.
 """
 
+from collections.abc import Iterable
 from fnmatch import fnmatch
+from pathlib import Path
 
 from huggingface_hub import model_info, snapshot_download
 from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 
+from unleak.data.staging import copy_files, staged
 from unleak.errors import InputError
 from unleak.storage.data_records import SourceRecord
+from unleak.study.checksums import checksum
 from unleak.study.jobs import Site
 from unleak.study.paths import PRETRAINED_FILES
 from unleak.study.specs import PretrainedSpec
@@ -21,6 +25,33 @@ _FILES = {
 
 
 def fetch_model(spec: PretrainedSpec, site: Site) -> SourceRecord:
+    destination = site.folder(spec) / PRETRAINED_FILES
+    mirrored = site.mirror and site.mirror / _mirror_name(spec)
+    if mirrored and mirrored.is_dir():
+        return _from_mirror(spec, mirrored, destination)
+    return _from_hub(spec, destination)
+
+
+def _mirror_name(spec: PretrainedSpec) -> str:
+    """A folder does not say which revision it holds, so its name must."""
+    model, revision = spec.repository.model, spec.repository.revision
+    return model if revision == "main" else f"{model}@{revision}"
+
+
+def _from_mirror(spec: PretrainedSpec, folder: Path, destination: Path) -> SourceRecord:
+    files = [file for pattern in _FILES[spec.part] for file in folder.glob(pattern)]
+    _require_safetensors(spec, (file.name for file in files), folder)
+    if folder / "config.json" not in files or len(files) < 2:
+        raise InputError(
+            f"{folder} lacks config.json or the files of its {spec.part}. Fill it with "
+            f"`hf download {spec.repository.model} --local-dir {folder}`."
+        )
+    with staged(destination) as partial:
+        copy_files(files, folder, partial)
+    return SourceRecord(origin=str(folder), version=checksum(destination))
+
+
+def _from_hub(spec: PretrainedSpec, destination: Path) -> SourceRecord:
     model, revision = spec.repository.model, spec.repository.revision
     try:
         info = model_info(model, revision=revision)
@@ -32,20 +63,26 @@ def fetch_model(spec: PretrainedSpec, site: Site) -> SourceRecord:
     except Exception as error:  # Network errors differ with the hub's HTTP client.
         raise InputError(
             f'Hugging Face could not be asked for "{model}" ({error}). '
-            "Run this once with a network: later jobs use the copy in the store."
+            "Run this once with a network, as `unleak fetch` does, or put the model's files in a "
+            f"mirror under {_mirror_name(spec)}."
         ) from None
     names = [file.rfilename for file in info.siblings or () if "/" not in file.rfilename]
-    if spec.part == "weights" and not any(fnmatch(name, "model*.safetensors") for name in names):
-        raise InputError(
-            f'"{model}" has no safetensors weights, and unleak does not open pickled ones. '
-            "Choose a model or a revision that has them."
-        )
+    _require_safetensors(spec, names, model)
     commit = info.sha or revision
+    # The hub's client renames each file into place when it is whole.
     snapshot_download(
         model,
         revision=commit,
         allow_patterns=_FILES[spec.part],
         ignore_patterns=["*/*"],
-        local_dir=site.folder(spec) / PRETRAINED_FILES,
+        local_dir=destination,
     )
     return SourceRecord(origin=model, version=commit)
+
+
+def _require_safetensors(spec: PretrainedSpec, names: Iterable[str], place: object) -> None:
+    if spec.part == "weights" and not any(fnmatch(name, "model*.safetensors") for name in names):
+        raise InputError(
+            f'"{place}" has no safetensors weights, and unleak does not open pickled ones. '
+            "Choose a model or a revision that has them."
+        )

@@ -1,24 +1,59 @@
 """Splitting rows so that no group crosses splits."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
+from unleak.errors import InputError
 from unleak.study.settings.tasks import SplitSettings
+
+_CELL = ["label", "attribute"]
 
 
 def assign_splits(table: pd.DataFrame, settings: SplitSettings) -> "pd.Series[str]":
-    """Name each row's split, so that every label × attribute cell is shared out alike.
+    """Name each row's split. Official splits stay as they are, but `train` gives up `aux`."""
+    if "split" not in table:
+        return _share_out(table, settings.shares, settings.seed)
+    settings.require_only_aux()
+    splits, training = table["split"].copy(), table["split"] == "train"
+    if training.any() and not (splits == "aux").any():
+        shares = {"train": 1 - settings.aux, "aux": settings.aux}
+        splits[training] = _share_out(table[training], shares, settings.seed)
+    if "group" in table:
+        spread = splits.groupby(table["group"]).nunique()
+        if spread.max() > 1:
+            raise InputError(
+                f'The group "{spread.idxmax()}" has rows in more than one split. Put each group '
+                "in one split, or return no split column."
+            )
+    return splits
 
-    Groups come in a seeded order. Each goes to the split that is furthest from its share of the
-    cells that the group has rows in.
-    """
-    shares = {split: share for split, share in settings.shares.items() if share > 0}
-    cells = pd.crosstab(table["group"], [table["label"], table["attribute"]])
+
+def _share_out(table: pd.DataFrame, shares: Mapping[str, float], seed: int) -> "pd.Series[str]":
+    """Share out every label × attribute cell alike."""
+    shares = {split: share for split, share in shares.items() if share > 0}
+    choose = _by_group if "group" in table else _by_row
+    chosen = choose(table, list(shares.values()), np.random.default_rng(seed))
+    return chosen.map(dict(enumerate(shares)))
+
+
+def _by_row(table: pd.DataFrame, shares: list[float], rng: np.random.Generator) -> "pd.Series[int]":
+    cells = table[_CELL].iloc[rng.permutation(len(table))].groupby(_CELL)
+    place = (cells.cumcount() + 0.5) / cells["label"].transform("size")
+    return pd.Series(np.cumsum(shares).searchsorted(place), place.index).reindex(table.index)
+
+
+def _by_group(
+    table: pd.DataFrame, shares: list[float], rng: np.random.Generator
+) -> "pd.Series[int]":
+    """In random order, each group goes to the split that most lacks the cells that it has."""
+    cells = table.groupby(["group", *_CELL]).size().unstack(_CELL, fill_value=0).sort_index(axis=1)
     counts = cells.to_numpy(dtype=np.float64)
-    targets = np.outer(list(shares.values()), counts.sum(axis=0))
+    targets = np.outer(shares, counts.sum(axis=0))
     filled = np.zeros_like(targets)
     chosen = np.empty(len(counts), dtype=np.int64)
-    for group in np.random.default_rng(settings.seed).permutation(len(counts)):
+    for group in rng.permutation(len(counts)):
         chosen[group] = np.argmin((filled / targets) @ counts[group])
         filled[chosen[group]] += counts[group]
-    return table["group"].map(pd.Series(np.array(list(shares))[chosen], index=cells.index))
+    return table["group"].map(pd.Series(chosen, index=cells.index))

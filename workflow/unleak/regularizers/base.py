@@ -4,9 +4,12 @@ from torch import Tensor, nn
 
 
 class Penalty(nn.Module):
-    """`penalty(z, s)` is a scalar that is low where embeddings (n, d) hide an attribute (n,)."""
+    """`penalty(z, s)` is a scalar that is low where embeddings (n, d) hide an attribute (n,).
 
-    def __init__(self) -> None:
+    Built as `Penalty(settings)`.
+    """
+
+    def __init__(self, settings: object = None) -> None:
         super().__init__()
         self.skipped = 0
         """Batches in which nothing could be compared, so that the penalty was 0."""
@@ -26,8 +29,5 @@ class LearnedPenalty(Penalty):
 
 
 class NoPenalty(Penalty):
-    def __init__(self, settings: object = None) -> None:
-        super().__init__()
-
     def forward(self, z: Tensor, s: Tensor, label: Tensor | None = None) -> Tensor:
         return z.new_zeros(())

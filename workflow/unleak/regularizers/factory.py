@@ -4,9 +4,16 @@ from typing import Any
 
 from unleak.errors import InputError, unknown
 from unleak.regularizers.base import LearnedPenalty, Penalty
+from unleak.regularizers.measure import SimilarityMeasure
 from unleak.study.registry import REGULARIZERS
 from unleak.study.settings.base import explained
-from unleak.study.settings.regularizers import RegularizerSettings
+from unleak.study.settings.regularizers import (
+    AdversarySettings,
+    MeasureSettings,
+    RegularizerSettings,
+    UserRegularizerSettings,
+)
+from unleak.study.user_classes import build, load_class, place
 
 
 def regularizer(
@@ -14,8 +21,8 @@ def regularizer(
 ) -> Penalty:
     """The regulariser `name` as a torch module: `penalty(z, s)` is a scalar.
 
-    `options` are its settings, as in a study file. `adv` and `mi` have networks of their own, and
-    need the embedding's `width` and the number of attribute `values`.
+    `options` are its settings, as in a study file. `adv`, `mi` and `mine` have networks of their
+    own, and need the embedding's `width` and the number of attribute `values`.
     """
     if REGULARIZERS.lookup(name) is None:
         raise InputError(unknown("regularizer", name, REGULARIZERS.names))
@@ -26,8 +33,31 @@ def regularizer(
 
 def build_penalty(settings: RegularizerSettings, width: int | None, values: int | None) -> Penalty:
     kind = REGULARIZERS.load(settings.kind)
+    if isinstance(settings, UserRegularizerSettings):
+        kind = load_class(settings.code, kind)
+        _refuse_idle_settings(settings, kind)
     learned = issubclass(kind, LearnedPenalty)
     if learned and (width is None or values is None):
-        raise InputError(f'regularizer "{settings.kind}" needs width= and values=.')
-    penalty: Penalty = kind(settings, width, values) if learned else kind(settings)
+        raise InputError(f'regularizer "{settings.slug}" needs width= and values=.')
+    arguments = (settings, width, values) if learned else (settings,)
+    penalty: Penalty = (
+        build(settings, kind, *arguments)
+        if isinstance(settings, UserRegularizerSettings)
+        else kind(*arguments)
+    )
     return penalty
+
+
+def _refuse_idle_settings(settings: UserRegularizerSettings, kind: type) -> None:
+    for base, owner in ((SimilarityMeasure, MeasureSettings), (LearnedPenalty, AdversarySettings)):
+        for name, field in owner.model_fields.items():
+            is_set = getattr(settings, name) != field.default
+            if (
+                is_set
+                and name not in RegularizerSettings.model_fields
+                and not issubclass(kind, base)
+            ):
+                raise InputError(
+                    f"{place(settings.code)} is no {base.__name__}, so {name} would do nothing. "
+                    "Remove it, or move it under options."
+                )

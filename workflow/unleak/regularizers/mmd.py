@@ -7,8 +7,9 @@ gradient is exactly zero on wide embeddings.
 import torch
 from torch import Tensor
 
+from unleak.regularizers.gaussian import DiagonalGaussian, fit_sides
 from unleak.regularizers.measure import SimilarityMeasure
-from unleak.study.settings.regularizers import MmdSettings
+from unleak.study.settings.regularizers import KernelSettings, MmdSettings
 
 
 class Mmd(SimilarityMeasure):
@@ -27,6 +28,25 @@ class Mmd(SimilarityMeasure):
         first, second = torch.triu_indices(m + n, m + n, offset=1, device=p.device)
         in_p, in_q = second < m, first >= m
         return kernel[in_p].mean() + kernel[in_q].mean() - 2 * kernel[~in_p & ~in_q].mean()
+
+
+class ClosedFormMmd(SimilarityMeasure):
+    """The squared MMD between diagonal Gaussians fitted to the sides (appendix D.2)."""
+
+    def __init__(self, settings: KernelSettings) -> None:
+        super().__init__(settings)
+        self.bandwidth = settings.bandwidth
+
+    def between(self, p: Tensor, q: Tensor) -> Tensor:
+        h = self.bandwidth or _median_bandwidth(torch.pdist(torch.cat([p, q])))
+        a, b = fit_sides(p, q)
+        return _mean_kernel(a, a, h) + _mean_kernel(b, b, h) - 2 * _mean_kernel(a, b, h)
+
+
+def _mean_kernel(p: DiagonalGaussian, q: DiagonalGaussian, h: Tensor | float) -> Tensor:
+    """E exp(−‖a − b‖² / 2h²) for independent a ~ p and b ~ q."""
+    spread = (p.std / h).square() + (q.std / h).square()
+    return torch.exp(-(spread.log1p() + ((p.mean - q.mean) / h).square() / (1 + spread)).sum() / 2)
 
 
 def _median_bandwidth(distances: Tensor) -> Tensor:

@@ -22,6 +22,13 @@ class AddedLater:
     old: object
 
 
+@dataclass(frozen=True)
+class SupersededBy:
+    """Marks a setting, such as an address, that counts only while the setting `name` is None."""
+
+    name: str
+
+
 class Fingerprinted(Settings):
     @cached_property
     def fingerprint(self) -> str:
@@ -33,12 +40,17 @@ def _fields(settings: BaseModel) -> dict[str, object]:
     return {
         name: _canonical(getattr(settings, name))
         for name, field in type(settings).model_fields.items()
-        if _counts(field, getattr(settings, name))
+        if _counts(field, getattr(settings, name)) and not _is_superseded(field, settings)
     }
 
 
 def _counts(field: FieldInfo, value: object) -> bool:
     return not field.exclude and AddedLater(old=value) not in field.metadata
+
+
+def _is_superseded(field: FieldInfo, settings: BaseModel) -> bool:
+    marks = (mark for mark in field.metadata if isinstance(mark, SupersededBy))
+    return any(getattr(settings, mark.name) is not None for mark in marks)
 
 
 def _canonical(value: object) -> object:

@@ -39,15 +39,17 @@ class Grid(Fingerprinted):
 
 
 def expand(study: Study) -> Grid:
+    # Once for each task, as supplied data is read to find its checksum.
+    prepared = [_data(task) for task in study.tasks]
     entries = [
         GridEntry(
-            task=task.name,
+            task=data.task.name,
             encoder=encoder.name,
             regularizer=model.regularizer.name,
             probe=ProbeSpec(model=model, probes=study.probes),
         )
-        for task, encoder in product(study.tasks, study.encoders)
-        for model in _models(study, task, encoder)
+        for data, encoder in product(prepared, study.encoders)
+        for model in _models(study, data, encoder)
     ]
     return Grid(
         study=study.name,
@@ -57,8 +59,8 @@ def expand(study: Study) -> Grid:
     )
 
 
-def _models(study: Study, task: TaskSettings, encoder: EncoderSettings) -> Iterator[ModelSpec]:
-    tokens = _tokens(task, encoder)
+def _models(study: Study, data: DataSpec, encoder: EncoderSettings) -> Iterator[ModelSpec]:
+    tokens = _tokens(data, encoder)
     repository = encoder.pretrained
     pretrained = PretrainedSpec(repository=repository, part="weights") if repository else None
     training = study.training_of(encoder)
@@ -78,11 +80,15 @@ def _models(study: Study, task: TaskSettings, encoder: EncoderSettings) -> Itera
             )
 
 
-def _tokens(task: TaskSettings, encoder: EncoderSettings) -> TokensSpec:
+def _data(task: TaskSettings) -> DataSpec:
     downloads = tuple(DownloadSpec(source=source) for source in task.sources)
+    return DataSpec(task=task, downloads=downloads)
+
+
+def _tokens(data: DataSpec, encoder: EncoderSettings) -> TokensSpec:
     repository = encoder.tokenization.pretrained
     return TokensSpec(
-        data=DataSpec(task=task, downloads=downloads),
+        data=data,
         tokenizer=encoder.tokenization,
         pretrained=PretrainedSpec(repository=repository, part="tokenizer") if repository else None,
     )

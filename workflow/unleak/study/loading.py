@@ -10,7 +10,7 @@ from unleak.errors import InputError, unknown
 from unleak.study.config import Config
 from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS, Registry
 from unleak.study.schema import Study
-from unleak.study.settings.base import Component, explained
+from unleak.study.settings.base import Component, Origin, explained
 
 BUILT_IN = Path(__file__).parents[2] / "studies"
 CONFIG_SOURCE = "config.yaml or --config"
@@ -39,7 +39,8 @@ def load_study(config: Config) -> Study:
     """The study that `config` names, with the axes that it narrows or replaces."""
     path = _find(config.study)
     with explained(path):
-        study = Study.model_validate({"name": path.stem} | _read(path))
+        origin = Origin(path.parent, config.mirror)
+        study = Study.model_validate({"name": path.stem} | read_yaml(path), context=origin)
     with explained(CONFIG_SOURCE):
         study = _override(study, config)
     for encoder in study.encoders:
@@ -60,19 +61,20 @@ def _find(study: str) -> Path:
     raise InputError(f"{CONFIG_SOURCE}: {unknown('study', study, built_in)}")
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = yaml.load(file, _StrictLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(content, dict):
-        raise InputError(f"{path} should hold settings: tasks, encoders and regularizers at least.")
+        raise InputError(f"{path} should hold settings, each as `key: value`.")
     return content
 
 
 def _override(study: Study, config: Config) -> Study:
     settings = dict(study)
+    origin = Origin(mirror=config.mirror)
     axes: dict[str, Registry[Any]] = {
         "tasks": TASKS,
         "encoders": ENCODERS,
@@ -87,9 +89,9 @@ def _override(study: Study, config: Config) -> Study:
         settings["weights"] = config.weights
         settings["regularizers"] = [
             regularizer.model_copy(update={"weights": None})
-            for regularizer in Study.model_validate(settings).regularizers
+            for regularizer in Study.model_validate(settings, context=origin).regularizers
         ]
-    return Study.model_validate(settings)
+    return Study.model_validate(settings, context=origin)
 
 
 def _choose(entry: object, listed: tuple[Component, ...], registry: Registry[Any]) -> object:

@@ -9,21 +9,38 @@ from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BeforeValidator, SerializeAsAny
+from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
 
 from unleak.errors import unknown
-from unleak.study.settings.base import Component
-from unleak.study.settings.encoders import EncoderSettings, GruSettings, TransformerSettings
+from unleak.study.settings.base import Component, Origin, origin_of
+from unleak.study.settings.encoders import (
+    EncoderSettings,
+    GruSettings,
+    TransformerSettings,
+    UserEncoderSettings,
+)
 from unleak.study.settings.regularizers import (
     AdversarySettings,
+    KernelSettings,
     MeasureSettings,
     MmdSettings,
     NoRegularizerSettings,
     RegularizerSettings,
     RenyiSettings,
     SinkhornSettings,
+    UserRegularizerSettings,
 )
-from unleak.study.settings.tasks import SotuSettings, TaskSettings
+from unleak.study.settings.tasks import (
+    BiosSettings,
+    DialSettings,
+    MojiSettings,
+    Pan15Settings,
+    Pan16Settings,
+    SotuSettings,
+    TaskSettings,
+    UserTaskSettings,
+)
+from unleak.study.settings.user_code import USER_KIND, names_a_file
 
 C = TypeVar("C", bound=Component)
 Preset = dict[str, Any]
@@ -41,14 +58,16 @@ class Registry(Generic[C]):
 
     @property
     def names(self) -> list[str]:
-        return [*self.kinds, *self.presets]
+        return [name for name in (*self.kinds, *self.presets) if name != USER_KIND]
 
     def lookup(self, name: str) -> Preset | None:
         if name in self.kinds:
             return {"kind": name}
+        if names_a_file(name):
+            return {"kind": USER_KIND, "code": name}
         return self.presets.get(name) or self.infer(name)
 
-    def parse(self, entry: object) -> C:
+    def parse(self, entry: object, origin: Origin | None = None) -> C:
         """Read a bare name, or settings that start from what their `kind` (else `name`) means."""
         if any(isinstance(entry, settings) for settings, _ in self.kinds.values()):
             return entry  # type: ignore[return-value]
@@ -63,7 +82,13 @@ class Registry(Generic[C]):
             hint = " A name of your own needs a kind." if given is entry else ""
             raise ValueError(unknown(self.noun, base, self.names) + hint)
         settings, _ = self.kinds[preset["kind"]]
-        return settings.model_validate({"name": base, **preset, **given, "kind": preset["kind"]})
+        merged = {"name": base, **preset, **given, "kind": preset["kind"]}
+        if names_a_file(str(merged["name"])):
+            merged["name"] = merged["name"].rpartition(":")[2]
+        return settings.model_validate(merged, context=origin)
+
+    def validate(self, entry: object, info: ValidationInfo) -> C:
+        return self.parse(entry, origin_of(info))
 
     def load(self, kind: str) -> Any:
         return resolve_name(self.kinds[kind][1])
@@ -71,10 +96,24 @@ class Registry(Generic[C]):
 
 TASKS = Registry[TaskSettings](
     "task",
-    kinds={"sotu": (SotuSettings, "unleak.data.sotu:StateOfTheUnion")},
+    kinds={
+        "sotu": (SotuSettings, "unleak.data.sotu:StateOfTheUnion"),
+        "dial": (DialSettings, "unleak.data.dial:Dial"),
+        "pan15": (Pan15Settings, "unleak.data.pan:Pan"),
+        "pan16": (Pan16Settings, "unleak.data.pan:Pan"),
+        "moji": (MojiSettings, "unleak.data.moji:Moji"),
+        "bios": (BiosSettings, "unleak.data.bios:BiasInBios"),
+        USER_KIND: (UserTaskSettings, "unleak.data.user:UserDataset"),
+    },
     presets={
         "person-era": {"kind": "sotu", "label": "person", "attribute": "era"},
         "era-party": {"kind": "sotu", "label": "era", "attribute": "party"},
+        "dial-sentiment": {"kind": "dial", "label": "sentiment"},
+        "dial-mention": {"kind": "dial", "label": "mention"},
+        "pan15-age": {"kind": "pan15", "attribute": "age"},
+        "pan15-gender": {"kind": "pan15", "attribute": "gender"},
+        "pan16-age": {"kind": "pan16", "attribute": "age"},
+        "pan16-gender": {"kind": "pan16", "attribute": "gender"},
     },
 )
 
@@ -83,6 +122,7 @@ ENCODERS = Registry[EncoderSettings](
     kinds={
         "gru": (GruSettings, "unleak.encoders.gru:Gru"),
         "transformer": (TransformerSettings, "unleak.encoders.transformer:Transformer"),
+        USER_KIND: (UserEncoderSettings, "unleak.encoders.user:build_encoder"),
     },
     presets={
         "bert": {"kind": "transformer", "model": "google-bert/bert-base-uncased", "pooling": "cls"}
@@ -101,9 +141,13 @@ REGULARIZERS = Registry[RegularizerSettings](
         "fr": (MeasureSettings, "unleak.regularizers.gaussian:FisherRao"),
         "mmd": (MmdSettings, "unleak.regularizers.mmd:Mmd"),
         "sd": (SinkhornSettings, "unleak.regularizers.sinkhorn:Sinkhorn"),
+        "mine": (AdversarySettings, "unleak.regularizers.mine:Mine"),
+        "mmd-closed-form": (KernelSettings, "unleak.regularizers.mmd:ClosedFormMmd"),
+        USER_KIND: (UserRegularizerSettings, "unleak.regularizers.base:Penalty"),
     },
+    presets={"mmd-laplacian": {"kind": "mmd", "kernel": "laplacian"}},
 )
 
-Task = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TASKS.parse)]
-Encoder = Annotated[SerializeAsAny[EncoderSettings], BeforeValidator(ENCODERS.parse)]
-Regularizer = Annotated[SerializeAsAny[RegularizerSettings], BeforeValidator(REGULARIZERS.parse)]
+Task = Annotated[SerializeAsAny[TaskSettings], BeforeValidator(TASKS.validate)]
+Encoder = Annotated[SerializeAsAny[EncoderSettings], BeforeValidator(ENCODERS.validate)]
+Regularizer = Annotated[SerializeAsAny[RegularizerSettings], BeforeValidator(REGULARIZERS.validate)]

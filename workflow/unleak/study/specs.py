@@ -122,7 +122,7 @@ class ModelSpec(Spec):
 
     @property
     def slug(self) -> str:
-        method = self.regularizer.kind
+        method = self.regularizer.slug
         if self.regularizer.has_weight:
             method += f"-{format_weight(self.weight)}"
         return f"{self.tokens.data.slug}_{self.encoder.slug}_{method}_seed{self.seed}"

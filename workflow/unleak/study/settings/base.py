@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -12,6 +14,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 from pydantic_core import ErrorDetails
@@ -56,6 +59,24 @@ Weights = Annotated[
 Seeds = Annotated[tuple[Seed, ...], BeforeValidator(as_list), AfterValidator(_without_repeats)]
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The context of validation: where the settings that are being read look for files."""
+
+    folder: Path = Path()
+    mirror: Path | None = None
+
+    def resolve(self, path: Path) -> Path:
+        return (self.folder / path.expanduser()).resolve()
+
+
+def origin_of(info: ValidationInfo) -> Origin:
+    return info.context if isinstance(info.context, Origin) else Origin()
+
+
+LocalPath = Annotated[Path, AfterValidator(lambda path, info: origin_of(info).resolve(path))]
+
+
 class Settings(BaseModel):
     # Defaults are validated too, so that a default of 1 and a given 1.0 have one fingerprint.
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
@@ -80,6 +101,15 @@ class Component(Settings):
     """Its key in the registry."""
     name: str = Field(default="", exclude=True)
     """What tables and figures call it."""
+
+    @property
+    def slug(self) -> str:
+        """The readable part of folder names."""
+        return self.kind
+
+    def __hash__(self) -> int:
+        # Pydantic's own hash fails on settings that hold a mapping.
+        return hash((self.kind, self.name))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from unleak.study.settings.base import Component, Count, Fraction, Integer, Settings
 from unleak.study.settings.training import TrainingSettings
+from unleak.study.settings.user_code import UserComponent
 
 
 def _require_hub_name(name: str) -> str:
@@ -56,20 +57,10 @@ class EncoderSettings(Component):
     def training_defaults(self) -> dict[str, float]:
         return {}
 
-    @property
-    def slug(self) -> str:
-        """The readable part of folder names."""
-        return self.kind
 
+class AnyTokenizerSettings(EncoderSettings):
+    """Of an encoder that is not tied to one tokenizer."""
 
-class GruSettings(EncoderSettings):
-    token_width: Count = 64
-    hidden_width: Count = 128
-    """Of each direction: the embedding is twice as wide."""
-    layers: Count = 2
-    pooling: Literal["last", "mean"] = "last"
-    head_layers: tuple[Count, ...] = (128,)
-    dropout: Fraction = 0.2
     tokenizer: HubName | None = None
     """A pretrained tokenizer. Without one, a vocabulary is learned from the training rows."""
     revision: str = "main"
@@ -84,6 +75,31 @@ class GruSettings(EncoderSettings):
             )
         pretrained = Pretrained(model=self.tokenizer, revision=self.revision)
         return TokenizerSettings(pretrained=pretrained, max_length=self.max_length)
+
+
+class GruSettings(AnyTokenizerSettings):
+    token_width: Count = 64
+    hidden_width: Count = 128
+    """Of each direction: the embedding is twice as wide."""
+    layers: Count = 2
+    pooling: Literal["last", "mean"] = "last"
+    head_layers: tuple[Count, ...] = (128,)
+    dropout: Fraction = 0.2
+
+
+class UserEncoderSettings(UserComponent, AnyTokenizerSettings):
+    model: HubName | None = None
+    """Pretrained weights to fetch for it. Their tokenizer is the default one."""
+
+    @property
+    def pretrained(self) -> Pretrained | None:
+        return Pretrained(model=self.model, revision=self.revision) if self.model else None
+
+    @property
+    def tokenization(self) -> TokenizerSettings:
+        if self.pretrained is None or self.tokenizer is not None:
+            return super().tokenization
+        return TokenizerSettings(pretrained=self.pretrained, max_length=self.max_length)
 
 
 class TransformerSettings(EncoderSettings):

@@ -11,6 +11,7 @@ from unleak.study.settings.base import (
     Positive,
     Weights,
 )
+from unleak.study.settings.user_code import UserComponent
 
 
 class RegularizerSettings(Component):
@@ -35,10 +36,13 @@ class MeasureSettings(RegularizerSettings):
     """Compare the attribute values inside each label, so that the penalty spares the task."""
 
 
-class MmdSettings(MeasureSettings):
-    kernel: Literal["gaussian", "laplacian"] = "gaussian"
+class KernelSettings(MeasureSettings):
     bandwidth: Positive | None = None
     """h. By default the median distance between the rows compared."""
+
+
+class MmdSettings(KernelSettings):
+    kernel: Literal["gaussian", "laplacian"] = "gaussian"
 
 
 class SinkhornSettings(MeasureSettings):
@@ -58,3 +62,7 @@ class AdversarySettings(RegularizerSettings):
 
 class RenyiSettings(AdversarySettings):
     alpha: Number = Field(default=1.5, gt=1)
+
+
+class UserRegularizerSettings(UserComponent, MeasureSettings, AdversarySettings):
+    """Of either sort, as planning does not run the file to find out which it is."""

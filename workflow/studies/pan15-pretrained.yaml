@@ -1,0 +1,19 @@
+# The task of `pan15`, with a small pretrained BERT that is fine-tuned on a CPU.
+tasks: [pan15-gender]
+
+encoders:
+  - {name: bert-tiny, kind: transformer, model: google/bert_uncased_L-2_H-128_A-2, max_length: 48}
+
+regularizers:
+  - none
+  - {name: mmd, weights: [1, 10]}
+  - {name: sd, weights: [0.1, 1]}
+
+seeds: [0]
+
+training:
+  steps: 400
+  warmup_steps: 40
+  learning_rate: 5.0e-4
+  evaluations: 5
+  snapshot_rows: 2000

@@ -1,0 +1,26 @@
+# All eight methods on real tweets, on a laptop: predict a mention, and hide the author's gender.
+# You must supply PAN15: see docs/data.md.
+tasks: [pan15-gender]
+
+encoders:
+  - {name: gru, layers: 1, token_width: 32, hidden_width: 32, vocabulary_size: 4000, pooling: mean}
+
+# The measures differ in scale, so each has its own λ, from mild to strong.
+regularizers:
+  - none
+  - {name: adv, weights: [0.3, 1, 3]}
+  - {name: mi, weights: [0.1, 0.3, 1]}
+  - {name: w, weights: [1, 10, 30]}
+  - {name: j, weights: [0.003, 0.03, 0.3]}
+  - {name: fr, weights: [0.01, 0.1, 0.3]}
+  - {name: mmd, weights: [1, 3, 10]}
+  - {name: sd, weights: [0.1, 0.5, 2]}
+
+seeds: [0]
+
+training:
+  steps: 400
+  warmup_steps: 40
+  learning_rate: 0.005
+  batch_size: 128
+  snapshot_rows: 3000

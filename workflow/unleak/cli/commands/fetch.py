@@ -1,0 +1,57 @@
+"""`unleak fetch`: a study's downloads, for clusters whose compute nodes have no network."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from unleak.study.specs import Spec
+
+_RULES = ("download", "fetch_model")
+
+
+def fetch(
+    study: Annotated[str | None, typer.Option(help="A built-in name or a study file.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The results folder.")] = None,
+    mirror: Annotated[Path | None, typer.Option(help="A folder of local copies.")] = None,
+    task: Annotated[list[str] | None, typer.Option(help="Only this task. Repeatable.")] = None,
+) -> None:
+    """Put a study's data and pretrained models in the store.
+
+    Its jobs then need no network. Options default to the values in ./config.yaml.
+    """
+    from unleak.cli.job import run_store_job
+    from unleak.study.grid import expand
+    from unleak.study.jobs import StoreOrder
+    from unleak.study.loading import load_config, load_study, read_yaml
+    from unleak.study.paths import DONE, SPEC
+    from unleak.study.supplied import require_supplied_data
+
+    file = Path("config.yaml")
+    options = {"study": study, "results": out, "mirror": mirror, "tasks": task or None}
+    given = {key: value for key, value in options.items() if value is not None}
+    config = load_config((read_yaml(file) if file.is_file() else {}) | given)
+    grid = expand(load_study(config))
+    models = (entry.probe.model for entry in grid.entries)
+    pending = {spec.folder: spec for spec in _unfinished(models, config.results)}
+    mirror = config.mirror and config.mirror.resolve()
+    require_supplied_data(pending.values(), mirror)
+    for spec in (spec for spec in pending.values() if spec.rule in _RULES):
+        print(f"{spec.rule} {spec.id}", flush=True)
+        folder = config.results / spec.folder
+        order = StoreOrder(spec=spec.model_dump(mode="json"), device=config.device, mirror=mirror)
+        order.write(folder / SPEC)
+        run_store_job(spec.rule, folder / DONE)
+    print(f"{grid.study} has nothing left to download into {config.results}.")
+
+
+def _unfinished(specs: Iterable["Spec"], results: Path) -> Iterator["Spec"]:
+    """As Snakemake plans: the inputs of a finished artefact are needed no longer."""
+    from unleak.study.paths import DONE
+
+    for spec in specs:
+        if not (results / spec.folder / DONE).exists():
+            yield spec
+            yield from _unfinished(spec.inputs, results)
