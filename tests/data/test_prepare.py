@@ -26,6 +26,15 @@ def test_splits_get_their_shares_and_keep_groups_whole(invented_rows):
     assert (table.groupby("group")["split"].nunique() == 1).all()
 
 
+def test_rows_without_groups_are_shared_out_cell_by_cell(invented_rows):
+    rows = Rows(invented_rows(labels=3).table.drop(columns="group"))
+    table = split_rows(rows, task(balance=False)).table
+    for _, cell in table.groupby(["label", "attribute"]):
+        shares = cell["split"].value_counts(normalize=True).to_dict()
+        assert shares == pytest.approx(task().splits.shares, abs=1 / len(cell))
+        assert cell["split"].ne(cell["split"].shift()).sum() > len(cell) / 2
+
+
 def test_the_split_seed_alone_decides_the_splits(invented_rows):
     first, again, other = (
         split_rows(invented_rows(), task(splits={"seed": seed})).table for seed in (1, 1, 2)
