@@ -2,7 +2,7 @@
 tasks: [pan15-gender]
 
 encoders:
-  - {name: bert-tiny, kind: transformer, model: google/bert_uncased_L-2_H-128_A-2, max_length: 48}
+  - {name: bert-tiny, kind: transformer, model: google/bert_uncased_L-2_H-128_A-2, max_length: 40}
 
 regularizers:
   - none
@@ -12,8 +12,8 @@ regularizers:
 seeds: [0]
 
 training:
-  steps: 400
-  warmup_steps: 40
+  steps: 150
+  warmup_steps: 15
   learning_rate: 5.0e-4
   evaluations: 5
-  snapshot_rows: 2000
+  snapshot_rows: 1000

@@ -3,7 +3,13 @@
 tasks: [pan15-gender]
 
 encoders:
-  - {name: gru, layers: 1, token_width: 32, hidden_width: 32, vocabulary_size: 4000, pooling: mean}
+  - name: gru
+    layers: 1
+    token_width: 64
+    hidden_width: 64
+    vocabulary_size: 4000
+    pooling: mean
+    max_length: 40
 
 # The measures differ in scale, so each has its own λ, from mild to strong.
 regularizers:
@@ -19,8 +25,8 @@ regularizers:
 seeds: [0]
 
 training:
-  steps: 400
-  warmup_steps: 40
-  learning_rate: 0.005
-  batch_size: 128
-  snapshot_rows: 3000
+  steps: 300
+  warmup_steps: 30
+  learning_rate: 0.003
+  evaluations: 5
+  snapshot_rows: 2000
