@@ -6,8 +6,8 @@ encoders:
 
 regularizers:
   - none
-  - {name: mmd, weights: [1, 10]}
-  - {name: sd, weights: [0.1, 1]}
+  - {name: mmd, weights: [0.1, 1]}
+  - {name: sd, weights: [0.01, 0.1]}
 
 seeds: [0]
 

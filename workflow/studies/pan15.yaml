@@ -16,11 +16,11 @@ regularizers:
   - none
   - {name: adv, weights: [0.3, 1, 3]}
   - {name: mi, weights: [0.1, 0.3, 1]}
-  - {name: w, weights: [1, 10, 30]}
-  - {name: j, weights: [0.003, 0.03, 0.3]}
-  - {name: fr, weights: [0.01, 0.1, 0.3]}
-  - {name: mmd, weights: [1, 3, 10]}
-  - {name: sd, weights: [0.1, 0.5, 2]}
+  - {name: w, weights: [0.3, 3, 15]}
+  - {name: j, weights: [0.001, 0.01, 0.05]}
+  - {name: fr, weights: [0.01, 0.03, 0.1]}
+  - {name: mmd, weights: [0.3, 1, 3]}
+  - {name: sd, weights: [0.03, 0.3, 1]}
 
 seeds: [0]
 
