@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -14,20 +15,23 @@ from unleak.study.paths import StudyPaths, format_weight
 MISSING = "n/a"
 UNDEFINED = "undefined"
 
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "^": r"\^{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # At the start of a row, these would be read as arguments of the line break before it.
-    "[": "{[}",
-    "*": "{*}",
-    "λ": r"$\lambda$",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-}
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\^{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # At the start of a row, these would be read as arguments of the line break before it.
+        "[": "{[}",
+        "*": "{*}",
+        "λ": r"$\lambda$",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+    }
+)
 
 
 def write_tidy(study: StudyPaths, name: str, table: pd.DataFrame) -> None:
@@ -44,19 +48,25 @@ def _no_formula(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]|[\t\r]", cell) else cell
 
 
-def write_printed(study: StudyPaths, name: str, table: pd.DataFrame, texts: pd.DataFrame) -> None:
+def write_printed(
+    study: StudyPaths,
+    name: str,
+    table: pd.DataFrame,
+    texts: pd.DataFrame,
+    notes: Iterable[str] = (),
+) -> None:
     """Write `table` as it is, and `texts`, its printable form, for a paper."""
     write_tidy(study, name, table)
     texts = texts.map(lambda text: " ".join(str(text).split()))
     markdown = texts.map(lambda text: re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", text))
-    write_text(study.table(name, "md"), plain_text(markdown, "pipe") + "\n")
-    write_text(study.table(name, "tex"), _latex(texts))
+    below = "".join(f"\n{note}\n" for note in notes)
+    write_text(study.table(name, "md"), plain_text(markdown, "pipe") + "\n" + below)
+    write_text(study.table(name, "tex"), _latex(texts) + below.translate(_LATEX))
 
 
 def _latex(texts: pd.DataFrame) -> str:
-    escapes = str.maketrans(_LATEX)
     header, *rows = (
-        " & ".join(cell.translate(escapes) for cell in row) + r" \\"
+        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
         for row in (texts.columns, *texts.to_numpy())
     )
     start = rf"\begin{{tabular}}{{{'l' * texts.shape[1]}}}"
@@ -78,10 +88,19 @@ def interval(low: float | None, high: float | None) -> str:
     return MISSING if score(low) == MISSING else f"{score(low)} to {score(high)}"
 
 
-def printable_scores(candidates: pd.DataFrame) -> pd.DataFrame:
-    """The headline scores of each candidate, with their spread over seeds."""
-    texts = candidates[METHOD].astype(object).fillna(MISSING)
-    texts["λ"] = [MISSING if pd.isna(w) else format_weight(w) for w in candidates["weight"]]
-    for column, title in (SCORES | {"leakage_within": "within a label"}).items():
-        texts[title] = list(map(score, candidates[column], candidates[f"{column}_sd"]))
-    return texts.assign(verdict=candidates["verdict"].astype(object).fillna(MISSING))
+def printable_weight(weight: float) -> str:
+    return MISSING if pd.isna(weight) else format_weight(weight)
+
+
+def printable_candidates(table: pd.DataFrame, titles: Mapping[str, str] = SCORES) -> pd.DataFrame:
+    """Each candidate's names, and the figures in `titles` with their spread over seeds."""
+    texts = table[METHOD].astype(object).fillna(MISSING)
+    texts["λ"] = table["weight"].map(printable_weight)
+    for column, title in titles.items():
+        texts[title] = list(map(score, table[column], table[f"{column}_sd"]))
+    return texts
+
+
+def printable_scores(table: pd.DataFrame) -> pd.DataFrame:
+    texts = printable_candidates(table, SCORES | {"leakage_within": "within a label"})
+    return texts.assign(verdict=table["verdict"].astype(object).fillna(MISSING))

@@ -10,10 +10,13 @@ from unleak.reporting.audit_tables import AuditTables, printable_cells
 from unleak.reporting.best_weight import printable_weights
 from unleak.reporting.columns import CANDIDATE, METHOD, SCORES, SETTING
 from unleak.reporting.correlate import printable_correlations
+from unleak.reporting.fairness import printable_fairness
 from unleak.reporting.findings import Answer, answers, candidate_name, cautions
 from unleak.reporting.formats import MISSING, UNDEFINED, interval, plain_text, score
 from unleak.reporting.pages import LIMITS, render
+from unleak.reporting.published import printable_published
 from unleak.reporting.seeds import over_seeds
+from unleak.reporting.speed import printable_speeds
 from unleak.storage.files import write_text
 from unleak.storage.model_records import SELECTED
 from unleak.storage.parquet import read_frame
@@ -31,23 +34,29 @@ def write_report(output: Path) -> None:
     best = read_frame(paths.table("best_weight"))
     found = list(answers(over_seeds(models), read_frame(paths.table("recommendation")), study))
     warnings = list(cautions(models))
+    published = read_frame(paths.table("published"))
+    tables = {
+        "best": printable_weights(best),
+        "published": printable_published(published),
+        "fairness": printable_fairness(read_frame(paths.table("fairness"))),
+        "probes": _printable_probes(read_frame(paths.table("leakage"))),
+        "speed": printable_speeds(read_frame(paths.table("speed"))),
+        "correlation": printable_correlations(read_frame(paths.table("correlation"))),
+        "models": _printable_models(models),
+    }
     page = render(
         "study",
         study=study,
         answers=found,
         cautions=warnings,
-        best=_without_sole_setting(printable_weights(best)),
         featured={
             f"{m.task}, {m.encoder}: {candidate_name(dict(m), study)}, seed {m.seed}": (
                 AuditTables.of(m.audit)
             )
             for m in study.featured
         },
-        probes=_without_sole_setting(_printable_probes(read_frame(paths.table("leakage")))),
-        correlation=_without_sole_setting(
-            printable_correlations(read_frame(paths.table("correlation")))
-        ),
-        models=_without_sole_setting(_printable_models(models)),
+        tables={name: _without_sole_setting(texts) for name, texts in tables.items()},
+        differences=published["differences"].unique(),
         undefined=models.groupby("task", sort=False)["undefined"].first().dropna().to_dict(),
         cells={task: printable_cells(data.cells) for task, data in study.data.items()},
         figures={

@@ -1,10 +1,13 @@
 """One model's records, under the names that its study gives it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from unleak.reporting.columns import MODEL
+import pandas as pd
+
+from unleak.reporting.columns import CANDIDATE, MODEL
 from unleak.storage.audit_records import Audit, Leakage, ProbeRecord
 from unleak.storage.model_records import SELECTED, ModelRecord, Snapshot
 from unleak.study.grid import GridEntry
@@ -41,3 +44,13 @@ class Result:
             (self.key | {"snapshot": each.name, "step": each.step}, each, found[each.name])
             for each in self.model.outcome.snapshots
         ]
+
+
+def first_seeds(candidates: pd.DataFrame, results: list[Result]) -> Iterator[Result]:
+    """One model of each candidate, in the study's order."""
+    wanted = set(candidates[CANDIDATE].itertuples(index=False, name=None))
+    for result in results:
+        candidate = tuple(result.key[column] for column in CANDIDATE)
+        if candidate in wanted:
+            wanted.remove(candidate)
+            yield result

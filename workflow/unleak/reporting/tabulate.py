@@ -2,18 +2,18 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
-
-import pandas as pd
 
 from unleak.reporting import tidy
 from unleak.reporting.best_weight import choose_weights, printable_weights
-from unleak.reporting.columns import CANDIDATE
+from unleak.reporting.fairness import fairness_table, printable_fairness
 from unleak.reporting.formats import write_printed, write_tidy
+from unleak.reporting.projections import projections_table
+from unleak.reporting.published import printable_published, published_table
 from unleak.reporting.recommendation import printable_recommendation, recommend
-from unleak.reporting.results import Result
+from unleak.reporting.results import Result, first_seeds
 from unleak.reporting.seeds import over_seeds
+from unleak.reporting.speed import printable_speeds, speed_table
 from unleak.storage.study_records import Featured, Method, StudyRecord
 from unleak.study.grid import Grid
 from unleak.study.jobs import TablesOrder
@@ -28,17 +28,29 @@ def tabulate(marker: Path) -> None:
         _remove_older_results(study, marker.parent)
     description = _describe(order.grid, results)
     models = tidy.models_table(results)
+    candidates = over_seeds(models)
+    best, chosen = choose_weights(candidates, description), recommend(candidates, description)
     write_tidy(study, "models", models)
     write_tidy(study, "snapshots", tidy.snapshots_table(results))
     write_tidy(study, "leakage", tidy.leakage_table(results))
     write_tidy(study, "labels", tidy.labels_table(results))
+    write_tidy(study, "covariance", tidy.covariance_table(results))
     write_tidy(study, "curves", tidy.curves_table(results))
+    write_tidy(study, "projections", projections_table(results, best, description))
 
-    candidates = over_seeds(models)
-    best, chosen = choose_weights(candidates, description), recommend(candidates, description)
-    write_printed(study, "best_weight", best, printable_weights(best))
+    speeds, published = speed_table(models, description), published_table(best, order.grid)
+    bios = {r.entry.task for r in results if r.entry.probe.model.tokens.data.task.kind == "bios"}
+    fairness = fairness_table(candidates, sorted(bios))
     write_printed(study, "recommendation", chosen, printable_recommendation(chosen))
-    featured = tuple(_featured(chosen, results))
+    write_printed(study, "best_weight", best, printable_weights(best))
+    write_printed(study, "speed", speeds, printable_speeds(speeds))
+    write_printed(study, "fairness", fairness, printable_fairness(fairness))
+    differences = published["differences"].unique()
+    write_printed(study, "published", published, printable_published(published), differences)
+
+    featured = tuple(
+        Featured(**r.key, audit=r.audit) for r in first_seeds(chosen, results) if r.audit
+    )
     description.model_copy(update={"featured": featured}).write(study.description)
     marker.touch()
 
@@ -59,16 +71,6 @@ def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
         data={result.entry.task: result.model.tokens.data for result in results},
         versions={package: tuple(sorted(found)) for package, found in versions.items()},
     )
-
-
-def _featured(chosen: pd.DataFrame, results: list[Result]) -> Iterator[Featured]:
-    """The first seed of each chosen candidate, whose whole audit the report shows."""
-    wanted = set(chosen[CANDIDATE].itertuples(index=False, name=None))
-    for result in results:
-        candidate = tuple(result.key[column] for column in CANDIDATE)
-        if candidate in wanted and result.audit:
-            wanted.remove(candidate)
-            yield Featured(**result.key, audit=result.audit)
 
 
 def _remove_older_results(study: StudyPaths, state: Path) -> None:

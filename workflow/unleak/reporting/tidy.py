@@ -39,6 +39,8 @@ def models_table(results: list[Result]) -> pd.DataFrame:
 
 def _model_row(result: Result) -> dict[str, Any]:
     model, outcome, audit = result.model, result.model.outcome, result.audit
+    training_rows = sum(cell.rows for cell in model.tokens.data.cells if cell.split == "train")
+    batch_size = result.entry.probe.model.training.batch_size
     return {
         **result.key,
         "status": outcome.status,
@@ -54,6 +56,7 @@ def _model_row(result: Result) -> dict[str, Any]:
         "truncated_rows": model.tokens.truncated_rows,
         "parameters": model.parameters,
         "step_seconds": model.step_seconds,
+        "epoch_seconds": model.step_seconds * training_rows / batch_size,
         "device": model.device,
         "model_dir": result.entry.probe.model.folder.as_posix(),
     }
@@ -89,6 +92,16 @@ def labels_table(results: list[Result]) -> pd.DataFrame:
             ]
     numbers = [name for name in LabelLeakage.model_fields if name not in ("label", "probe")]
     return _table(rows, [*MODEL, "label", "probe"], ["recall", *numbers])
+
+
+def covariance_table(results: list[Result]) -> pd.DataFrame:
+    rows = (
+        result.key | {"status": result.model.outcome.status, "attribute": value, "off_diagonal": x}
+        for result in results
+        if result.audit
+        for value, x in result.audit.off_diagonal.items()
+    )
+    return _table(rows, [*MODEL, "status", "attribute"], ["off_diagonal"])
 
 
 def curves_table(results: list[Result]) -> pd.DataFrame:

@@ -36,7 +36,11 @@ class StudyRecord(Record):
     versions: dict[str, tuple[str, ...]]
     """Of each package, all that the study's models were trained with."""
 
+    def named(self, kind: str) -> list[str]:
+        """What the study calls its methods of that kind."""
+        return [method.name for method in self.methods if method.kind == kind]
+
     @property
     def baselines(self) -> list[str]:
         """What the study calls cross-entropy alone."""
-        return [method.name for method in self.methods if method.kind == "none"]
+        return self.named("none")

@@ -1,7 +1,7 @@
 """The tables that `tabulate` writes for every study, and the figures with the code behind each."""
 
-TIDY_TABLES = ("models", "snapshots", "leakage", "labels", "curves")
-PRINTED_TABLES = ("recommendation", "best_weight")
+TIDY_TABLES = ("models", "snapshots", "leakage", "labels", "covariance", "curves", "projections")
+PRINTED_TABLES = ("recommendation", "best_weight", "speed", "fairness", "published")
 """These come as Markdown and LaTeX too."""
 
 FIGURES = {
@@ -9,4 +9,7 @@ FIGURES = {
     "training": "unleak.reporting.figures.training:draw",
     "tradeoff": "unleak.reporting.figures.tradeoff:draw",
     "correlation": "unleak.reporting.figures.correlation:draw",
+    "dynamics": "unleak.reporting.figures.dynamics:draw",
+    "projection": "unleak.reporting.figures.projection:draw",
+    "covariance": "unleak.reporting.figures.covariance:draw",
 }

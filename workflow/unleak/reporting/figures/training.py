@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from unleak.reporting.columns import CANDIDATE, SETTING
-from unleak.reporting.figures.layout import add_legend, of_setting
+from unleak.reporting.figures.layout import add_legend, of_setting, plot_mean
 from unleak.reporting.figures.styles import method_styles
 from unleak.storage.parquet import read_frame
 from unleak.storage.study_records import StudyRecord
@@ -17,7 +17,6 @@ PANELS = {
 
 
 def draw(paths: StudyPaths) -> Figure:
-    """Means over seeds, with a standard deviation either side."""
     styles = method_styles(StudyRecord.read(paths.description).methods)
     best = read_frame(paths.table("best_weight"))
     curves = read_frame(paths.table("curves")).merge(best[CANDIDATE])
@@ -29,15 +28,8 @@ def draw(paths: StudyPaths) -> Figure:
         for axes, (column, title) in zip(row, PANELS.items(), strict=True):
             for name, runs in methods:
                 style = styles[str(name)]
-                steps = runs.dropna(subset=column).groupby("step")[column]
-                mean, spread = steps.mean(), steps.std()
-                every = max(1, len(mean) // 10)
-                axes.plot(
-                    mean, color=style.colour, marker=style.marker, markevery=every, ms=4, gid=name
-                )
-                axes.fill_between(
-                    mean.index, mean - spread, mean + spread, color=style.colour, alpha=0.12, lw=0
-                )
+                look = {"color": style.colour, "marker": style.marker, "markevery": 0.15, "ms": 4}
+                plot_mean(axes, runs, "step", column, gid=name, **look)
             axes.set(title=title, xlabel="step")
         row[0].set_ylabel(f"{task}, {encoder}")
     add_legend(figure)
