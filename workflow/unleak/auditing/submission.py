@@ -107,7 +107,7 @@ def _with_splits(table: pd.DataFrame, seed: int, notes: list[str]) -> pd.DataFra
 
 def _deal(table: pd.DataFrame, shares: SplitSettings) -> "pd.Series[str]":
     codes = pd.DataFrame({"group": range(len(table)), "label": 0}, table.index)
-    for role, values in table.items():
+    for role, values in table.drop(columns="split", errors="ignore").items():
         codes[role] = Column.of(values).codes
     groups = codes.groupby("attribute")["group"].nunique()
     if groups.min() < len(NEEDED_SPLITS):

@@ -11,6 +11,9 @@ from unleak.errors import InputError
 if TYPE_CHECKING:
     from unleak.study.config import Config
 
+StudyOption = Annotated[
+    str | None, typer.Option(help="A name or a study file. By default that of ./config.yaml.")
+]
 OutOption = Annotated[
     Path | None, typer.Option(help="The results folder. By default that of ./config.yaml.")
 ]
@@ -18,8 +21,8 @@ OutOption = Annotated[
 _FILE = Path("config.yaml")
 
 
-def read_config(study: str | None, out: Path | None, overrides: Iterable[str] = ()) -> "Config":
-    """`overrides` are KEY=VALUE, as after Snakemake's `--config`."""
+def read_config(overrides: Iterable[str] = (), **options: object) -> "Config":
+    """`overrides` are KEY=VALUE, as after Snakemake's `--config`. An option of None is not set."""
     from unleak.study.loading import load_config
 
     given = _parse(_FILE.read_bytes(), _FILE) if _FILE.is_file() else None
@@ -31,7 +34,6 @@ def read_config(study: str | None, out: Path | None, overrides: Iterable[str] = 
         if not equals:
             raise InputError(f'--config takes KEY=VALUE, such as seeds=[0,1], not "{override}".')
         given[key] = _parse(value, f"--config {key}")
-    options = {"study": study, "results": out}
     return load_config(given | {key: value for key, value in options.items() if value is not None})
 
 

@@ -55,8 +55,8 @@ _COLOMBO = {
 _DATA_DIFFERS = {
     "dial": "Our DIAL tweets are drawn anew, without repeats or tweets of both labels, and no user "
     "crosses splits.",
-    "pan16": "Our PAN16 tweets are those of your hydrated copy, without repeats, and no author crosses "
-    "splits.",
+    "pan16": "Our PAN16 tweets are those of your hydrated copy, without repeats, and no author "
+    "crosses splits.",
 }
 _SELECTION_DIFFERS = "We choose the step and λ on validation rows, among accurate ones only."
 

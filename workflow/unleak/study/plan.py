@@ -27,6 +27,7 @@ from unleak.study.preemption import keep_requeueing
 from unleak.study.resources import resources
 from unleak.study.runs import start_run, unlock_after_kill
 from unleak.study.specs import Spec
+from unleak.study.supplied import require_supplied_data
 
 NOTHING = "(?!)"
 
@@ -145,6 +146,7 @@ class Plan(Layout):
         about_to_run = [self._specs[output] for output in by_output if output in self._specs]
         mirror = self.config.mirror and self.config.mirror.resolve()
         with _reported():
+            require_supplied_data(about_to_run, mirror)
             try:
                 self._write_orders(about_to_run, by_output, mirror)
             except OSError as error:

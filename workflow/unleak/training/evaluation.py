@@ -36,13 +36,6 @@ def embed_finite(model: Classifier, corpus: Corpus, rows: Indices) -> Embeddings
     return embeddings
 
 
-def is_collapsed(labels: Indices, guesses: Indices) -> bool:
-    """Whether guesses fail to beat the commonest label's rate by two standard errors."""
-    majority = np.bincount(labels).max() / len(labels)
-    margin = 2 * math.sqrt(majority * (1 - majority) / len(labels))
-    return bool(accuracy(labels, guesses) <= majority + margin)
-
-
 class Evaluator:
     def __init__(
         self, model: Classifier, penalty: Penalty, corpus: Corpus, settings: TrainingSettings

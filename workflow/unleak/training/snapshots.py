@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from unleak.probing.predictions import is_collapsed
 from unleak.probing.samples import accuracy
 from unleak.storage.embeddings import Embeddings
 from unleak.storage.model_records import SELECTED, Outcome, Snapshot
@@ -17,7 +18,7 @@ from unleak.study.paths import EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
 from unleak.study.settings.tasks import SPLITS
 from unleak.study.settings.training import EARLY_ROWS, EVEN_SNAPSHOTS, TrainingSettings
 from unleak.training.corpus import Indices
-from unleak.training.evaluation import Evaluation, Evaluator, embed_finite, is_collapsed
+from unleak.training.evaluation import Evaluation, Evaluator, embed_finite
 from unleak.training.loop import DivergedError
 from unleak.training.selection import Selector
 from unleak.training.state import RandomState, State, Tensors, write_tensors

@@ -26,7 +26,7 @@ def clean(
     from unleak.study.loading import load_study
     from unleak.study.paths import STORE
 
-    config = read_config(None, out)
+    config = read_config(results=out)
     results = config.results
     if not (results / STORE).is_dir():
         raise InputError(f"{results} holds no store. Name the results folder with --out.")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from unleak.cli.configured import OutOption, StudyOption, read_config
+
 if TYPE_CHECKING:
     from unleak.study.specs import Spec
 
@@ -13,8 +15,8 @@ _RULES = ("download", "fetch_model")
 
 
 def fetch(
-    study: Annotated[str | None, typer.Option(help="A built-in name or a study file.")] = None,
-    out: Annotated[Path | None, typer.Option(help="The results folder.")] = None,
+    study: StudyOption = None,
+    out: OutOption = None,
     mirror: Annotated[Path | None, typer.Option(help="A folder of local copies.")] = None,
     task: Annotated[list[str] | None, typer.Option(help="Only this task. Repeatable.")] = None,
 ) -> None:
@@ -25,14 +27,11 @@ def fetch(
     from unleak.cli.job import run_store_job
     from unleak.study.grid import expand
     from unleak.study.jobs import StoreOrder
-    from unleak.study.loading import load_config, load_study, read_yaml
+    from unleak.study.loading import load_study
     from unleak.study.paths import DONE, SPEC
     from unleak.study.supplied import require_supplied_data
 
-    file = Path("config.yaml")
-    options = {"study": study, "results": out, "mirror": mirror, "tasks": task or None}
-    given = {key: value for key, value in options.items() if value is not None}
-    config = load_config((read_yaml(file) if file.is_file() else {}) | given)
+    config = read_config(study=study, results=out, mirror=mirror, tasks=task or None)
     grid = expand(load_study(config))
     models = (entry.probe.model for entry in grid.entries)
     pending = {spec.folder: spec for spec in _unfinished(models, config.results)}

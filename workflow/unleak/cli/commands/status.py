@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from unleak.cli.configured import OutOption, read_config
+from unleak.cli.configured import OutOption, StudyOption, read_config
 
 if TYPE_CHECKING:
     from unleak.study.config import Config
@@ -13,9 +13,7 @@ if TYPE_CHECKING:
 
 
 def status(
-    study: Annotated[
-        str | None, typer.Option(help="A name or a study file. By default that of ./config.yaml.")
-    ] = None,
+    study: StudyOption = None,
     out: OutOption = None,
     config: Annotated[
         list[str] | None,
@@ -37,7 +35,7 @@ def status(
     from unleak.study.loading import load_study
     from unleak.study.settings.base import explained
 
-    settings = read_config(study, out, config or ())
+    settings = read_config(config or (), study=study, results=out)
     if run := None if preview or config else _last_run(settings):
         with explained(f'"{run.study}" was started by another version of unleak. Start it again'):
             grid = Grid.model_validate(run.grid)

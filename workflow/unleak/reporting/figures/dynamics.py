@@ -28,7 +28,8 @@ def draw(paths: StudyPaths) -> Figure:
     # The constrained layout takes seconds for the hundred panels of a large study.
     height = _SETTING_HEIGHT * len(settings)
     width = 0.5 + 1.9 * max(3, columns)
-    figure = Figure(figsize=(width, height), layout="none")
+    figure = Figure(figsize=(width, height))
+    figure.set_layout_engine("none")
     for place, ((task, encoder), setting) in enumerate(settings):
         top = 1 - place / len(settings)
         grid = figure.add_gridspec(
