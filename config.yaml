@@ -1,6 +1,6 @@
 # Any key can also follow --config on the command line. See docs/configuration.md.
 
-study: demo       # demo, sotu, or the path of a study file
+study: demo       # a name in docs/paper.md, such as paper, or the path of a study file
 results: results  # the store, and one folder for each study
 mirror: null      # a folder laid out as <data set>/<file>, used in place of downloads
 device: auto      # auto, cpu or cuda

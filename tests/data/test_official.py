@@ -41,7 +41,7 @@ def test_bios_keeps_its_splits_and_its_imbalance(bench, served):
         for gender, rows in (("female", 12), ("male", 3))
     }
     assert table["group"].isna().all()
-    assert bench.record.groups == table["split"].value_counts().to_dict()
+    assert not bench.record.groups
 
 
 def test_moji_loses_the_faults_of_its_recipe(bench, served):

@@ -4,7 +4,7 @@ import pytest
 
 from unleak.reporting.best_weight import choose_weights, printable_weights
 from unleak.reporting.columns import AUDIT_FIGURES
-from unleak.reporting.correlate import correlation_table
+from unleak.reporting.fairness import fairness_table, printable_fairness
 from unleak.reporting.findings import answers
 from unleak.reporting.recommendation import recommend
 from unleak.reporting.seeds import over_seeds
@@ -129,18 +129,24 @@ def test_a_budget_that_test_rows_break_is_said_so_and_the_worst_seed_gives_the_v
     assert (chosen["verdict"], round(chosen["leakage_sd"], 3)) == ("leaks", 0.028)
 
 
-def test_correlation_is_signed_and_undefined_without_variation():
-    snapshots = pd.DataFrame(
-        {
-            "regularizer": ["w"] * 5 + ["j"] * 3 + ["CE"] * 3,
-            "snapshot": ["step-1"] * 4 + ["selected"] + ["step-1"] * 6,
-            "regularizer_value": [1, 2, 3, 4, 99, 1, 1, 1, *[np.nan] * 3],
-            "leakage_paper": [0.5, 0.7, 0.6, 0.8, 0, *[0.5, 0.6, 0.7] * 2],
-        }
-    ).assign(task="t", encoder="e", leakage=lambda table: 1 - table["leakage_paper"])
-    table = correlation_table(snapshots).set_index("regularizer")
-    assert table.index.tolist() == ["w", "j"]
-    assert table.loc["w", ["n", "pearson_paper", "pearson"]].tolist() == pytest.approx(
-        [4, 0.8, -0.8]
+def test_fairness_takes_the_weight_nearest_the_optimum_on_validation():
+    rows = [("w", weight, "ok", 0.8, 0.5, 0.5) for weight in (1, 2, 3)]
+    offered = candidates(
+        [*rows, ("w", 4, "collapsed", 0.8, 0.5, 0.5)],
+        validation_accuracy=[0.9, 0.85, 0.6, 1],
+        validation_tpr_gap=[0.3, 0.1, 0, 0],
+        accuracy=[1, 0.7, 1, 1],
+        tpr_gap=[0, 0.4, 0, 0],
     )
-    assert table.loc["j", ["pearson_paper", "pearson"]].isna().all()
+    (chosen,) = fairness_table(offered, []).to_dict("records")
+    assert (chosen["weight"], chosen["dto"]) == (2, pytest.approx(0.5))
+
+
+def test_fairlibs_figures_stand_beside_ours_on_bios_and_an_undefined_gap_stays_so():
+    offered = candidates([BASELINE], tpr_gap=np.nan, validation_tpr_gap=np.nan)
+    printed = printable_fairness(fairness_table(offered, ["t"]))
+    shown = printed[["source", "TPR gap", "DTO"]].to_numpy().tolist()
+    assert shown[:2] == [
+        ["measured", "undefined", "undefined"],
+        ["fairlib", "0.149 ± 0.008", "0.232"],
+    ]

@@ -1,11 +1,14 @@
+import json
 import re
+import shutil
 from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from unleak.reporting.correlate import correlate
-from unleak.reporting.figures import frontier, tradeoff, training
+from unleak.reporting.figures import covariance, dynamics, frontier, projection, tradeoff, training
 from unleak.reporting.figures.job import draw_figure
 from unleak.reporting.report import write_report
 from unleak.reporting.tabulate import tabulate
@@ -105,7 +108,7 @@ def test_a_users_name_stays_text(study):
 
 def test_a_method_has_one_colour_in_all_figures_and_its_name_in_their_legends(study):
     colours = defaultdict(set)
-    for module in (frontier, training, tradeoff):
+    for module in (frontier, training, tradeoff, covariance):
         figure = module.draw(study)
         assert AWKWARD in [text.get_text() for text in figure.legends[0].get_texts()]
         for line in (line for axes in figure.axes for line in axes.lines):
@@ -122,6 +125,45 @@ def test_the_frontier_shows_each_candidate_with_its_interval(study):
     assert point == pytest.approx(means[["leakage", "balanced_accuracy"]].to_numpy())
     bar = axes.collections[0].get_segments()[0][:, 0]
     assert bar == pytest.approx(means[["leakage_low", "leakage_high"]].to_numpy())
+
+
+def test_the_projection_shows_the_early_steps_and_the_selected_one(study):
+    figure = projection.draw(study)
+    titles = [axes.get_title() for axes in figure.axes]
+    assert titles[:2] == ["step 0", "step 10"]
+    assert [title.endswith("(selected)") for title in titles] == [False, False, True]
+    assert {line.get_gid() for line in figure.axes[0].lines} == {"north", "south"}
+
+
+def test_the_dynamics_figure_shows_each_weights_history_as_a_mean_over_seeds(study):
+    models = pd.read_parquet(study.table("models"))
+    runs = models[(models["regularizer"] == AWKWARD) & (models["weight"] == 0.1)]
+    histories = [study.folder.parent / folder / "history.parquet" for folder in runs["model_dir"]]
+    mean = sum(pd.read_parquet(history)["task_loss"] for history in histories) / 2
+    lines = {line.get_label(): line for line in dynamics.draw(study).axes[0].lines}
+    assert list(lines) == ["λ = 0.1", "λ = 0"]
+    assert lines["λ = 0.1"].get_ydata() == pytest.approx(mean.to_numpy())
+
+
+def test_the_covariance_table_measures_the_stored_test_rows(study):
+    model = pd.read_parquet(study.table("models")).iloc[0]
+    rows = pd.read_parquet(study.folder.parent / model["model_dir"] / "embeddings.parquet")
+    side = rows[(rows["split"] == "test") & (rows["attribute"] == "north")]
+    matrix = np.cov(np.stack(side["embedding"]).T)
+    distance = np.linalg.norm(matrix - np.diag(matrix.diagonal())) / np.linalg.norm(matrix)
+    first = pd.read_parquet(study.table("covariance")).iloc[0]
+    assert (first["attribute"], first["off_diagonal"]) == ("north", pytest.approx(distance))
+
+
+def test_the_report_promises_separate_groups_only_where_the_data_has_groups(study, tmp_path):
+    assert "No group crosses splits" in study.report.read_text()
+    copy = StudyPaths(shutil.copytree(study.folder, tmp_path / "copy"))
+    described = json.loads(copy.description.read_text())
+    described["data"]["person-era"]["groups"] = {}
+    copy.description.write_text(json.dumps(described))
+    write_report(copy.report)
+    assert "No group crosses splits" not in copy.report.read_text()
+    assert "names no groups" in copy.report.read_text()
 
 
 def test_the_report_opens_with_the_answer(study):

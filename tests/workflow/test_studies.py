@@ -24,6 +24,17 @@ def test_a_dry_run_plans_the_whole_sotu_study_and_writes_nothing(fresh):
     assert not fresh.results.exists()
 
 
+def test_missing_data_stops_a_run_before_any_job_but_not_its_dry_run(fresh):
+    fresh.set_study(tasks=["person-era", "pan16-age"])
+    assert fresh.plan()["train"] == 4
+    done = fresh.call()
+    assert done.returncode == 2
+    assert "The PAN16 data is missing" in done.stdout
+    assert "To leave out pan16-age" in done.stdout
+    assert "Traceback" not in done.stdout
+    assert not list(fresh.results.rglob("job.log"))
+
+
 def test_a_pretrained_encoder_goes_through_the_workflow(fresh, tiny_bert):
     fresh.set_study(encoders=[tiny_bert], regularizers=["sd"], training={"learning_rate": 1e-4})
     jobs = fresh.run("--until", "tabulate", "--config", "results=my results")

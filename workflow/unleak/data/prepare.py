@@ -51,13 +51,13 @@ def split_rows(rows: Rows, task: TaskSettings) -> Rows:
 def _describe(rows: Rows, fingerprint: str) -> DataRecord:
     table = rows.table
     cells = table.groupby(CELL).size().reset_index(name="rows").to_dict("records")
-    groups = table["group"] if "group" in table else table.index.to_series()
+    groups = table.groupby("split")["group"].nunique().items() if "group" in table else ()
     return DataRecord(
         fingerprint=fingerprint,
         labels=tuple(sorted(table["label"].unique())),
         attribute_values=tuple(sorted(table["attribute"].unique())),
         cells=tuple(map(Cell.model_validate, cells)),
-        groups={str(split): part.nunique() for split, part in groups.groupby(table["split"])},
+        groups={str(split): count for split, count in groups},
         dropped=dict(rows.dropped),
     )
 

@@ -24,7 +24,7 @@ class DataRecord(Record):
     attribute_values: tuple[str, ...]
     cells: tuple[Cell, ...]
     groups: dict[str, int]
-    """Number of groups in each split."""
+    """Number of groups in each split. Empty if the data names none."""
     dropped: dict[str, int]
     """Number of rows left out, by reason."""
 

@@ -40,7 +40,7 @@ class Corpus:
     @property
     def auxiliary_split(self) -> str:
         """Rows that the encoder does not train on, if the task can spare any."""
-        return "aux" if "aux" in self.record.data.groups else "train"
+        return "aux" if any(cell.split == "aux" for cell in self.record.data.cells) else "train"
 
     def split(self, name: str) -> Indices:
         return np.flatnonzero(self.rows["split"] == name)

@@ -1,0 +1,95 @@
+"""The tables that stand for the paper's own."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import pearsonr
+
+from unleak.reporting.correlate import correlation_table
+from unleak.reporting.projections import project
+from unleak.reporting.published import published_table
+from unleak.reporting.speed import printable_speeds, speed_table
+from unleak.storage.study_records import Method, StudyRecord
+from unleak.study.grid import expand
+from unleak.study.loading import load_config, load_study
+
+
+def correlated(value, leakage, model, regularizer="w"):
+    columns = {"regularizer_value": value, "leakage_paper": leakage, "weight": model}
+    snapshots = pd.DataFrame(columns).assign(task="t", encoder="e", regularizer=regularizer, seed=0)
+    return correlation_table(snapshots.assign(leakage=1 - snapshots["leakage_paper"]))
+
+
+def test_correlation_is_signed_and_undefined_without_variation():
+    table = correlated(
+        value=[1, 2, 3, 4, 1, 1, 1, *[np.nan] * 3],
+        leakage=[0.5, 0.7, 0.6, 0.8, *[0.5, 0.6, 0.7] * 2],
+        model=1,
+        regularizer=["w"] * 4 + ["j"] * 3 + ["CE"] * 3,
+    ).set_index("regularizer")
+    assert table.index.tolist() == ["w", "j"]
+    figures = table.loc["w", ["n", "pearson_paper", "pearson", "abs_pearson"]]
+    assert figures.tolist() == pytest.approx([4, 0.8, -0.8, 0.8])
+    assert table.loc["j", ["pearson_paper", "pearson"]].isna().all()
+    # One model's snapshots say nothing of how much models differ.
+    assert table["abs_pearson_low"].isna().all()
+
+
+def test_the_correlations_interval_counts_models_and_not_their_snapshots():
+    rng, model, covered, naive = np.random.default_rng(0), np.repeat(np.arange(10), 6), 0, 0
+    for _ in range(200):
+        points = rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 70)
+        value, leakage = (points[model] + 0.2 * points[10:]).T
+        row = correlated(value, leakage, model).iloc[0]
+        covered += row["abs_pearson_low"] <= 0.6 <= row["abs_pearson_high"]
+        low, high = pearsonr(value, leakage).confidence_interval()
+        naive += low <= 0.6 <= high
+    assert naive < 140
+    assert 180 <= covered < 200
+
+
+def test_speed_is_compared_with_mi_on_the_same_device_alone():
+    rows = [
+        ("bound", "A100", "ok", 110, 0.02),
+        ("bound", "A100", "ok", 110, 0.06),
+        ("w", "A100", "ok", 99, 0.01),
+        ("w", "A100", "diverged", 99, 5),
+        ("w", "cpu", "ok", 99, 0.5),
+    ]
+    models = pd.DataFrame(
+        rows, columns=["regularizer", "device", "status", "parameters", "step_seconds"]
+    )
+    models = models.assign(task="t", encoder="e", epoch_seconds=100 * models["step_seconds"])
+    study = StudyRecord.model_construct(methods=[Method(name="bound", kind="mi")])
+    printed = printable_speeds(speed_table(models, study))
+    shown = printed[["an update", "time against mi", "parameters against mi"]]
+    assert shown.to_numpy().tolist() == [
+        ["40.0 ± 28.3 ms", "+0%", "+0.00%"],
+        ["10.0 ms", "-75%", "-10.00%"],
+        ["500.0 ms", "n/a", "n/a"],
+    ]
+
+
+def published(study):
+    grid = expand(load_study(load_config({"study": study, "weights": 1})))
+    names = [(entry.task, entry.encoder, entry.regularizer) for entry in grid.entries]
+    best = pd.DataFrame(names, columns=["task", "encoder", "regularizer"]).drop_duplicates()
+    return published_table(best, grid).set_index(list(best))
+
+
+def test_published_figures_stand_only_beside_the_papers_own_tasks():
+    table = published("paper")
+    row = table.loc["dial-sentiment", "gru", "w"]
+    assert row.tolist()[:3] == [10, 0.693, 0.5]
+    assert "validation rows" in row["differences"]
+    assert len(table) == 7 * 8 + 1
+    assert published("demo").empty
+
+
+@pytest.mark.parametrize("scale", [1, 1e-6])
+def test_a_projection_keeps_two_clusters_apart_however_small(scale):
+    side = np.arange(100) % 2
+    vectors = np.random.default_rng(0).normal(size=(100, 8)) + 10 * side[:, None]
+    points = project((scale * vectors).astype(np.float32))
+    distances = np.linalg.norm(points[:, None] - points, axis=2) + np.diag([np.inf] * 100)
+    assert (side[distances.argmin(axis=1)] == side).all()
