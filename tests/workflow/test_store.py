@@ -187,7 +187,7 @@ def test_studies_share_the_store(finished):
 
 def test_one_job_at_a_time_gives_the_same_numbers(first_run, fresh):
     fresh.run("--cores", "1", "--until", "tabulate")
-    timing = "step_seconds"
+    timing = ["step_seconds", "epoch_seconds"]
     assert fresh.models().drop(columns=timing).equals(first_run.models().drop(columns=timing))
     for path, (_, content) in fresh.stored_models().items():
         assert content == (first_run.root / path.relative_to(fresh.root)).read_bytes()
