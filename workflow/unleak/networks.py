@@ -6,17 +6,19 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
+from torch.optim.adam import adam
 
 from unleak.errors import InputError
 
 
-def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
-    """Linear layers from `widths[0]` to `widths[-1]`, with LeakyReLU and dropout between them."""
+def mlp(
+    widths: Sequence[int], dropout: float = 0.0, activation: type[nn.Module] = nn.LeakyReLU
+) -> nn.Sequential:
+    """Linear layers from `widths[0]` to `widths[-1]`, with `activation` and dropout between."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
         if layers:
-            layers += [nn.LeakyReLU(), nn.Dropout(dropout)]
+            layers += [activation(), nn.Dropout(dropout)]
         layers.append(nn.Linear(inputs, outputs))
     return nn.Sequential(*layers)
 
@@ -24,7 +26,11 @@ def mlp(widths: Sequence[int], dropout: float = 0.0) -> nn.Sequential:
 class AdamW:
     """torch's fused AdamW, as a function: its optimiser class takes seconds to load a compiler."""
 
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float = 0.0) -> None:
+    def __init__(
+        self, parameters: Iterable[Tensor], weight_decay: float = 0.0, *, decoupled: bool = True
+    ) -> None:
+        """Unless `decoupled`, it is plain Adam with an L2 penalty."""
+        self.decoupled = decoupled
         self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
         self.weight_decay = weight_decay
         self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
@@ -40,7 +46,7 @@ class AdamW:
         )
         gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
         with torch.no_grad():
-            adamw(
+            adam(
                 parameters,
                 gradients,
                 means,
@@ -48,6 +54,7 @@ class AdamW:
                 [],
                 steps,
                 fused=True,
+                decoupled_weight_decay=self.decoupled,
                 lr=learning_rate,
                 weight_decay=self.weight_decay,
                 beta1=0.9,

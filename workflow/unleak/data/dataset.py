@@ -9,16 +9,26 @@ import pandas as pd
 
 from unleak.errors import InputError
 
+IMAGE = "image"
+"""The column of an image's bytes, channel by channel."""
+FEATURE = "feature:"
+"""Starts the name of each column that is a table's feature."""
+
 
 @dataclass(frozen=True)
 class Rows:
-    """A table of `text`, `label` and `attribute`, and a count of what it has lost.
+    """A table of `label`, `attribute` and content, and a count of what it has lost.
 
-    It may also have `group`, and `split` if the data set has official splits.
+    The content is `text`, an image or features. The table may also have `group`, and `split` if
+    the data set has official splits.
     """
 
     table: pd.DataFrame
     dropped: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def content(self) -> list[str]:
+        return [c for c in self.table.columns if c in ("text", IMAGE) or c.startswith(FEATURE)]
 
     def keep(self, wanted: "pd.Series[bool]", reason: str) -> Self:
         """Drop the other rows, and count them under `reason`."""

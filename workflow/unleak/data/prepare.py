@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from unleak.data.dataset import Dataset, Rows
+from unleak.data.dataset import IMAGE, Dataset, Rows
 from unleak.data.splits import assign_splits
 from unleak.errors import InputError
 from unleak.storage.data_records import Cell, DataRecord
@@ -24,9 +24,9 @@ def prepare(spec: DataSpec, site: Site) -> DataRecord:
 
 def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
     rows = split_rows(rows, spec.task)
-    columns = ["text", "group", *CELL]
     # Rows without groups get a column of nulls.
-    table = rows.table.reindex(columns=columns).astype("str").rename_axis("row").reset_index()
+    described = rows.table.reindex(columns=["group", *CELL]).astype("str")
+    table = rows.table[rows.content].join(described).rename_axis("row").reset_index()
     write_frame(site.folder(spec) / ROWS, table)
     return _describe(rows, spec.fingerprint)
 
@@ -63,21 +63,24 @@ def _describe(rows: Rows, fingerprint: str) -> DataRecord:
 
 
 def _without_repeats(rows: Rows) -> Rows:
-    """Keep one copy of a text, or none where its copies disagree, as neither answer is right."""
-    words = rows.table["text"].map(lambda text: " ".join(text.casefold().split()))
-    words = pd.Series(words.factorize()[0], words.index)
-    answers = rows.table.groupby(words)[["label", "attribute"]].transform("nunique")
-    rows = rows.keep((answers == 1).all(axis=1), "same text with another label or attribute")
-    words = words[rows.table.index]
+    """Keep one copy of a row, or none where its copies disagree, as neither answer is right."""
+    content = rows.table[rows.content]
+    noun = rows.content[0] if rows.content[0] in ("text", IMAGE) else "features"
+    if noun == "text":
+        content = content.map(lambda text: " ".join(text.casefold().split()))
+    copies = content.groupby(rows.content, sort=False).ngroup()
+    answers = rows.table.groupby(copies)[["label", "attribute"]].transform("nunique")
+    rows = rows.keep((answers == 1).all(axis=1), f"same {noun} with another label or attribute")
+    copies = copies[rows.table.index]
     if "split" in rows.table:
         # The held-out copy is the one that stays, so that official test rows change least.
         rank = rows.table["split"].map(SPLITS[::-1].index)
-        words = words[rank.sort_values(kind="stable").index]
-    return rows.keep(~words.duplicated().reindex(rows.table.index), "repeated text")
+        copies = copies[rank.sort_values(kind="stable").index]
+    return rows.keep(~copies.duplicated().reindex(rows.table.index), f"repeated {noun}")
 
 
 def _cell_sizes(table: pd.DataFrame) -> "pd.Series[int]":
-    return table.groupby(CELL)["text"].transform("size")
+    return table.groupby(CELL)["label"].transform("size")
 
 
 def _balanced(rows: Rows) -> Rows:

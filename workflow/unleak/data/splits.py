@@ -12,13 +12,16 @@ _CELL = ["label", "attribute"]
 
 
 def assign_splits(table: pd.DataFrame, settings: SplitSettings) -> "pd.Series[str]":
-    """Name each row's split. Official splits stay as they are, but `train` gives up `aux`."""
+    """Name each row's split. An official `train` gives up any missing `aux` and `validation`."""
     if "split" not in table:
         return _share_out(table, settings.shares, settings.seed)
-    settings.require_only_aux()
     splits, training = table["split"].copy(), table["split"] == "train"
-    if training.any() and not (splits == "aux").any():
-        shares = {"train": 1 - settings.aux, "aux": settings.aux}
+    settings.require_defaults(
+        *(split for split in ("validation", "test") if (splits == split).any())
+    )
+    lacking = {s: settings.shares[s] for s in ("aux", "validation") if not (splits == s).any()}
+    if training.any() and lacking:
+        shares = {"train": 1 - sum(lacking.values()), **lacking}
         splits[training] = _share_out(table[training], shares, settings.seed)
     if "group" in table:
         spread = splits.groupby(table["group"]).nunique()

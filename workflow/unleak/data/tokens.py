@@ -1,23 +1,28 @@
-"""The `tokenize` job: token ids of one task, stored once for all of its models."""
+"""The `tokenize` job: token ids or features of one task, stored once for all of its models."""
 
 from pathlib import Path
 
 import pyarrow as pa
 from tokenizers import Tokenizer
 
+from unleak.data.dataset import Rows
+from unleak.data.features import encode_images, encode_table
 from unleak.data.wordpiece import learn_wordpiece
 from unleak.errors import InputError
 from unleak.storage.data_records import DataRecord, TokensRecord
 from unleak.storage.files import write_text
-from unleak.storage.parquet import read_table, write_table
+from unleak.storage.parquet import read_frame, read_table, write_table
 from unleak.study.jobs import Site
 from unleak.study.paths import PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, TOKENS
+from unleak.study.settings.encoders import FeatureSettings
 from unleak.study.specs import TokensSpec
 
 _CHUNK_ROWS = 10_000
 
 
 def tokenize(spec: TokensSpec, site: Site) -> TokensRecord:
+    if isinstance(spec.tokenizer, FeatureSettings):
+        return _store_features(spec, spec.tokenizer, site)
     rows = read_table(site.folder(spec.data) / ROWS)
     if spec.pretrained is not None:
         tokenizer = _load_pretrained(site.folder(spec.pretrained) / PRETRAINED_FILES)
@@ -44,6 +49,18 @@ def tokenize(spec: TokensSpec, site: Site) -> TokensRecord:
         vocabulary_size=tokenizer.get_vocab_size(),
         truncated_rows=truncated,
     )
+
+
+def _store_features(spec: TokensSpec, settings: FeatureSettings, site: Site) -> TokensRecord:
+    rows, task = read_frame(site.folder(spec.data) / ROWS), spec.data.task
+    if task.content == "image":
+        values, features = encode_images(rows, task.image_shape, settings.standardize)
+    else:
+        values, features = encode_table(rows, settings.standardize)
+    table = pa.Table.from_pandas(rows.drop(columns=Rows(rows).content), preserve_index=False)
+    table = table.append_column("features", values).replace_schema_metadata()
+    write_table(site.folder(spec) / TOKENS, table)
+    return TokensRecord(data=DataRecord.read(site.folder(spec.data) / RECORD), features=features)
 
 
 def _load_pretrained(folder: Path) -> Tokenizer:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -26,12 +27,15 @@ class EncoderInputs:
 
     vocabulary_size: int
     pretrained: Path | None = None
+    shape: tuple[int, ...] = ()
+    """Of one row of a table, or one image."""
 
 
 class Encoder(nn.Module):
-    """Built as `Encoder(settings, inputs)`. A text's embedding does not depend on its batch."""
+    """Built as `Encoder(settings, inputs)`. A row's embedding does not depend on its batch."""
 
     width: int
 
-    def forward(self, tokens: Tokens) -> Tensor:
+    def forward(self, inputs: Any, /) -> Tensor:
+        """(n, width), from `Tokens` or from features (n, *shape)."""
         raise NotImplementedError

@@ -57,7 +57,7 @@ def quick_audit(rows: Rows, kit: Kit) -> Leakage:
     """The cheaper panel, for snapshots other than the selected one."""
     with _own_torch_state(kit):
         trial = trial_on(rows, next(fitting_sets(rows)))
-        return _leakage(trial, [*trial.attempts(QUICK_PANEL, kit), _paper(rows, kit)])
+        return _leakage(trial, [*trial.attempts(QUICK_PANEL, kit), _paper(rows, kit)], kit)
 
 
 def full_audit(rows: Rows, kit: Kit, notes: Sequence[str] = ()) -> Audit:
@@ -67,6 +67,7 @@ def full_audit(rows: Rows, kit: Kit, notes: Sequence[str] = ()) -> Audit:
         attempts.append(_paper(rows, kit))
         best = strongest(attempts)
         within = leakage_within(rows, attempts, kit) if rows.label else []
+        panel = _leakage(trials[0], attempts, kit)
         context = _context(trials[0], attempts, kit) | _worst_label(within)
 
     test = rows.within("test")
@@ -76,7 +77,7 @@ def full_audit(rows: Rows, kit: Kit, notes: Sequence[str] = ()) -> Audit:
     predictions, undefined = judge_predictions(rows)
     undefined |= {name: why for name, why in _WHY_UNDEFINED.items() if context.get(name) is None}
     return Audit(
-        **dict(_leakage(trials[0], attempts)),
+        **dict(panel),
         **context,
         **predictions,
         verdict=verdict,
@@ -88,7 +89,7 @@ def full_audit(rows: Rows, kit: Kit, notes: Sequence[str] = ()) -> Audit:
         floor=floor,
         validation_floor=label_floor(rows, "validation"),
         undefined=undefined,
-        notes=(*notes, *(untested(rows) if rows.label else ())),
+        notes=(*notes, *_notes(rows)),
         width=rows.vectors.shape[1],
         cells=rows.cells(),
         test_groups=None
@@ -97,13 +98,25 @@ def full_audit(rows: Rows, kit: Kit, notes: Sequence[str] = ()) -> Audit:
     )
 
 
+def _notes(rows: Rows) -> Iterator[str]:
+    if rows.sampled is not None:
+        yield (
+            "The encoder is stochastic. leakage_paper is of a sample, whose noise hides some of "
+            "the attribute. All other figures are of the mean, which a model in use gives out."
+        )
+    if rows.label:
+        yield from untested(rows)
+
+
 def _paper(rows: Rows, kit: Kit) -> Attempt:
     return trial_on(rows, "train").attempt(PAPER_PROBE, kit)
 
 
-def _leakage(trial: Trial, attempts: Sequence[Attempt]) -> Leakage:
+def _leakage(trial: Trial, attempts: Sequence[Attempt], kit: Kit) -> Leakage:
     rows, best = trial.rows, strongest(attempts)
     paper = next(attempt for attempt in attempts if attempt.probe == PAPER_PROBE)
+    if rows.sampled is not None:
+        paper = _paper(rows.as_sampled(), kit)
     spread = geometry.covariance(rows.vectors[trial.test])
     return Leakage(
         leakage=best.test.score,

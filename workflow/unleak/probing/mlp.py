@@ -52,7 +52,8 @@ class Recipe:
 def fit_paper_mlp(fitting: Sample, validation: Sample, kit: Kit) -> Predictor:
     """Colombo et al. 2022, appendix D.1: 128 wide on the 256-wide GRU, and 768 on BERT."""
     settings, inputs = kit.settings, fitting.vectors.shape[1]
-    hidden = [settings.width or (inputs if inputs > 256 else 128)] * settings.layers
+    width = settings.width or (inputs if inputs > 256 else 128)
+    hidden = width if isinstance(width, tuple) else (width,) * settings.layers
     torch.manual_seed(settings.seed)
     network = mlp([inputs, *hidden, fitting.values], settings.dropout)
     plain = Recipe(

@@ -1,6 +1,6 @@
 """The rows under audit, with every column turned into codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -39,9 +39,17 @@ class Rows:
     group: Codes | None
     """None where rows are independent."""
     scores: Matrix | None
+    sampled: Matrix | None = None
+    """A draw from a stochastic encoder, whose means are `vectors`."""
 
     @classmethod
-    def of(cls, vectors: Matrix, table: pd.DataFrame, scores: Matrix | None) -> Self:
+    def of(
+        cls,
+        vectors: Matrix,
+        table: pd.DataFrame,
+        scores: Matrix | None,
+        sampled: Matrix | None = None,
+    ) -> Self:
         """`table` has `attribute` and `split`, and may have `label` and `group`."""
         grouped = "group" in table and table["group"].dropna().duplicated().any()
         rows = cls(
@@ -51,9 +59,14 @@ class Rows:
             label=Column.of(table["label"]) if "label" in table else None,
             group=Column.of(table["group"]).codes if grouped else None,
             scores=scores,
+            sampled=sampled,
         )
         rows._require_enough()
         return rows
+
+    def as_sampled(self) -> Self:
+        """What Sarhan et al. probe. The noise hides a leak that the means still have."""
+        return self if self.sampled is None else replace(self, vectors=self.sampled, sampled=None)
 
     def within(self, *splits: str) -> Mask:
         return np.isin(self.split, splits)

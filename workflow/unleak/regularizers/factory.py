@@ -10,6 +10,7 @@ from unleak.study.settings.base import explained
 from unleak.study.settings.regularizers import (
     AdversarySettings,
     MeasureSettings,
+    OrthogonalSettings,
     RegularizerSettings,
     UserRegularizerSettings,
 )
@@ -28,6 +29,12 @@ def regularizer(
         raise InputError(unknown("regularizer", name, REGULARIZERS.names))
     with explained(f'regularizer "{name}"'):
         settings = REGULARIZERS.parse({"name": name, **options})
+    if isinstance(settings, OrthogonalSettings):
+        raise InputError(
+            f'"{name}" changes the model and is no penalty on its own. Name it in a study.'
+        )
+    if settings.tasks or settings.sweeps:
+        raise InputError(f'regularizer "{name}": tasks and sweeps belong in a study.')
     return build_penalty(settings, width, values)
 
 

@@ -15,6 +15,7 @@ from unleak.reporting.findings import Answer, answers, candidate_name, cautions
 from unleak.reporting.formats import MISSING, UNDEFINED, interval, plain_text, score
 from unleak.reporting.pages import LIMITS, render
 from unleak.reporting.published import printable_published
+from unleak.reporting.replication import NOTES, printable_replication
 from unleak.reporting.seeds import over_seeds
 from unleak.reporting.speed import printable_speeds
 from unleak.storage.files import write_text
@@ -38,6 +39,7 @@ def write_report(output: Path) -> None:
     tables = {
         "best": printable_weights(best),
         "published": printable_published(published),
+        "orthogonal": printable_replication(read_frame(paths.table("orthogonal"))),
         "fairness": printable_fairness(read_frame(paths.table("fairness"))),
         "probes": _printable_probes(read_frame(paths.table("leakage"))),
         "speed": printable_speeds(read_frame(paths.table("speed"))),
@@ -56,6 +58,8 @@ def write_report(output: Path) -> None:
             for m in study.featured
         },
         tables={name: _without_sole_setting(texts) for name, texts in tables.items()},
+        replication_notes=NOTES,
+        swept=not read_frame(paths.table("sensitivity")).empty,
         differences=published["differences"].unique(),
         undefined=models.groupby("task", sort=False)["undefined"].first().dropna().to_dict(),
         cells={task: printable_cells(data.cells) for task, data in study.data.items()},

@@ -11,8 +11,10 @@ from unleak.reporting.formats import write_printed, write_tidy
 from unleak.reporting.projections import projections_table
 from unleak.reporting.published import printable_published, published_table
 from unleak.reporting.recommendation import printable_recommendation, recommend
+from unleak.reporting.replication import NOTES, printable_replication, replication_table
 from unleak.reporting.results import Result, first_seeds
 from unleak.reporting.seeds import over_seeds
+from unleak.reporting.sensitivity import sensitivity_table
 from unleak.reporting.speed import printable_speeds, speed_table
 from unleak.storage.study_records import Featured, Method, StudyRecord
 from unleak.study.grid import Grid
@@ -26,6 +28,8 @@ def tabulate(marker: Path) -> None:
     results = [Result.read(entry, study.folder.parent) for entry in order.grid.entries]
     if order.replaces_results:
         _remove_older_results(study, marker.parent)
+    write_tidy(study, "sensitivity", sensitivity_table(results))
+    results = [result for result in results if not result.entry.sweep] or results
     description = _describe(order.grid, results)
     models = tidy.models_table(results)
     candidates = over_seeds(models)
@@ -48,6 +52,9 @@ def tabulate(marker: Path) -> None:
     differences = published["differences"].unique()
     write_printed(study, "published", published, printable_published(published), differences)
 
+    replicated = replication_table(results)
+    write_printed(study, "orthogonal", replicated, printable_replication(replicated), NOTES)
+
     featured = tuple(
         Featured(**r.key, audit=r.audit) for r in first_seeds(chosen, results) if r.audit
     )
@@ -56,7 +63,7 @@ def tabulate(marker: Path) -> None:
 
 
 def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
-    kinds = {entry.regularizer: entry.probe.model.regularizer.kind for entry in grid.entries}
+    kinds = {r.entry.regularizer: r.entry.probe.model.regularizer.kind for r in results}
     versions = defaultdict(set)
     for result in results:
         for package, version in (result.model.versions | result.probed.versions).items():

@@ -26,7 +26,7 @@ class Leakage(Record):
 
     leakage: float
     leakage_paper: float
-    """Plain accuracy, as the paper scores it."""
+    """Plain accuracy, as the paper scores it. On the sampled code, if there is one."""
     leakage_paper_balanced: float
     leakage_whitened: float
     validation_leakage: float
@@ -101,10 +101,21 @@ class Audit(Leakage):
     """By attribute value."""
 
 
+class Replication(Part):
+    """Plain accuracies of two new classifiers, and the rate of the commonest value of each."""
+
+    target_accuracy: float
+    sensitive_accuracy: float
+    target_majority: float
+    sensitive_majority: float
+    scored_rows: int
+
+
 class ProbeRecord(Record):
     """Of one model. A diverged one has nothing to probe."""
 
     even: dict[str, Leakage]
     """By snapshot."""
     selected: Audit | None
+    replication: Replication | None = None
     versions: dict[str, str]

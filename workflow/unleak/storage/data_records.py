@@ -1,5 +1,7 @@
 """Records of downloads, prepared rows and tokens."""
 
+from pydantic import Field
+
 from unleak.storage.records import Part, Record
 
 
@@ -29,7 +31,25 @@ class DataRecord(Record):
     """Number of rows left out, by reason."""
 
 
+class Scaling(Part):
+    mean: float
+    std: float
+
+
+class FeaturesRecord(Part):
+    """How a row becomes an encoder's input."""
+
+    shape: tuple[int, ...]
+    numbers: dict[str, Scaling] = Field(default_factory=dict)
+    categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Of a table's columns, in the order of the features."""
+    channels: tuple[Scaling, ...] = ()
+    """Of an image."""
+
+
 class TokensRecord(Record):
     data: DataRecord
-    vocabulary_size: int
-    truncated_rows: int
+    vocabulary_size: int = 0
+    truncated_rows: int = 0
+    features: FeaturesRecord | None = None
+    """None for texts."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from unleak.storage.parquet import read_table, write_table
 
 Matrix = NDArray[np.float32]
+_SAMPLED = "embedding_sampled"
 
 
 @dataclass(frozen=True)
@@ -22,17 +23,22 @@ class Embeddings:
     """(n, labels): the classifier's logits, in the sorted order of the labels."""
     rows: pd.DataFrame
     """`row`, `split`, `group`, `label` and `attribute` of each vector."""
+    sampled: Matrix | None = None
+    """(n, d): one draw from a stochastic encoder, whose means are `vectors`."""
 
     def write(self, path: Path) -> None:
         table = pa.Table.from_pandas(self.rows, preserve_index=False).replace_schema_metadata()
         table = table.add_column(0, "embedding", _to_lists(self.vectors))
+        if self.sampled is not None:
+            table = table.append_column(_SAMPLED, _to_lists(self.sampled))
         write_table(path, table.append_column("scores", _to_lists(self.scores)))
 
     @classmethod
     def read(cls, path: Path) -> Self:
         table = read_table(path)
-        rows = table.drop_columns(["embedding", "scores"]).to_pandas()
-        return cls(_to_matrix(table["embedding"]), _to_matrix(table["scores"]), rows)
+        lists = [name for name in ("embedding", "scores", _SAMPLED) if name in table.column_names]
+        vectors, scores, *sampled = (_to_matrix(table[name]) for name in lists)
+        return cls(vectors, scores, table.drop_columns(lists).to_pandas(), *sampled)
 
 
 def _to_lists(matrix: Matrix) -> pa.Array:

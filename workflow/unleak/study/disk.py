@@ -7,7 +7,8 @@ from pathlib import Path
 from unleak.storage.data_records import DataRecord
 from unleak.study.paths import RECORD
 from unleak.study.resources import embedding_width
-from unleak.study.settings.encoders import GruSettings, TransformerSettings
+from unleak.study.settings.encoders import GruSettings, ResNetSettings, TransformerSettings
+from unleak.study.settings.regularizers import OrthogonalSettings
 from unleak.study.settings.tasks import SPLITS
 from unleak.study.settings.training import EARLY_ROWS, EVEN_SNAPSHOTS
 from unleak.study.specs import ModelSpec
@@ -19,6 +20,8 @@ _PER_STEP = 200
 """Bytes of history and curves."""
 _BERT_PARAMETERS, _BERT_VOCABULARY = 110_000_000, 30_522
 _OTHER_PARAMETERS = 1_000_000
+_RESNET_FACTOR = 32
+"""A stage has four 3 × 3 layers, of which the first has half as many inputs."""
 
 
 def is_prepared(spec: ModelSpec, results: Path) -> bool:
@@ -40,7 +43,8 @@ def model_bytes(spec: ModelSpec, results: Path) -> int:
     early = sum(step <= training.steps for step in training.early_steps)
     rows = EVEN_SNAPSHOTS * even + selected + sizes["test"]
     rows += early * min(sizes["validation"], EARLY_ROWS)
-    embeddings = rows * (_FLOAT * embedding_width(spec.encoder) + _BESIDE_VECTOR)
+    codes = 2 if isinstance(spec.regularizer, OrthogonalSettings) else 1
+    embeddings = rows * (_FLOAT * codes * embedding_width(spec) + _BESIDE_VECTOR)
     return embeddings + weights_bytes(spec) + _PER_STEP * training.steps
 
 
@@ -53,6 +57,8 @@ def weights_bytes(spec: ModelSpec) -> int:
         inputs = [encoder.token_width, *[2 * hidden] * (encoder.layers - 1)]
         gates = sum(2 * 3 * hidden * (width + hidden) for width in inputs)
         return _FLOAT * (vocabulary * encoder.token_width + gates)
+    if isinstance(encoder, ResNetSettings):
+        return _FLOAT * _RESNET_FACTOR * sum(width**2 for width in encoder.widths)
     frozen = isinstance(encoder, TransformerSettings) and encoder.frozen
     return _FLOAT * (_BERT_PARAMETERS if encoder.pretrained and not frozen else _OTHER_PARAMETERS)
 

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Literal
 
+from pydantic import Field
+
 from unleak.study.fingerprint import Fingerprinted
 from unleak.study.schema import Study
 from unleak.study.settings.base import Settings
 from unleak.study.settings.encoders import EncoderSettings
+from unleak.study.settings.regularizers import RegularizerSettings
 from unleak.study.settings.tasks import TaskSettings
 from unleak.study.specs import (
     DataSpec,
@@ -26,6 +29,8 @@ class GridEntry(Settings):
     encoder: str
     regularizer: str
     probe: ProbeSpec
+    sweep: dict[str, float] = Field(default={})
+    """Its two settings, if it is a point of a sweep."""
 
 
 class Grid(Fingerprinted):
@@ -39,50 +44,62 @@ class Grid(Fingerprinted):
 
 
 def expand(study: Study) -> Grid:
-    # Once for each task, as supplied data is read to find its checksum.
-    prepared = [_data(task) for task in study.tasks]
-    entries = [
-        GridEntry(
-            task=data.task.name,
-            encoder=encoder.name,
-            regularizer=model.regularizer.name,
-            probe=ProbeSpec(model=model, probes=study.probes),
-        )
-        for data, encoder in product(prepared, study.encoders)
-        for model in _models(study, data, encoder)
-    ]
     return Grid(
         study=study.name,
-        entries=tuple(entries),
+        entries=tuple(entry for task in study.tasks for entry in _entries(study, task)),
         max_accuracy_loss=study.max_accuracy_loss,
         max_leakage=study.max_leakage,
     )
 
 
-def _models(study: Study, data: DataSpec, encoder: EncoderSettings) -> Iterator[ModelSpec]:
-    tokens = _tokens(data, encoder)
+def _entries(study: Study, task: TaskSettings) -> Iterator[GridEntry]:
+    # Once for each task, as supplied data is read to find its checksum.
+    downloads = tuple(DownloadSpec(source=source) for source in task.sources)
+    data = {seed: DataSpec(task=task.for_seed(seed), downloads=downloads) for seed in study.seeds}
+    probes = study.probes_of(task)
+    for encoder, listed in product(study.encoders_of(task), study.regularizers_of(task)):
+        for regularizer, point in listed.variants():
+            for model in _models(study, data, encoder, regularizer):
+                yield GridEntry(
+                    task=task.name,
+                    encoder=encoder.name,
+                    regularizer=_name(listed.name, point),
+                    probe=ProbeSpec(model=model, probes=probes),
+                    sweep=point,
+                )
+
+
+def _name(name: str, point: dict[str, float]) -> str:
+    settings = ", ".join(f"{setting} {value:g}" for setting, value in point.items())
+    return f"{name} ({settings})" if point else name
+
+
+def _models(
+    study: Study,
+    data: dict[int, DataSpec],
+    encoder: EncoderSettings,
+    regularizer: RegularizerSettings,
+) -> Iterator[ModelSpec]:
+    """`data` is by seed."""
+    tokens = {seed: _tokens(prepared, encoder) for seed, prepared in data.items()}
     repository = encoder.pretrained
     pretrained = PretrainedSpec(repository=repository, part="weights") if repository else None
     training = study.training_of(encoder)
-    # With no margin, selection takes the most accurate step.
-    baseline_training = training.model_copy(update={"accuracy_margin": 0.0})
-    for regularizer in study.regularizers:
-        weights = (regularizer.weights or study.weights) if regularizer.has_weight else (0.0,)
-        for weight, seed in product(sorted(weights), sorted(study.seeds)):
-            yield ModelSpec(
-                tokens=tokens,
-                pretrained=pretrained,
-                encoder=encoder,
-                regularizer=regularizer,
-                weight=weight,
-                seed=seed,
-                training=baseline_training if regularizer.kind == "none" else training,
-            )
-
-
-def _data(task: TaskSettings) -> DataSpec:
-    downloads = tuple(DownloadSpec(source=source) for source in task.sources)
-    return DataSpec(task=task, downloads=downloads)
+    if regularizer.kind == "none":
+        # With no margin, selection takes the most accurate step.
+        training = training.model_copy(update={"accuracy_margin": 0.0})
+    fixed = regularizer.fixed_weight
+    weights = (regularizer.weights or study.weights) if fixed is None else (fixed,)
+    for weight, seed in product(sorted(weights), sorted(study.seeds)):
+        yield ModelSpec(
+            tokens=tokens[seed],
+            pretrained=pretrained,
+            encoder=encoder,
+            regularizer=regularizer,
+            weight=weight,
+            seed=seed,
+            training=training,
+        )
 
 
 def _tokens(data: DataSpec, encoder: EncoderSettings) -> TokensSpec:

@@ -11,6 +11,8 @@ from unleak.study.config import Config
 from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS, Registry
 from unleak.study.schema import Study
 from unleak.study.settings.base import Component, Origin, explained
+from unleak.study.settings.regularizers import RegularizerSettings
+from unleak.study.settings.tasks import TaskSettings
 
 BUILT_IN = Path(__file__).parents[2] / "studies"
 CONFIG_SOURCE = "config.yaml or --config"
@@ -41,14 +43,46 @@ def load_study(config: Config) -> Study:
     with explained(path):
         origin = Origin(path.parent, config.mirror)
         study = Study.model_validate({"name": path.stem} | read_yaml(path), context=origin)
+    _require_listed_tasks(study, path)
     with explained(CONFIG_SOURCE):
         study = _override(study, config)
-    for encoder in study.encoders:
+    for task in study.tasks:
+        _require_models(study, task, path)
+    return study
+
+
+def _require_listed_tasks(study: Study, path: Path) -> None:
+    listed = [task.name for task in study.tasks]
+    for entry in (*study.encoders, *study.regularizers):
+        for task in entry.tasks or ():
+            if task not in listed:
+                raise InputError(f'{path}: "{entry.name}": tasks: {unknown("task", task, listed)}')
+
+
+def _require_models(study: Study, task: TaskSettings, path: Path) -> None:
+    encoders = study.encoders_of(task)
+    for noun, entries in (("encoder", encoders), ("regularizer", study.regularizers_of(task))):
+        if not entries:
+            raise InputError(
+                f'{path}: no {noun} runs on "{task.name}". Add it to the tasks of one, or leave '
+                "it out."
+            )
+    for encoder in encoders:
+        place = f'{path}: encoder "{encoder.name}"'
+        if task.content not in encoder.reads:
+            fitting = [
+                name
+                for name in ENCODERS.names
+                if name in ENCODERS.kinds and task.content in ENCODERS.kinds[name][0].reads
+            ]
+            raise InputError(
+                f'{place} cannot read the {task.content} data of "{task.name}". Use '
+                f"{' or '.join(fitting)} there, and list each encoder's own tasks under its tasks:."
+            )
         try:
             study.training_of(encoder)
         except InputError as error:
-            raise InputError(f'{path}: encoder "{encoder.name}": {error}') from None
-    return study
+            raise InputError(f"{place}: {error}") from None
 
 
 def _find(study: str) -> Path:
@@ -88,10 +122,17 @@ def _override(study: Study, config: Config) -> Study:
     if config.weights is not None:
         settings["weights"] = config.weights
         settings["regularizers"] = [
-            regularizer.model_copy(update={"weights": None})
+            _without_weights(regularizer)
             for regularizer in Study.model_validate(settings, context=origin).regularizers
         ]
     return Study.model_validate(settings, context=origin)
+
+
+def _without_weights(regularizer: RegularizerSettings) -> RegularizerSettings:
+    tasks = regularizer.tasks and {
+        task: changes | {"weights": None} for task, changes in regularizer.tasks.items()
+    }
+    return regularizer.model_copy(update={"weights": None, "tasks": tasks})
 
 
 def _choose(entry: object, listed: tuple[Component, ...], registry: Registry[Any]) -> object:

@@ -1,7 +1,16 @@
 """The tables that `tabulate` writes for every study, and the figures with the code behind each."""
 
-TIDY_TABLES = ("models", "snapshots", "leakage", "labels", "covariance", "curves", "projections")
-PRINTED_TABLES = ("recommendation", "best_weight", "speed", "fairness", "published")
+TIDY_TABLES = (
+    "models",
+    "snapshots",
+    "leakage",
+    "labels",
+    "covariance",
+    "curves",
+    "projections",
+    "sensitivity",
+)
+PRINTED_TABLES = ("recommendation", "best_weight", "speed", "fairness", "published", "orthogonal")
 """These come as Markdown and LaTeX too."""
 
 FIGURES = {
@@ -12,4 +21,6 @@ FIGURES = {
     "dynamics": "unleak.reporting.figures.dynamics:draw",
     "projection": "unleak.reporting.figures.projection:draw",
     "covariance": "unleak.reporting.figures.covariance:draw",
+    "ablation": "unleak.reporting.figures.ablation:draw",
+    "sensitivity": "unleak.reporting.figures.sensitivity:draw",
 }

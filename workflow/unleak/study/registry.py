@@ -16,8 +16,17 @@ from unleak.study.settings.base import Component, Origin, origin_of
 from unleak.study.settings.encoders import (
     EncoderSettings,
     GruSettings,
+    MlpSettings,
+    ResNetSettings,
     TransformerSettings,
     UserEncoderSettings,
+)
+from unleak.study.settings.feature_tasks import (
+    AdultSettings,
+    Cifar10Settings,
+    Cifar100Settings,
+    GermanSettings,
+    YaleSettings,
 )
 from unleak.study.settings.regularizers import (
     AdversarySettings,
@@ -25,6 +34,7 @@ from unleak.study.settings.regularizers import (
     MeasureSettings,
     MmdSettings,
     NoRegularizerSettings,
+    OrthogonalSettings,
     RegularizerSettings,
     RenyiSettings,
     SinkhornSettings,
@@ -103,6 +113,11 @@ TASKS = Registry[TaskSettings](
         "pan16": (Pan16Settings, "unleak.data.pan:Pan"),
         "moji": (MojiSettings, "unleak.data.moji:Moji"),
         "bios": (BiosSettings, "unleak.data.bios:BiasInBios"),
+        "german": (GermanSettings, "unleak.data.uci:German"),
+        "adult": (AdultSettings, "unleak.data.uci:Adult"),
+        "cifar10": (Cifar10Settings, "unleak.data.cifar:Cifar10"),
+        "cifar100": (Cifar100Settings, "unleak.data.cifar:Cifar100"),
+        "yaleb": (YaleSettings, "unleak.data.yaleb:YaleB"),
         USER_KIND: (UserTaskSettings, "unleak.data.user:UserDataset"),
     },
     presets={
@@ -122,6 +137,8 @@ ENCODERS = Registry[EncoderSettings](
     kinds={
         "gru": (GruSettings, "unleak.encoders.gru:Gru"),
         "transformer": (TransformerSettings, "unleak.encoders.transformer:Transformer"),
+        "mlp": (MlpSettings, "unleak.encoders.mlp:Mlp"),
+        "resnet": (ResNetSettings, "unleak.encoders.resnet:ResNet"),
         USER_KIND: (UserEncoderSettings, "unleak.encoders.user:build_encoder"),
     },
     presets={
@@ -141,6 +158,7 @@ REGULARIZERS = Registry[RegularizerSettings](
         "fr": (MeasureSettings, "unleak.regularizers.gaussian:FisherRao"),
         "mmd": (MmdSettings, "unleak.regularizers.mmd:Mmd"),
         "sd": (SinkhornSettings, "unleak.regularizers.sinkhorn:Sinkhorn"),
+        "orthogonal": (OrthogonalSettings, "unleak.regularizers.entropy:Entropy"),
         "mine": (AdversarySettings, "unleak.regularizers.mine:Mine"),
         "mmd-closed-form": (KernelSettings, "unleak.regularizers.mmd:ClosedFormMmd"),
         USER_KIND: (UserRegularizerSettings, "unleak.regularizers.base:Penalty"),

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from unleak.study.config import Config
-from unleak.study.settings.encoders import EncoderSettings, GruSettings, TransformerSettings
-from unleak.study.settings.regularizers import AdversarySettings
+from unleak.study.settings.encoders import (
+    GruSettings,
+    MlpSettings,
+    ResNetSettings,
+    TransformerSettings,
+)
+from unleak.study.settings.regularizers import AdversarySettings, OrthogonalSettings
 from unleak.study.specs import ModelSpec, ProbeSpec, Spec
 
 # Seconds of one step on a GPU: of the paper's BiGRU, and of bert-base-uncased.
@@ -30,8 +35,15 @@ class Needs:
     gpu: bool = False
 
 
-def embedding_width(encoder: EncoderSettings) -> int:
+def embedding_width(model: ModelSpec) -> int:
     """Exact where the settings decide it, else a guess: planning opens no model."""
+    encoder = model.encoder
+    if isinstance(model.regularizer, OrthogonalSettings):
+        return model.regularizer.width
+    if isinstance(encoder, MlpSettings):
+        return encoder.layers[-1]
+    if isinstance(encoder, ResNetSettings):
+        return encoder.widths[-1]
     if isinstance(encoder, GruSettings):
         return 2 * encoder.hidden_width
     if isinstance(encoder, TransformerSettings) and encoder.top_layers:
@@ -48,7 +60,7 @@ def needs(spec: Spec | None, gpus: bool) -> Needs:
         minutes = _MINUTES_BESIDE_STEPS + _MARGIN * seconds * spec.training.steps / 60
         return Needs(minutes, memory_gb=16 if spec.pretrained else 8, gpu=gpus)
     if isinstance(spec, ProbeSpec):
-        wide = embedding_width(spec.model.encoder) > _NARROW
+        wide = embedding_width(spec.model) > _NARROW
         return Needs(120, memory_gb=24 if wide else 12, gpu=gpus and wide)
     return Needs()
 

@@ -19,6 +19,8 @@ from unleak.study.settings.base import (
 )
 from unleak.study.settings.encoders import EncoderSettings
 from unleak.study.settings.probes import ProbeSettings
+from unleak.study.settings.regularizers import RegularizerSettings
+from unleak.study.settings.tasks import TaskSettings
 from unleak.study.settings.training import TrainingSettings
 
 C = TypeVar("C", bound=Component)
@@ -60,6 +62,17 @@ class Study(Settings):
                 "with no slash, brace or leading dot."
             )
         return name
+
+    def probes_of(self, task: TaskSettings) -> ProbeSettings:
+        """The task's defaults, under the study's settings."""
+        given = self.probes.model_dump(exclude_unset=True)
+        return ProbeSettings.model_validate(task.probe_defaults | given)
+
+    def encoders_of(self, task: TaskSettings) -> list[EncoderSettings]:
+        return [chosen for encoder in self.encoders if (chosen := encoder.on(task.name))]
+
+    def regularizers_of(self, task: TaskSettings) -> list[RegularizerSettings]:
+        return [chosen for method in self.regularizers if (chosen := method.on(task.name))]
 
     def training_of(self, encoder: EncoderSettings) -> TrainingSettings:
         """The encoder's defaults, under the study's settings, under the encoder's own."""

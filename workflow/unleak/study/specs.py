@@ -11,7 +11,7 @@ from typing import ClassVar, Literal
 from unleak.study.fingerprint import Fingerprinted
 from unleak.study.paths import STORE, format_weight
 from unleak.study.registry import Encoder, Regularizer, Task
-from unleak.study.settings.encoders import Pretrained, TokenizerSettings
+from unleak.study.settings.encoders import FeatureSettings, Pretrained, TokenizerSettings
 from unleak.study.settings.probes import ProbeSettings
 from unleak.study.settings.tasks import Source
 from unleak.study.settings.training import TrainingSettings
@@ -94,11 +94,13 @@ class TokensSpec(Spec):
 
     version: Literal[1] = 1
     data: DataSpec
-    tokenizer: TokenizerSettings
+    tokenizer: TokenizerSettings | FeatureSettings
     pretrained: PretrainedSpec | None
 
     @property
     def slug(self) -> str:
+        if isinstance(self.tokenizer, FeatureSettings):
+            return f"{self.data.slug}_features"
         tokenizer = self.pretrained.slug if self.pretrained else "wordpiece"
         return f"{self.data.slug}_{tokenizer}"
 
@@ -123,7 +125,7 @@ class ModelSpec(Spec):
     @property
     def slug(self) -> str:
         method = self.regularizer.slug
-        if self.regularizer.has_weight:
+        if self.regularizer.fixed_weight is None:
             method += f"-{format_weight(self.weight)}"
         return f"{self.tokens.data.slug}_{self.encoder.slug}_{method}_seed{self.seed}"
 

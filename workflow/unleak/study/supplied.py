@@ -48,6 +48,7 @@ def describe_missing(source: Source, mirror: Path | None, tasks: Iterable[str] =
             "with the task's folder:."
         )
     else:
-        problem = f"{source.path} is missing. Put it there, or correct the task's files:."
+        place = source.path or (mirror or Path("<mirror>")) / source.dataset / source.file
+        problem = f"{place} is missing. Put it there, or correct its name in the task."
     left_out = " and ".join(tasks) or "its tasks"
     return f"{problem} To leave out {left_out}, list the others: --config 'tasks=[...]'."

@@ -7,21 +7,28 @@ import torch
 from torch import Tensor, nn
 
 from unleak.encoders.base import Encoder
+from unleak.encoders.gaussian import GaussianEncoder
 from unleak.networks import mlp
 from unleak.storage.embeddings import Embeddings
-from unleak.training.corpus import Corpus, Indices
+from unleak.training.corpus import Corpus
+from unleak.training.inputs import Indices
 
 _INFERENCE_ROWS = 256
 
 
 class Classifier(nn.Module):
     def __init__(
-        self, encoder: Encoder, head_layers: Sequence[int], dropout: float, labels: int
+        self,
+        encoder: Encoder,
+        head_layers: Sequence[int],
+        dropout: float,
+        labels: int,
+        activation: type[nn.Module] = nn.LeakyReLU,
     ) -> None:
         super().__init__()
         self.encoder = encoder
         self.head = nn.Sequential(
-            nn.Dropout(dropout), mlp([encoder.width, *head_layers, labels], dropout)
+            nn.Dropout(dropout), mlp([encoder.width, *head_layers, labels], dropout, activation)
         )
 
     def trained_weights(self) -> dict[str, Tensor]:
@@ -38,13 +45,21 @@ class Classifier(nn.Module):
     def embed(self, corpus: Corpus, rows: Indices) -> Embeddings:
         self.eval()
         # Texts of like length waste little on padding, which changes no embedding.
-        order = np.argsort(corpus.lengths[rows], kind="stable")
-        vectors, scores = [], []
+        order = np.argsort(corpus.inputs.lengths[rows], kind="stable")
+        # Its own generator, so that looking at a model does not change its training.
+        noise = torch.Generator(corpus.device).manual_seed(0)
+        parts = []
         for start in range(0, len(rows), _INFERENCE_ROWS):
-            z = self.encoder(corpus.batch(rows[order[start : start + _INFERENCE_ROWS]]).tokens)
-            vectors.append(z.cpu().numpy())
-            scores.append(self.head(z).cpu().numpy())
+            inputs = corpus.batch(rows[order[start : start + _INFERENCE_ROWS]]).inputs
+            parts.append([output.cpu().numpy() for output in self._outputs(inputs, noise)])
         back = np.argsort(order)
-        return Embeddings(
-            np.concatenate(vectors)[back], np.concatenate(scores)[back], corpus.rows.iloc[rows]
-        )
+        vectors, scores, *sampled = (np.concatenate(p)[back] for p in zip(*parts, strict=True))
+        return Embeddings(vectors, scores, corpus.rows.iloc[rows], *sampled)
+
+    def _outputs(self, inputs: object, noise: torch.Generator) -> tuple[Tensor, ...]:
+        """The embedding, the scores, and from a stochastic encoder a sample."""
+        if isinstance(self.encoder, GaussianEncoder):
+            code = self.encoder.distribution(inputs)
+            return code.mean, self.head(code.mean), code.sample(noise)
+        z = self.encoder(inputs)
+        return z, self.head(z)

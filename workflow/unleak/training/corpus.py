@@ -1,4 +1,4 @@
-"""A task's tokens in memory, and batches cut from them."""
+"""A task's rows in memory, and batches cut from them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,20 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from unleak.encoders.base import Tokens
 from unleak.storage.data_records import TokensRecord
 from unleak.storage.parquet import read_table
 from unleak.study.paths import RECORD, TOKENS
-
-Indices = NDArray[np.int64]
+from unleak.training.inputs import Features, Indices, Texts
 
 
 @dataclass(frozen=True)
 class Batch:
-    tokens: Tokens
+    inputs: Tokens | Tensor
     label: Tensor
     attribute: Tensor
 
@@ -29,12 +27,13 @@ class Corpus:
         self.record = TokensRecord.read(folder / RECORD)
         self.device = device
         table = read_table(folder / TOKENS)
-        self.rows: pd.DataFrame = table.drop_columns("ids").to_pandas()
+        features = self.record.features
+        name = "features" if features else "ids"
+        column = table[name].combine_chunks()
+        self.inputs = Features(column, features, device) if features else Texts(column, device)
+        self.rows: pd.DataFrame = table.drop_columns(name).to_pandas()
         self.label = _codes(self.rows["label"], self.record.data.labels)
         self.attribute = _codes(self.rows["attribute"], self.record.data.attribute_values)
-        ids = table["ids"].combine_chunks()
-        self._ids, self._starts = ids.values.to_numpy(), ids.offsets.to_numpy()
-        self.lengths: Indices = np.diff(self._starts).astype(np.int64)
         self._sampling_orders: dict[str, Indices] = {}
 
     @property
@@ -59,15 +58,8 @@ class Corpus:
         return rows[np.argsort(place.to_numpy(), kind="stable")]
 
     def batch(self, rows: Indices) -> Batch:
-        lengths = self.lengths[rows]
-        # Padding repeats a text's last token, which is a valid id under any tokenizer.
-        positions = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
-        ids = self._ids[self._starts[rows, None] + positions]
-        return Batch(
-            Tokens(self.tensor(ids), torch.from_numpy(lengths)),
-            self.tensor(self.label[rows]),
-            self.tensor(self.attribute[rows]),
-        )
+        label, attribute = self.tensor(self.label[rows]), self.tensor(self.attribute[rows])
+        return Batch(self.inputs.take(rows), label, attribute)
 
     def tensor(self, codes: Indices) -> Tensor:
         return torch.tensor(codes, dtype=torch.long, device=self.device)

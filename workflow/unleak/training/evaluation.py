@@ -14,7 +14,8 @@ from unleak.regularizers.base import NoPenalty, Penalty
 from unleak.storage.embeddings import Embeddings, Matrix
 from unleak.study.settings.training import TrainingSettings
 from unleak.training.classifier import Classifier
-from unleak.training.corpus import Corpus, Indices
+from unleak.training.corpus import Corpus
+from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
 from unleak.training.sampler import Sampler
 
@@ -31,7 +32,8 @@ class Evaluation:
 
 def embed_finite(model: Classifier, corpus: Corpus, rows: Indices) -> Embeddings:
     embeddings = model.embed(corpus, rows)
-    if not (np.isfinite(embeddings.vectors).all() and np.isfinite(embeddings.scores).all()):
+    matrices = embeddings.vectors, embeddings.scores, embeddings.sampled
+    if not all(matrix is None or np.isfinite(matrix).all() for matrix in matrices):
         raise DivergedError
     return embeddings
 

@@ -1,15 +1,18 @@
 """The `train` job: one model, from its spec to its folder in the store."""
 
+import math
 import platform
 from importlib.metadata import version
 
 import pandas as pd
 import torch
+from torch import nn
 
 from unleak import __version__
 from unleak.encoders.base import EncoderInputs
+from unleak.encoders.gaussian import GaussianEncoder
 from unleak.networks import choose_device
-from unleak.regularizers.base import LearnedPenalty, Penalty
+from unleak.regularizers.base import LearnedPenalty
 from unleak.regularizers.factory import build_penalty
 from unleak.storage.data_records import SourceRecord
 from unleak.storage.model_records import ModelRecord
@@ -17,7 +20,7 @@ from unleak.storage.parquet import write_frame
 from unleak.study.jobs import Site
 from unleak.study.paths import HISTORY, PRETRAINED_FILES, RECORD
 from unleak.study.registry import ENCODERS
-from unleak.study.settings.regularizers import AdversarySettings
+from unleak.study.settings.regularizers import AdversarySettings, OrthogonalSettings
 from unleak.study.specs import ModelSpec
 from unleak.training.checkpoints import Checkpoints
 from unleak.training.classifier import Classifier
@@ -26,6 +29,7 @@ from unleak.training.evaluation import Evaluator
 from unleak.training.loop import Loop
 from unleak.training.monitor import Monitor
 from unleak.training.objectives import NestedObjective, Objective
+from unleak.training.orthogonal import OrthogonalObjective
 from unleak.training.sampler import Batches
 from unleak.training.snapshots import Recorder
 from unleak.training.termination import deferred_termination
@@ -40,9 +44,8 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
     # The model is built first, so that all methods start from the same weights at one seed.
     torch.manual_seed(spec.seed)
     model = build_classifier(spec, site, corpus).to(device)
-    values = len(corpus.record.data.attribute_values)
-    penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(device)
-    objective = _objective(spec, model, penalty, corpus)
+    objective = build_objective(spec, model, corpus)
+    penalty = objective.penalty
 
     evaluator = Evaluator(model, penalty, corpus, spec.training)
     recorder = Recorder(evaluator, spec.training, site.folder(spec))
@@ -56,7 +59,7 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
         skipped_penalties=penalty.skipped,
         partial_penalties=penalty.partial,
         inner_split=corpus.auxiliary_split if isinstance(penalty, LearnedPenalty) else None,
-        parameters=sum(p.numel() for p in (*model.parameters(), *penalty.parameters())),
+        parameters=sum(p.numel() for p in nn.ModuleList(objective.networks()).parameters()),
         step_seconds=loop.seconds / loop.step,
         device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         versions=_versions(spec, site),
@@ -66,9 +69,15 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
 
 def build_classifier(spec: ModelSpec, site: Site, corpus: Corpus) -> Classifier:
     pretrained = site.folder(spec.pretrained) / PRETRAINED_FILES if spec.pretrained else None
-    inputs = EncoderInputs(corpus.record.vocabulary_size, pretrained)
+    features = corpus.record.features
+    inputs = EncoderInputs(
+        corpus.record.vocabulary_size, pretrained, features.shape if features else ()
+    )
     encoder = ENCODERS.load(spec.encoder.kind)(spec.encoder, inputs)
     labels = len(corpus.record.data.labels)
+    if isinstance(method := spec.regularizer, OrthogonalSettings):
+        encoder = GaussianEncoder(encoder, method.branch_width, method.width)
+        return Classifier(encoder, method.layers, 0, labels, nn.ReLU)
     return Classifier(encoder, spec.encoder.head_layers, spec.encoder.dropout, labels)
 
 
@@ -90,10 +99,15 @@ def _run(loop: Loop, recorder: Recorder, checkpoint_minutes: float) -> int | Non
             if stopping:
                 termination.proceed()
 
-        return loop.run(after_step)
+        return loop.run(after_step, recorder.out_of_patience)
 
 
-def _objective(spec: ModelSpec, model: Classifier, penalty: Penalty, corpus: Corpus) -> Objective:
+def build_objective(spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objective:
+    values = len(corpus.record.data.attribute_values)
+    if isinstance(spec.regularizer, OrthogonalSettings):
+        epoch_steps = math.ceil(len(corpus.split("train")) / spec.training.batch_size)
+        return OrthogonalObjective(model, spec.regularizer, values, epoch_steps)
+    penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(corpus.device)
     if not isinstance(penalty, LearnedPenalty):
         return Objective(model, penalty, spec.weight)
     assert isinstance(spec.regularizer, AdversarySettings)

@@ -22,7 +22,7 @@ class Loop:
         self.objective = objective
         self.batches = batches
         self.steps = settings.steps
-        self.optimizer = Optimizer(objective.parameters(), settings)
+        self.optimizer = Optimizer(objective.groups(), settings)
         self.history: list[dict[str, float]] = []
         """One row for each step, with every loss term."""
         self.seconds = 0.0
@@ -33,12 +33,12 @@ class Loop:
         """The last step taken. It decides the learning rate, so the schedule has no other state."""
         return len(self.history)
 
-    def run(self, after_step: Callable[[int], None]) -> int | None:
+    def run(self, after_step: Callable[[int], None], stop: Callable[[], bool]) -> int | None:
         """Take the remaining steps. Return the one at which training diverged, if it did."""
         try:
-            for step in range(self.step + 1, self.steps + 1):
-                self._take(step)
-                after_step(step)
+            while self.step < self.steps and not stop():
+                self._take(self.step + 1)
+                after_step(self.step)
         except DivergedError:
             return self.step
         return None
@@ -46,7 +46,7 @@ class Loop:
     def _take(self, step: int) -> None:
         started = time.perf_counter()
         self.objective.model.train()
-        terms = self.objective.inner_steps(step) | self.objective.terms(next(self.batches))
+        terms = self.objective.inner_steps(step) | self.objective.terms(next(self.batches), step)
         terms["gradient_norm"] = self.optimizer.descend(terms["loss"], step)
         values = dict(zip(terms, torch.stack(list(terms.values())).tolist(), strict=True))
         rate = self.optimizer.learning_rate(step)
@@ -58,7 +58,7 @@ class Loop:
     def _parts(self) -> dict[str, Stateful]:
         return {
             "objective": self.objective,
-            "optimizer": self.optimizer.adamw,
+            "optimizer": self.optimizer,
             "sampler": self.batches.sampler,
             "random": RandomState(self.batches.corpus.device),
         }

@@ -1,7 +1,6 @@
 """Objectives: what the loop minimises on a batch, and what must learn before each of its steps."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import islice
 
 import torch
@@ -13,7 +12,7 @@ from unleak.study.settings.regularizers import AdversarySettings
 from unleak.study.settings.training import TrainingSettings
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch
-from unleak.training.optimizer import Optimizer
+from unleak.training.optimizer import Group, Optimizer
 from unleak.training.sampler import Batches
 from unleak.training.state import State, Stateful, gather, restore
 
@@ -28,16 +27,19 @@ class Objective:
         self.penalty = penalty
         self.weight = weight
 
-    def parameters(self) -> Iterator[nn.Parameter]:
+    def networks(self) -> list[nn.Module]:
+        return [self.model, self.penalty]
+
+    def groups(self) -> list[Group]:
         """What the loop's own step moves."""
-        return self.model.parameters()
+        return [Group(self.model.parameters())]
 
     def inner_steps(self, step: int) -> Terms:
         return {}
 
-    def terms(self, batch: Batch) -> Terms:
+    def terms(self, batch: Batch, step: int) -> Terms:
         """Each term of the loss, and their total as `loss`."""
-        z = self.model.encoder(batch.tokens)
+        z = self.model.encoder(batch.inputs)
         task_loss = cross_entropy(self.model.head(z), batch.label)
         penalty = self.penalty(z, batch.attribute, batch.label)
         loss = task_loss + self.weight * penalty
@@ -75,24 +77,25 @@ class NestedObjective(Objective):
         super().__init__(model, penalty, weight)
         self.batches = batches
         self.unroll = settings.inner_steps
-        self.head_optimizer = Optimizer(model.head.parameters(), training)
-        self.penalty_optimizer = Optimizer(penalty.parameters(), training, settings.learning_rate)
+        self.head_optimizer = Optimizer([Group(model.head.parameters())], training)
+        self.penalty_optimizer = Optimizer(
+            [Group(penalty.parameters(), settings.learning_rate)], training
+        )
 
-    def parameters(self) -> Iterator[nn.Parameter]:
-        return self.model.encoder.parameters()
+    def groups(self) -> list[Group]:
+        return [Group(self.model.encoder.parameters())]
 
     def parts(self) -> dict[str, Stateful]:
         return super().parts() | {
             "sampler": self.batches.sampler,
-            "head_optimizer": self.head_optimizer.adamw,
-            "penalty_optimizer": self.penalty_optimizer.adamw,
+            "head_optimizer": self.head_optimizer,
+            "penalty_optimizer": self.penalty_optimizer,
         }
 
     def inner_steps(self, step: int) -> Terms:
         losses = defaultdict(list)
         for batch in islice(self.batches, self.unroll):
-            with torch.no_grad():
-                z = self.model.encoder(batch.tokens)
+            z = self._embed_without_learning(batch)
             head_loss = cross_entropy(self.model.head(z), batch.label)
             self.head_optimizer.descend(head_loss, step)
             fitting = self.penalty.fitting_losses(z, batch.attribute)
@@ -100,3 +103,12 @@ class NestedObjective(Objective):
             for name, loss in ({"head_loss": head_loss} | fitting).items():
                 losses[name].append(loss.detach())
         return {name: torch.stack(values).mean() for name, values in losses.items()}
+
+    @torch.no_grad()
+    def _embed_without_learning(self, batch: Batch) -> Tensor:
+        """Batch normalisation would keep the statistics of these rows."""
+        buffers = [(buffer, buffer.clone()) for buffer in self.model.encoder.buffers()]
+        z: Tensor = self.model.encoder(batch.inputs)
+        for buffer, before in buffers:
+            buffer.copy_(before)
+        return z

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from unleak.study.settings.training import TrainingSettings
-from unleak.training.corpus import Batch, Corpus, Indices
+from unleak.training.corpus import Batch, Corpus
+from unleak.training.inputs import Indices
 from unleak.training.state import State
 
 

@@ -15,7 +15,8 @@ State = TypeVar("State")
 class Selector(Generic[State]):
     """Holds the state of only those steps that can still be selected."""
 
-    def __init__(self, accuracy_margin: float) -> None:
+    def __init__(self, accuracy_margin: float, last_only: bool = False) -> None:
+        self.last_only = last_only
         self.accuracy_margin = accuracy_margin
         self.evaluations: list[Evaluation] = []
         self.states: dict[Evaluation, State] = {}
@@ -30,8 +31,18 @@ class Selector(Generic[State]):
     def selected(self) -> tuple[Evaluation, State]:
         return next(iter(self.states.items()))
 
+    def waited(self) -> int:
+        """Evaluations since the last that became the selected or the most accurate one."""
+        if not self.states:
+            return 0
+        contenders = list(self.states)
+        latest = max(contenders[0].step, contenders[-1].step)
+        return sum(evaluation.step > latest for evaluation in self.evaluations)
+
     def _contenders(self) -> list[Evaluation]:
         """Least leaky first. A leakier step stays only if it is more accurate than all before."""
+        if self.last_only:
+            return self.evaluations[-1:]
         best = max(evaluation.validation_accuracy for evaluation in self.evaluations)
         contenders: list[Evaluation] = []
         for e in sorted(self.evaluations, key=lambda e: (e.quick_leakage, -e.validation_accuracy)):

@@ -17,8 +17,8 @@ from unleak.study.job_files import EARLY
 from unleak.study.paths import EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
 from unleak.study.settings.tasks import SPLITS
 from unleak.study.settings.training import EARLY_ROWS, EVEN_SNAPSHOTS, TrainingSettings
-from unleak.training.corpus import Indices
 from unleak.training.evaluation import Evaluation, Evaluator, embed_finite
+from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
 from unleak.training.selection import Selector
 from unleak.training.state import RandomState, State, Tensors, write_tensors
@@ -34,7 +34,7 @@ class Recorder:
         self.model, self.corpus = evaluate.model, evaluate.corpus
         self.settings = settings
         self.folder = folder
-        self.selector = Selector[Tensors](settings.accuracy_margin)
+        self.selector = Selector[Tensors](settings.accuracy_margin, settings.selection == "last")
         self.snapshots: list[Snapshot] = []
         self.early: list[Snapshot] = []
         self.snapshot_steps = evenly_spaced(EVEN_SNAPSHOTS, settings.steps)
@@ -51,6 +51,10 @@ class Recorder:
         if step in self.snapshot_steps:
             rows = [self.corpus.sample(split, self.settings.snapshot_rows) for split in SPLITS]
             self._snapshot(evaluation, rows, f"step-{step}", f"{SNAPSHOTS}/step-{step}.parquet")
+
+    def out_of_patience(self) -> bool:
+        patience = self.settings.patience
+        return patience is not None and self.selector.waited() >= patience
 
     @property
     def candidates(self) -> dict[int, Tensors]:

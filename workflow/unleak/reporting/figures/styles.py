@@ -6,7 +6,7 @@ from itertools import cycle
 
 from unleak.storage.study_records import Method
 
-# Okabe and Ito's palette for colour-blind readers, with a wine red for its faint yellow.
+# Okabe and Ito's palette for colour-blind readers, with Paul Tol's wine and indigo for its yellow.
 _COLOURS = {
     "none": "#000000",
     "adv": "#E69F00",
@@ -16,9 +16,10 @@ _COLOURS = {
     "fr": "#009E73",
     "mmd": "#CC79A7",
     "sd": "#882255",
+    "orthogonal": "#332288",
 }
 # Paul Tol's muted scheme, for all other kinds.
-_SPARE_COLOURS = ("#332288", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")
+_SPARE_COLOURS = ("#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")
 _MARKERS = "ov^sDPX*<>ph"
 
 

@@ -2,11 +2,13 @@
 
 import re
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
-from unleak.study.settings.base import Component, Count, Fraction, Integer, Settings
+from unleak.study.settings.base import Count, Fraction, Integer, Settings
+from unleak.study.settings.scope import ScopedComponent
+from unleak.study.settings.tasks import Content
 from unleak.study.settings.training import TrainingSettings
 from unleak.study.settings.user_code import UserComponent
 
@@ -37,7 +39,17 @@ class TokenizerSettings(Settings):
     max_length: Count
 
 
-class EncoderSettings(Component):
+class FeatureSettings(Settings):
+    """What a table or an image has in place of a tokenizer."""
+
+    pretrained: ClassVar[None] = None
+
+    standardize: bool
+
+
+class EncoderSettings(ScopedComponent):
+    reads: ClassVar[tuple[Content, ...]] = ("text",)
+
     head_layers: tuple[Count, ...] = ()
     """Widths of the hidden layers between the embedding and the label."""
     dropout: Fraction = 0.1
@@ -46,7 +58,7 @@ class EncoderSettings(Component):
 
     @property
     @abstractmethod
-    def tokenization(self) -> TokenizerSettings: ...
+    def tokenization(self) -> TokenizerSettings | FeatureSettings: ...
 
     @property
     def pretrained(self) -> Pretrained | None:
@@ -142,6 +154,37 @@ class TransformerSettings(EncoderSettings):
                 "embedding. Give it a width, such as [128]."
             )
         return self
+
+
+class FeatureEncoderSettings(EncoderSettings):
+    standardize: bool = True
+    """Give each numeric column or colour channel a mean of 0 and a spread of 1."""
+    dropout: Fraction = 0
+
+    @property
+    def tokenization(self) -> FeatureSettings:
+        return FeatureSettings(standardize=self.standardize)
+
+    @property
+    def training_defaults(self) -> dict[str, float]:
+        return {"steps": 10_000, "learning_rate": 1e-3, "warmup_steps": 0}
+
+
+class MlpSettings(FeatureEncoderSettings):
+    reads = ("table", "image")
+
+    layers: tuple[Count, ...] = Field(default=(64,), min_length=1)
+    """Their widths. The last is the embedding's."""
+    head_layers: tuple[Count, ...] = (64, 64)
+
+
+class ResNetSettings(FeatureEncoderSettings):
+    reads = ("image",)
+
+    widths: tuple[Count, ...] = Field(default=(64, 128, 256, 512), min_length=1)
+    """Of its stages, which have two blocks each. The last is the embedding's."""
+    augment: bool = True
+    head_layers: tuple[Count, ...] = (256, 128)
 
 
 def _is_true(value: object) -> bool:

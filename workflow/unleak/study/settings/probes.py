@@ -1,13 +1,25 @@
 """Settings of the audit."""
 
+from typing import Annotated, Literal
+
+from unleak.study.fingerprint import AddedLater
 from unleak.study.settings.base import Count, Fraction, Positive, Seed, Settings
+
+
+class ReplicationSettings(Settings):
+    """Of the evaluation of Sarhan et al. (2020)."""
+
+    predictor_layers: tuple[Count, ...] = ()
+    """Of the new predictor of the label. With none it is a logistic regression."""
+    scored_on: Literal["test", "held-out"] = "test"
+    """`held-out` is all rows but `train`."""
 
 
 class ProbeSettings(Settings):
     """The first five shape the paper's probe alone."""
 
-    width: Count | None = None
-    """Of the hidden layers. By default 128, or the embedding's width where that is over 256."""
+    width: Count | tuple[Count, ...] | None = None
+    """Of the hidden layers, or of each. By default 128, or the embedding's if over 256."""
     layers: Count = 3
     dropout: Fraction = 0.1
     learning_rate: Positive = 1e-3
@@ -18,3 +30,4 @@ class ProbeSettings(Settings):
     seed: Seed = 0
     tolerance: Fraction = 0.05
     """How far over the floor, or over chance within a label, leakage counts as a leak."""
+    replication: Annotated[ReplicationSettings | None, AddedLater(old=None)] = None

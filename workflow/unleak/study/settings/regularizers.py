@@ -1,34 +1,62 @@
 """Settings of regularisers."""
 
-from typing import ClassVar, Literal, Self
+from collections.abc import Iterator
+from itertools import product
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from unleak.study.settings.base import (
-    Component,
     Count,
+    Integer,
+    NonNegative,
     Number,
     Positive,
     Weights,
+    explained,
 )
+from unleak.study.settings.scope import ScopedComponent
 from unleak.study.settings.user_code import UserComponent
 
+Sweep = Annotated[
+    dict[str, Annotated[tuple[Number, ...], Field(min_length=1)]],
+    Field(min_length=2, max_length=2),
+]
+"""Two settings, and the values of each."""
 
-class RegularizerSettings(Component):
-    has_weight: ClassVar[bool] = True
+
+class RegularizerSettings(ScopedComponent):
+    fixed_weight: ClassVar[float | None] = None
+    """What stands for λ in a method that has no single one."""
 
     weights: Weights | None = Field(default=None, exclude=True)
     """Its own λ values, in place of the study's."""
+    sweeps: tuple[Sweep, ...] = Field(default=(), exclude=True)
+    """With any, the entry stands for each pair of values of each sweep."""
+
+    def variants(self) -> Iterator[tuple[Self, dict[str, float]]]:
+        """Its settings at each point of its sweeps, and that point."""
+        if not self.sweeps:
+            yield self, {}
+        for sweep in self.sweeps:
+            for values in product(*map(dict.fromkeys, sweep.values())):
+                point = dict(zip(sweep, values, strict=True))
+                with explained("sweeps"):
+                    variant = self.changed(point | {"sweeps": ()})
+                yield variant, point
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.weights is not None and self.fixed_weight is not None:
+            raise ValueError(f'"{self.kind}" has no λ. Remove its weights.')
+        if any("weights" in sweep for sweep in self.sweeps):
+            raise ValueError("λ is swept already, by weights. Sweep other settings.")
+        list(self.variants())
+        return self
 
 
 class NoRegularizerSettings(RegularizerSettings):
-    has_weight: ClassVar[bool] = False
-
-    @model_validator(mode="after")
-    def _refuse_weights(self) -> Self:
-        if self.weights is not None:
-            raise ValueError(f'"{self.kind}" has no λ. Remove its weights.')
-        return self
+    fixed_weight = 0.0
 
 
 class MeasureSettings(RegularizerSettings):
@@ -62,6 +90,29 @@ class AdversarySettings(RegularizerSettings):
 
 class RenyiSettings(AdversarySettings):
     alpha: Number = Field(default=1.5, gt=1)
+
+
+class OrthogonalSettings(RegularizerSettings):
+    """The defaults are those of Sarhan et al. (2020) for Adult."""
+
+    fixed_weight = 1.0
+
+    width: Integer = Field(default=2, ge=2)
+    """Of each code. The target's is the embedding."""
+    branch_width: Count = 64
+    layers: tuple[Count, ...] = (64, 64)
+    """Widths of the hidden layers of each discriminator."""
+    entropy_weight: NonNegative = 0.55
+    entropy_growth: Positive = 1.66
+    prior_weight: NonNegative = 0.037
+    prior_growth: Positive = 0.8
+    growth_epochs: Positive = 30
+    """In this many epochs, each weight is multiplied by its growth."""
+    entropy: bool = True
+    priors: Literal["orthogonal", "same", "none"] = "orthogonal"
+    learning_rate: Positive | None = None
+    weight_decay: NonNegative | None = None
+    """Of the discriminators. By default the encoder's."""
 
 
 class UserRegularizerSettings(UserComponent, MeasureSettings, AdversarySettings):

@@ -4,13 +4,13 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from unleak.errors import InputError, unknown
 from unleak.study.checksums import checksum, files_in
-from unleak.study.fingerprint import SupersededBy
+from unleak.study.fingerprint import AddedLater, SupersededBy
 from unleak.study.settings.base import (
     Component,
     Count,
@@ -24,6 +24,7 @@ from unleak.study.settings.base import (
 from unleak.study.settings.user_code import UserComponent
 
 SPLITS = ("train", "aux", "validation", "test")
+Content = Literal["text", "table", "image"]
 _UNLESS_VERIFIED = SupersededBy("sha256")
 
 
@@ -53,19 +54,21 @@ class SplitSettings(Settings):
     validation: Positive = 0.15
     test: Positive = 0.2
     seed: Seed = 0
+    each_seed: Annotated[bool, AddedLater(old=False)] = False
+    """Split anew for each of the study's seeds, by adding it to `seed`."""
 
     @property
     def shares(self) -> dict[str, float]:
         held_out = {"aux": self.aux, "validation": self.validation, "test": self.test}
         return {"train": 1 - sum(held_out.values()), **held_out}
 
-    def require_only_aux(self) -> None:
-        usual = SplitSettings()
-        if (self.validation, self.test) != (usual.validation, usual.test):
-            raise InputError(
-                "This data set has validation and test rows of its own. "
-                "Set only aux and seed in splits."
-            )
+    def require_defaults(self, *splits: str) -> None:
+        """Refuse a share for a split that the data set settles itself."""
+        for split in splits:
+            if getattr(self, split) != type(self).model_fields[split].default:
+                raise InputError(
+                    f"This data set has {split} rows of its own. Remove {split} from splits."
+                )
 
     @model_validator(mode="after")
     def _leave_rows_to_train_on(self) -> Self:
@@ -75,6 +78,10 @@ class SplitSettings(Settings):
 
 
 class TaskSettings(Component):
+    content: ClassVar[Content] = "text"
+    image_shape: ClassVar[tuple[int, ...]] = ()
+    """Channels, height and width."""
+
     splits: SplitSettings = SplitSettings()
     balance: bool = True
     """Cut the label × attribute cells of each split to the size of its smallest."""
@@ -84,6 +91,17 @@ class TaskSettings(Component):
     @property
     @abstractmethod
     def sources(self) -> tuple[Source, ...]: ...
+
+    @property
+    def probe_defaults(self) -> dict[str, Any]:
+        """How the task's own paper probes."""
+        return {}
+
+    def for_seed(self, seed: int) -> Self:
+        if not self.splits.each_seed:
+            return self
+        changes = {"seed": (self.splits.seed + seed) % 2**32, "each_seed": False}
+        return self.model_copy(update={"splits": self.splits.model_copy(update=changes)})
 
 
 class PublishedTaskSettings(TaskSettings):
@@ -189,7 +207,7 @@ class PanSettings(PublishedTaskSettings):
         if self.folder is None:
             return super().sources
         declared = next(iter(self.sha256.values()), None)
-        return (_supplied(self.kind, "authors", self.folder, declared),)
+        return (supplied(self.kind, "authors", self.folder, declared),)
 
     @property
     def slug(self) -> str:
@@ -233,7 +251,7 @@ def _on_hub(dataset: str, name: str, revision: str, files: dict[str, float]) -> 
 class OfficialSplitTaskSettings(PublishedTaskSettings):
     @model_validator(mode="after")
     def _refuse_other_shares(self) -> Self:
-        self.splits.require_only_aux()
+        self.splits.require_defaults("validation", "test")
         return self
 
 
@@ -274,7 +292,7 @@ class UserTaskSettings(UserComponent, TaskSettings):
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        return tuple(_supplied(self.kind, path.name, path) for path in self.files)
+        return tuple(supplied(self.kind, path.name, path) for path in self.files)
 
     @field_validator("files")
     @classmethod
@@ -289,7 +307,7 @@ class UserTaskSettings(UserComponent, TaskSettings):
         return tuple(origin_of(info).resolve(path.parent) / path.name for path in files)
 
 
-def _supplied(dataset: str, file: str, path: Path, declared: str | None = None) -> Source:
+def supplied(dataset: str, file: str, path: Path, declared: str | None = None) -> Source:
     """Missing data has no checksum. It can be planned, but not run."""
     sha256 = declared or (checksum(path) if files_in(path) else None)
     return Source(dataset=dataset, file=file, sha256=sha256, supplied=True, path=str(path))

@@ -1,6 +1,6 @@
 """Settings of the training loop."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -30,12 +30,18 @@ class TrainingSettings(Settings):
     """The fewest rows of an attribute value in a batch."""
     learning_rate: Positive = 1e-4
     warmup_steps: Whole = 1000
+    optimizer: Annotated[Literal["adamw", "adam"], AddedLater(old="adamw")] = "adamw"
+    """`adam` adds the weight decay to the gradient, as an L2 penalty."""
     weight_decay: NonNegative = 0.01
     max_gradient_norm: Positive | None = 1.0
     evaluations: Count = 10
     """Evenly spaced candidates for selection. The five snapshots are candidates too."""
     accuracy_margin: Fraction = 0.02
     """How much validation accuracy a less leaky step may cost."""
+    selection: Annotated[Literal["validation", "last"], AddedLater(old="validation")] = "validation"
+    """With `last`, validation rows have no say in which weights are kept."""
+    patience: Annotated[Count | None, AddedLater(old=None)] = None
+    """Stop this many evaluations after the selected step and the most accurate one."""
     snapshot_rows: Integer = Field(default=20_000, ge=100)
     """The most rows of each split in an evenly spaced snapshot, and in an evaluation."""
     selected_rows: Integer = Field(default=200_000, ge=100)
@@ -54,6 +60,11 @@ class TrainingSettings(Settings):
             raise InputError(
                 f"training.warmup_steps is {self.warmup_steps}, so training would end before the "
                 f"warm-up does. Keep it under training.steps ({self.steps})."
+            )
+        if self.patience and self.selection == "last":
+            raise InputError(
+                "training.patience stops by validation rows, and selection: last ignores them. "
+                "Remove one of the two."
             )
         if self.batch_size < 2 * self.min_rows_per_value:
             raise InputError(

@@ -1,0 +1,89 @@
+"""Settings for Yale B, from its 190 training images alone: `yaleb_search.py STUDY MIRROR RESULTS`.
+
+RESULTS must hold that study's prepared `yaleb` task. Each candidate trains five times, leaving out
+one lighting group, and is scored by how well a new classifier names the people in that group.
+No fold has unseen images of two lights, so leakage is cross-validated on the code of its own
+training images, which understates it.
+"""
+
+import argparse
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from unleak.study.grid import expand
+from unleak.study.jobs import Site
+from unleak.study.loading import load_config, load_study
+from unleak.study.specs import ModelSpec
+from unleak.training.corpus import Corpus
+from unleak.training.job import build_classifier, build_objective
+from unleak.training.loop import Loop
+from unleak.training.sampler import Batches
+
+TRAINING = {"learning_rate": [3e-4, 1e-3], "weight_decay": [1e-4, 5e-3]}
+METHOD = {"entropy_weight": [1.0, 5.0], "prior_weight": [0.003, 0.037]}
+PUBLISHED = {
+    "learning_rate": 1e-4,
+    "weight_decay": 0.05,
+    "entropy_weight": 1.0,
+    "prior_weight": 0.037,
+}
+
+
+def candidates() -> Iterator[dict[str, float]]:
+    yield PUBLISHED
+    axes = TRAINING | METHOD
+    for values in product(*axes.values()):
+        yield dict(zip(axes, values, strict=True))
+
+
+def changed(spec: ModelSpec, candidate: dict[str, float]) -> ModelSpec:
+    training = spec.training.model_copy(update={name: candidate[name] for name in TRAINING})
+    method = spec.regularizer.changed({name: candidate[name] for name in METHOD})
+    return ModelSpec(**dict(spec) | {"training": training, "regularizer": method})
+
+
+def fold(spec: ModelSpec, site: Site, lighting: int) -> dict[str, float]:
+    corpus = Corpus(site.folder(spec.tokens), torch.device("cpu"))
+    all_rows = corpus.split("train")
+    left_out = corpus.attribute[all_rows] == lighting
+    corpus.rows.loc[all_rows[left_out], "split"] = "left out"
+    torch.manual_seed(lighting)
+    model = build_classifier(spec, site, corpus)
+    batches = Batches(corpus, "train", spec.training, [lighting])
+    Loop(build_objective(spec, model, corpus), batches, spec.training).run(lambda _: None, bool)
+    code = model.embed(corpus, all_rows).sampled
+    assert code is not None
+    person, light = corpus.label[all_rows], corpus.attribute[all_rows]
+    logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    logistic.fit(code[~left_out], person[~left_out])
+    return {
+        "person": logistic.score(code[left_out], person[left_out]),
+        "lighting": np.mean(cross_val_score(logistic, code[~left_out], light[~left_out], cv=4)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("study", "mirror", "results"):
+        parser.add_argument(name)
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    narrowed = {"tasks": ["yaleb"], "regularizers": ["orthogonal"], "seeds": [0]}
+    config = load_config(narrowed | {"study": arguments.study, "mirror": arguments.mirror})
+    spec, site = expand(load_study(config)).entries[0].probe.model, Site(Path(arguments.results))
+    for candidate in candidates():
+        folds = pd.DataFrame(fold(changed(spec, candidate), site, light) for light in range(5))
+        print(candidate, folds.mean().round(3).to_dict(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

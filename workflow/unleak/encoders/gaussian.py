@@ -1,0 +1,52 @@
+"""A diagonal Gaussian on top of any encoder (Sarhan et al. 2020)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from unleak.encoders.base import Encoder
+from unleak.networks import mlp
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    mean: Tensor
+    log_variance: Tensor
+    """Both (n, d)."""
+
+    def sample(self, generator: torch.Generator | None = None) -> Tensor:
+        noise = torch.empty_like(self.mean).normal_(generator=generator)
+        return self.mean + (self.log_variance / 2).exp() * noise
+
+    def divergence_from(self, prior_mean: Tensor) -> Tensor:
+        """KL to N(`prior_mean`, I), as a mean over the rows."""
+        terms = self.log_variance.exp() + (self.mean - prior_mean).square() - 1 - self.log_variance
+        return terms.sum(dim=1).mean() / 2
+
+
+class GaussianBranch(nn.Module):
+    def __init__(self, inputs: int, hidden: int, width: int) -> None:
+        super().__init__()
+        self.layers = mlp([inputs, hidden, 2 * width], activation=nn.ReLU)
+
+    def forward(self, shared: Tensor) -> Gaussian:
+        return Gaussian(*self.layers(shared).chunk(2, dim=1))
+
+
+class GaussianEncoder(Encoder):
+    """Its embedding is the mean, which is what a model in use gives out."""
+
+    def __init__(self, trunk: Encoder, hidden: int, width: int) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.branch = GaussianBranch(trunk.width, hidden, width)
+        self.width = width
+
+    def distribution(self, inputs: Any) -> Gaussian:
+        gaussian: Gaussian = self.branch(self.trunk(inputs))
+        return gaussian
+
+    def forward(self, inputs: Any) -> Tensor:
+        return self.distribution(inputs).mean

@@ -1,0 +1,20 @@
+"""A perceptron on a table's features, or on an image's pixels."""
+
+import math
+
+from torch import Tensor, nn
+
+from unleak.encoders.base import Encoder, EncoderInputs
+from unleak.networks import mlp
+from unleak.study.settings.encoders import MlpSettings
+
+
+class Mlp(Encoder):
+    def __init__(self, settings: MlpSettings, inputs: EncoderInputs) -> None:
+        super().__init__()
+        self.width = settings.layers[-1]
+        self.layers = mlp([math.prod(inputs.shape), *settings.layers], settings.dropout, nn.ReLU)
+
+    def forward(self, features: Tensor) -> Tensor:
+        embedding: Tensor = self.layers(features.flatten(1)).relu()
+        return embedding

@@ -1,0 +1,51 @@
+"""The evaluation of Sarhan et al. (2020): two new classifiers, on a sample of a frozen code."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from unleak.probing.mlp import Kit, fit_paper_mlp
+from unleak.probing.panel import trial_on
+from unleak.probing.rows import Rows
+from unleak.probing.samples import Codes, Mask, Sample, accuracy
+from unleak.storage.audit_records import PAPER_PROBE, Replication
+from unleak.study.settings.probes import ReplicationSettings
+
+
+def replicate(rows: Rows, settings: ReplicationSettings, kit: Kit) -> Replication:
+    rows = rows.as_sampled()
+    scored = rows.within("test") if settings.scored_on == "test" else ~rows.within("train")
+    probe = replace(trial_on(rows, "train"), test=scored).attempt(PAPER_PROBE, kit)
+    assert rows.label is not None
+    label = rows.label.codes
+    return Replication(
+        target_accuracy=accuracy(label[scored], _predict(rows, label, scored, settings, kit)),
+        sensitive_accuracy=probe.summary().accuracy,
+        target_majority=_majority(label[scored]),
+        sensitive_majority=_majority(rows.attribute.codes[scored]),
+        scored_rows=int(scored.sum()),
+    )
+
+
+def _predict(
+    rows: Rows, label: Codes, scored: Mask, settings: ReplicationSettings, kit: Kit
+) -> Codes:
+    fitting, validation = (
+        Sample(rows.vectors[part], label[part])
+        for part in map(rows.within, ("train", "validation"))
+    )
+    if settings.predictor_layers:
+        shape = kit.settings.model_copy(update={"width": settings.predictor_layers})
+        predict = fit_paper_mlp(fitting, validation, replace(kit, settings=shape))
+        guesses: Codes = predict(rows.vectors[scored]).argmax(axis=1)
+    else:
+        logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        guesses = logistic.fit(fitting.vectors, fitting.attribute).predict(rows.vectors[scored])
+    return guesses
+
+
+def _majority(codes: Codes) -> float:
+    return float(np.bincount(codes).max() / len(codes))

@@ -1,0 +1,45 @@
+"""What an encoder reads of each row: a text's tokens, or a table's or an image's features."""
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from unleak.encoders.base import Tokens
+from unleak.storage.data_records import FeaturesRecord
+
+Indices = NDArray[np.int64]
+
+
+class Texts:
+    def __init__(self, ids: pa.Array, device: torch.device) -> None:
+        self.device = device
+        self._ids, self._starts = ids.values.to_numpy(), ids.offsets.to_numpy()
+        self.lengths: Indices = np.diff(self._starts).astype(np.int64)
+
+    def take(self, rows: Indices) -> Tokens:
+        lengths = self.lengths[rows]
+        # Padding repeats a text's last token, which is a valid id under any tokenizer.
+        positions = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+        ids = self._ids[self._starts[rows, None] + positions]
+        on_device = torch.tensor(ids, dtype=torch.long, device=self.device)
+        return Tokens(on_device, torch.from_numpy(lengths))
+
+
+class Features:
+    def __init__(self, values: pa.Array, record: FeaturesRecord, device: torch.device) -> None:
+        self.device = device
+        self._values = values.flatten().to_numpy().reshape(len(values), *record.shape)
+        self.lengths: Indices = np.ones(len(values), np.int64)
+        scalings = [(channel.mean, channel.std) for channel in record.channels]
+        self._channels = (
+            torch.tensor(scalings, device=device).T[..., None, None] if scalings else None
+        )
+
+    def take(self, rows: Indices) -> Tensor:
+        values = torch.from_numpy(self._values[rows]).to(self.device).float()
+        if self._channels is None:
+            return values
+        mean, std = self._channels
+        return (values - mean) / std
