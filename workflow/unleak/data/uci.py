@@ -87,5 +87,5 @@ def _decode(column: "pd.Series[str]", names: Mapping[str, str], path: Path) -> "
 
 def _require(sound: "pd.Series[bool]", column: "pd.Series[str]", wanted: str, path: Path) -> None:
     if not sound.all():
-        line = int(sound.idxmin())
+        line = sound.index[~sound][0]
         raise unreadable(path, f'line {line} has the {column.name} "{column[line]}", not {wanted}')

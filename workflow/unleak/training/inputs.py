@@ -42,4 +42,4 @@ class Features:
         if self._channels is None:
             return values
         mean, std = self._channels
-        return (values - mean) / std
+        return values.sub(mean).div(std)

@@ -32,8 +32,8 @@ def draw(paths: StudyPaths) -> Figure:
     settings = shown.groupby(SETTING, sort=False)
     if not len(settings):
         return empty_figure("The study has no model of Sarhan et al. (2020).")
-    heights = 0.7 + 0.22 * settings.size().to_numpy()
-    figure = Figure(figsize=(10, 0.8 + heights.sum()))
+    heights = [0.7 + 0.22 * len(methods) for _, methods in settings]
+    figure = Figure(figsize=(10, 0.8 + sum(heights)))
     grid = figure.subplots(
         len(settings), len(PANELS), squeeze=False, sharey="row", height_ratios=heights
     )

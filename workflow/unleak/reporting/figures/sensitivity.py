@@ -44,13 +44,12 @@ def draw(paths: StudyPaths) -> Figure:
 def _heat_map(axes: Axes, models: pd.DataFrame, column: str) -> None:
     cells = models.groupby(["row_value", "column_value"])[column]
     means, spreads = cells.mean().unstack(), cells.std().unstack().to_numpy()
+    known = [mean for mean in cells.mean() if pd.notna(mean)] or [0.0]
     # At least 0.05 from light to dark, so that noise does not look like a pattern.
-    known = means.stack().dropna()
-    low = known.min() if len(known) else 0
-    high = max(low + 0.05, known.max() if len(known) else 0)
+    low, high = min(known), max(min(known) + 0.05, *known)
     axes.imshow(means, cmap="Blues", vmin=low, vmax=high, aspect="auto", origin="lower")
     for (y, x), mean in np.ndenumerate(means):
-        text = score(mean, spreads[y, x]).replace(" ±", "\n±")
+        text = score(mean, float(spreads[y, x])).replace(" ±", "\n±")
         colour = "white" if mean > low + 0.6 * (high - low) else "black"
         axes.text(x, y, text, ha="center", va="center", size=8, color=colour)
     axes.set_xticks(range(means.shape[1]), [f"{value:g}" for value in means.columns])
