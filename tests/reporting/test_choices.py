@@ -118,8 +118,9 @@ def test_with_nothing_in_budget_the_nearest_sound_model_is_shown(status):
     failing = [("w", 9, "ok", 0.8, 0.5, 0.5), ("w", 9, status, 0.5, 0.5, 0.5)]
     chosen, headline = recommended([BASELINE, *failing, ("w", 1, "ok", 0.7, 0.65, 0.65)], 0.6)
     assert (chosen["weight"], chosen["choice"]) == (1, "nearest to budget")
-    assert "none is recommended. The nearest is w at λ = 1." in headline
-    assert "No model is recommended" in recommended(failing, 0.6)[1]
+    assert headline.startswith("No model is recommended: all are over the leakage budget")
+    assert headline.endswith("The nearest is w at λ = 1.")
+    assert "diverged or collapsed" in recommended(failing, 0.6)[1]
 
 
 def test_a_budget_that_test_rows_break_is_said_so_and_the_worst_seed_gives_the_verdict():

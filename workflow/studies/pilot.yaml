@@ -5,9 +5,9 @@ tasks:
 encoders:
   - name: gru
     tokenizer: google-bert/bert-base-uncased
-    training: {steps: 3000, learning_rate: 1.0e-3}
+    training: {steps: 2000, learning_rate: 1.0e-3}
   - name: bert
-    training: {steps: 1500, learning_rate: 2.0e-5}
+    training: {steps: 1000, learning_rate: 2.0e-5}
 
 regularizers: [none, adv, mi, w, j, fr, mmd, sd]
 weights: [0.1, 10]  # The paper's usual best for BERT, and for the BiGRU.

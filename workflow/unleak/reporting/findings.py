@@ -56,7 +56,7 @@ def _headline(row: Row, study: StudyRecord) -> str:
         budget += f" ({score(row['budget_within'])} within a label)"
     name = candidate_name(row, study)
     if row["choice"] != WITHIN_BUDGET:
-        return f"No model is within {budget}, so none is recommended. The nearest is {name}."
+        return f"No model is recommended: all are over {budget}. The nearest is {name}."
     return f"Recommended: {name}, the most accurate model within {budget} on validation rows." + (
         " On test rows it is over that budget." if row["excess"] > 0 else ""
     )
@@ -82,7 +82,7 @@ def _scores(row: Row) -> Iterator[str]:
         )
     )
     if pd.notna(row["leakage_within"]):
-        yield f"Within the worst label it reads {spread('leakage_within')}."
+        yield f"Within the label that is worst on validation it reads {spread('leakage_within')}."
     if pd.notna(row["leakage_pooled"]):
         yield f"From all rows of a group together it reads {score(row['leakage_pooled'])}."
     if row["seeds"] > 1:

@@ -17,6 +17,7 @@ from unleak.reporting.pages import LIMITS, render
 from unleak.reporting.published import printable_published
 from unleak.reporting.seeds import over_seeds
 from unleak.reporting.speed import printable_speeds
+from unleak.storage.audit_records import PAPER_PROBE
 from unleak.storage.files import write_text
 from unleak.storage.model_records import SELECTED
 from unleak.storage.parquet import read_frame
@@ -109,5 +110,6 @@ def _printable_probes(leakage: pd.DataFrame) -> pd.DataFrame:
     each = selected.groupby([*CANDIDATE, "seed", "probe"], sort=False)
     kept = selected.loc[each["validation_balanced_accuracy"].idxmax()]
     means = kept.pivot_table("balanced_accuracy", CANDIDATE, "probe", sort=False)
+    means = means[sorted(means.columns, key=lambda probe: probe != PAPER_PROBE)]
     texts = means.map(score).reset_index().reindex(columns=[*CANDIDATE, *means.columns])
     return texts.assign(weight=texts["weight"].map(format_weight)).rename(columns={"weight": "λ"})

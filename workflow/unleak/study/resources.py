@@ -10,9 +10,9 @@ from unleak.study.settings.encoders import EncoderSettings, GruSettings, Transfo
 from unleak.study.settings.regularizers import AdversarySettings
 from unleak.study.specs import ModelSpec, ProbeSpec, Spec
 
-# Seconds of one step on a GPU: of the paper's BiGRU, and of bert-base-uncased.
-_SMALL_STEP, _PRETRAINED_STEP = 0.01, 0.04
-_NESTED_FACTOR = 2
+# Seconds of one step on a GPU (docs/results.md): of the paper's BiGRU, and of bert-base-uncased.
+_SMALL_STEP, _PRETRAINED_STEP = 0.03, 0.06
+_NESTED_FACTOR = 2.5
 _CPU_FACTOR = 25
 _MARGIN = 2
 _MINUTES_BESIDE_STEPS = 20
