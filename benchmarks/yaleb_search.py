@@ -1,15 +1,16 @@
-"""Settings for Yale B, from its 190 training images alone: `yaleb_search.py STUDY MIRROR RESULTS`.
+"""Settings for Yale B, from its 190 training images alone: `yaleb_search.py [KEY=VALUE ...]`.
 
-RESULTS must hold that study's prepared `yaleb` task. Each candidate trains five times, leaving out
-one lighting group, and is scored by how well a new classifier names the people in that group.
+The arguments are those after Snakemake's `--config`, and a run with them must have got as far as
+`tokenize`. Each candidate trains five times, leaving out one lighting group, and is scored by how
+well a new classifier names the people in that group.
+
 No fold has unseen images of two lights, so leakage is cross-validated on the code of its own
 training images, which understates it.
 """
 
-import argparse
+import sys
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,9 +20,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from unleak.cli.configured import read_config
 from unleak.study.grid import expand
 from unleak.study.jobs import Site
-from unleak.study.loading import load_config, load_study
+from unleak.study.loading import load_study
 from unleak.study.specs import ModelSpec
 from unleak.training.corpus import Corpus
 from unleak.training.job import build_classifier, build_objective
@@ -59,7 +61,9 @@ def fold(spec: ModelSpec, site: Site, lighting: int) -> dict[str, float]:
     torch.manual_seed(lighting)
     model = build_classifier(spec, site, corpus)
     batches = Batches(corpus, "train", spec.training, [lighting])
-    Loop(build_objective(spec, model, corpus), batches, spec.training).run(lambda _: None, bool)
+    Loop(build_objective(spec, model, corpus), batches, spec.training).run(
+        lambda step: None, lambda: False
+    )
     code = model.embed(corpus, all_rows).sampled
     assert code is not None
     person, light = corpus.label[all_rows], corpus.attribute[all_rows]
@@ -72,14 +76,11 @@ def fold(spec: ModelSpec, site: Site, lighting: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("study", "mirror", "results"):
-        parser.add_argument(name)
-    arguments = parser.parse_args()
     torch.set_num_threads(1)
-    narrowed = {"tasks": ["yaleb"], "regularizers": ["orthogonal"], "seeds": [0]}
-    config = load_config(narrowed | {"study": arguments.study, "mirror": arguments.mirror})
-    spec, site = expand(load_study(config)).entries[0].probe.model, Site(Path(arguments.results))
+    config = read_config(sys.argv[1:], study="orthogonal", regularizers=["orthogonal"], seeds=[0])
+    entries = expand(load_study(config)).entries
+    spec = next(entry.probe.model for entry in entries if entry.task == "yaleb")
+    site = Site(config.results)
     for candidate in candidates():
         folds = pd.DataFrame(fold(changed(spec, candidate), site, light) for light in range(5))
         print(candidate, folds.mean().round(3).to_dict(), flush=True)

@@ -140,10 +140,10 @@ def test_the_optimiser_is_adam_with_l2_and_the_discriminators_have_their_own_set
 
 
 def test_on_text_the_papers_probe_reads_the_sample_and_the_audit_the_mean(workshop):
-    method = {"name": "orthogonal", "entropy": False, "prior_weight": 0.1}
+    method = {"name": "orthogonal", "entropy": False, "prior_weight": 0.01}
     probes = {"max_steps": 200, "replication": {}}
     spec = (
-        workshop.plan(method, {"steps": 100, "selection": "last"}, probes=probes).entries[0].probe
+        workshop.plan(method, {"steps": 200, "selection": "last"}, probes=probes).entries[0].probe
     )
     workshop.make(spec.model)
     # The attribute goes into the means at a size that the noise drowns.
