@@ -30,13 +30,18 @@ from unleak.training.job import build_classifier, build_objective
 from unleak.training.loop import Loop
 from unleak.training.sampler import Batches
 
-TRAINING = {"learning_rate": [3e-4, 1e-3], "weight_decay": [1e-4, 5e-3]}
-METHOD = {"entropy_weight": [1.0, 5.0], "prior_weight": [0.003, 0.037]}
-PUBLISHED = {
+TRAINING: dict[str, list[float]] = {"learning_rate": [1e-3], "weight_decay": [1e-4, 5e-3]}
+METHOD: dict[str, list[float]] = {
+    "entropy_weight": [1, 10],
+    "prior_weight": [0.0003, 0.003, 0.03],
+    "initial_std": [0.05],
+}
+PUBLISHED: dict[str, float] = {
     "learning_rate": 1e-4,
     "weight_decay": 0.05,
-    "entropy_weight": 1.0,
+    "entropy_weight": 1,
     "prior_weight": 0.037,
+    "initial_std": 1,
 }
 
 

@@ -80,7 +80,8 @@ class Bench:
         for download in spec.downloads:
             self.make(download)
         site = Site(self.root / "results")
-        self.record = prepare(spec, site)
+        # As a job gets it: frozen, and so without the settings that only planning reads.
+        self.record = prepare(spec.model_validate_json(spec.model_dump_json()), site)
         return read_frame(site.folder(spec) / "rows.parquet")
 
 

@@ -30,7 +30,7 @@ def objective(**changes):
     torch.manual_seed(0)
     method = settings(**changes)
     trunk = Mlp(ENCODERS.parse("mlp"), EncoderInputs(0, shape=(108,)))
-    encoder = GaussianEncoder(trunk, method.branch_width, method.width)
+    encoder = GaussianEncoder(trunk, method)
     return OrthogonalObjective(Classifier(encoder, method.layers, 0, 2), method, 2, epoch_steps=10)
 
 

@@ -12,7 +12,6 @@ encoders:
       yaleb:
         layers: [100]
         head_layers: [100, 100]
-        standardize: false
         training:
           steps: 1200  # 100 epochs
           batch_size: 16

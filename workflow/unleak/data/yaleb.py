@@ -39,7 +39,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 class YaleB:
     def read(self, files: Mapping[str, Path], settings: YaleSettings) -> Rows:
-        faces = _faces(files[settings.file])
+        faces = _faces(next(path for name, path in files.items() if name != SPLIT_FILE))
         rows = faces.keep(faces.table["attribute"].notna(), "light in no group")
         table = rows.table.sample(frac=1, random_state=settings.splits.seed)
         if SPLIT_FILE in files:

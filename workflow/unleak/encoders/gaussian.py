@@ -1,5 +1,6 @@
 """A diagonal Gaussian on top of any encoder (Sarhan et al. 2020)."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from unleak.encoders.base import Encoder
 from unleak.networks import mlp
+from unleak.study.settings.regularizers import OrthogonalSettings
 
 
 @dataclass(frozen=True)
@@ -27,22 +29,24 @@ class Gaussian:
 
 
 class GaussianBranch(nn.Module):
-    def __init__(self, inputs: int, hidden: int, width: int) -> None:
+    def __init__(self, inputs: int, settings: OrthogonalSettings) -> None:
         super().__init__()
-        self.layers = mlp([inputs, hidden, 2 * width], activation=nn.ReLU)
+        self.layers = mlp([inputs, settings.branch_width, 2 * settings.width], activation=nn.ReLU)
+        self.offset = 2 * math.log(settings.initial_std)
 
     def forward(self, shared: Tensor) -> Gaussian:
-        return Gaussian(*self.layers(shared).chunk(2, dim=1))
+        mean, log_variance = self.layers(shared).chunk(2, dim=1)
+        return Gaussian(mean, log_variance + self.offset)
 
 
 class GaussianEncoder(Encoder):
     """Its embedding is the mean, which is what a model in use gives out."""
 
-    def __init__(self, trunk: Encoder, hidden: int, width: int) -> None:
+    def __init__(self, trunk: Encoder, settings: OrthogonalSettings) -> None:
         super().__init__()
         self.trunk = trunk
-        self.branch = GaussianBranch(trunk.width, hidden, width)
-        self.width = width
+        self.branch = GaussianBranch(trunk.width, settings)
+        self.width = settings.width
 
     def distribution(self, inputs: Any) -> Gaussian:
         gaussian: Gaussian = self.branch(self.trunk(inputs))

@@ -76,7 +76,7 @@ def build_classifier(spec: ModelSpec, site: Site, corpus: Corpus) -> Classifier:
     encoder = ENCODERS.load(spec.encoder.kind)(spec.encoder, inputs)
     labels = len(corpus.record.data.labels)
     if isinstance(method := spec.regularizer, OrthogonalSettings):
-        encoder = GaussianEncoder(encoder, method.branch_width, method.width)
+        encoder = GaussianEncoder(encoder, method)
         return Classifier(encoder, method.layers, 0, labels, nn.ReLU)
     return Classifier(encoder, spec.encoder.head_layers, spec.encoder.dropout, labels)
 

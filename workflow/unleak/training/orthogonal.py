@@ -32,9 +32,7 @@ class OrthogonalObjective(Objective):
         self.encoder = model.encoder
         self.settings = settings
         self.epoch_steps = epoch_steps
-        self.sensitive_branch = GaussianBranch(
-            self.encoder.trunk.width, settings.branch_width, settings.width
-        ).to(device)
+        self.sensitive_branch = GaussianBranch(self.encoder.trunk.width, settings).to(device)
         axes = torch.eye(settings.width, device=device)
         self.target_prior = axes[1]
         self.sensitive_prior = axes[1 if settings.priors == "same" else 0]

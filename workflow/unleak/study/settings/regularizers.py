@@ -100,6 +100,8 @@ class OrthogonalSettings(RegularizerSettings):
     width: Integer = Field(default=2, ge=2)
     """Of each code. The target's is the embedding."""
     branch_width: Count = 64
+    initial_std: Positive = 1
+    """About the spread of each code's noise before training."""
     layers: tuple[Count, ...] = (64, 64)
     """Widths of the hidden layers of each discriminator."""
     entropy_weight: NonNegative = 0.55
