@@ -57,6 +57,13 @@ def test_whitening_finds_the_leak_that_shrinking_hides_from_the_papers_probe():
     assert [found.leakage, found.leakage_whitened] == pytest.approx([best, best], abs=0.025)
 
 
+def test_the_papers_probe_outlasts_a_long_stay_at_chance():
+    x, s, best = shifted()
+    x[:, 0] *= 0.014
+    x = x @ np.linalg.qr(np.random.default_rng(1).normal(size=(8, 8)))[0]
+    assert scores_of(rows_of(x, s), ["paper"], "train")["paper"] > best - 0.1
+
+
 def test_no_probe_ignores_a_rare_value():
     x, s, best = shifted(share=0.07)
     found = scores_of(rows_of(x, s), FULL_PANEL)

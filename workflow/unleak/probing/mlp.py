@@ -19,6 +19,8 @@ from unleak.storage.embeddings import Matrix
 from unleak.study.settings.probes import ProbeSettings
 
 _MIN_STEPS_BETWEEN_CHECKS = 20
+_RAW_STEPS_BETWEEN_CHECKS, _RAW_EPOCHS_BETWEEN_CHECKS = 100, 5
+"""On raw embeddings, a probe can stay at chance for hundreds of steps before it finds a leak."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Recipe:
     """What counts as a better validation loss or score, for stopping."""
     checks: float = 0.5
     """How long to wait for one, as a share of `patience`."""
+    least_stretch: int = 0
+    """The fewest steps between two checks."""
 
     @classmethod
     def quick(cls, rows: int) -> Self:
@@ -55,6 +59,7 @@ def fit_paper_mlp(fitting: Sample, validation: Sample, kit: Kit) -> Predictor:
     hidden = [settings.width or (inputs if inputs > 256 else 128)] * settings.layers
     torch.manual_seed(settings.seed)
     network = mlp([inputs, *hidden, fitting.values], settings.dropout)
+    epoch = math.ceil(len(fitting) / settings.batch_size)
     plain = Recipe(
         settings.batch_size,
         settings.learning_rate,
@@ -63,6 +68,7 @@ def fit_paper_mlp(fitting: Sample, validation: Sample, kit: Kit) -> Predictor:
         memory=1,
         least_gain=0,
         checks=1,
+        least_stretch=min(_RAW_STEPS_BETWEEN_CHECKS, _RAW_EPOCHS_BETWEEN_CHECKS * epoch),
     )
     return fit_network(network, fitting, validation, kit, plain)
 
@@ -85,7 +91,8 @@ def fit_network(
     averaged = [] if network is learner else list(network.parameters())
 
     batches = enumerate(islice(_batches(len(x), recipe.batch_size, device), settings.max_steps), 1)
-    check_every = max(_MIN_STEPS_BETWEEN_CHECKS, len(x) // (3 * recipe.batch_size))
+    third_of_epoch = len(x) // (3 * recipe.batch_size)
+    check_every = max(_MIN_STEPS_BETWEEN_CHECKS, recipe.least_stretch, third_of_epoch)
     patience = settings.patience * recipe.checks
     best_state, best_score, best_loss, waited = network.state_dict(), -math.inf, math.inf, 0
     while waited < patience and (stretch := list(islice(batches, check_every))):

@@ -138,7 +138,7 @@ class ProbeSpec(Spec):
     rule = "probe"
     shelf = ModelSpec.shelf
 
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     model: ModelSpec
     probes: ProbeSettings
 
