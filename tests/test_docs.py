@@ -10,7 +10,7 @@ from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS
 from unleak.study.schema import Study
-from unleak.study.settings.probes import ProbeSettings
+from unleak.study.settings.probes import ProbeSettings, ReplicationSettings
 from unleak.study.settings.training import TrainingSettings
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -45,7 +45,14 @@ def test_the_example_audit_finds_its_leak():
 
 @pytest.mark.parametrize(
     "settings",
-    [Config, Study, TrainingSettings, ProbeSettings, *sorted(COMPONENTS, key=str)],
+    [
+        Config,
+        Study,
+        TrainingSettings,
+        ProbeSettings,
+        ReplicationSettings,
+        *sorted(COMPONENTS, key=str),
+    ],
 )
 def test_every_setting_is_documented(settings):
     assert set(settings.model_fields) <= set(

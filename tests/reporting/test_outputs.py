@@ -8,7 +8,16 @@ import pandas as pd
 import pytest
 
 from unleak.reporting.correlate import correlate
-from unleak.reporting.figures import covariance, dynamics, frontier, projection, tradeoff, training
+from unleak.reporting.figures import (
+    ablation,
+    covariance,
+    dynamics,
+    frontier,
+    projection,
+    sensitivity,
+    tradeoff,
+    training,
+)
 from unleak.reporting.figures.job import draw_figure
 from unleak.reporting.report import write_report
 from unleak.reporting.tabulate import tabulate
@@ -22,7 +31,8 @@ FORMULA = "=1+1"
 
 def produce(workshop, regularizers, training=None, **settings):
     training = {"steps": 30} | (training or {})
-    grid = workshop.plan(regularizers, training, probes={"max_steps": 10, "width": 8}, **settings)
+    probes = {"max_steps": 10, "width": 8} | settings.pop("probes", {})
+    grid = workshop.plan(regularizers, training, probes=probes, **settings)
     for entry in grid.entries:
         workshop.make(entry.probe)
     study = StudyPaths(workshop.site.results / grid.study)
@@ -82,7 +92,7 @@ def test_the_tradeoff_figure_marks_collapsed_runs(workshop):
 
 def test_the_report_needs_no_other_file_and_holds_no_row(study):
     page = study.report.read_text()
-    assert re.findall(r'(?:src|href)="([^,]*)', page) == ["data:image/png;base64"] * len(FIGURES)
+    assert re.findall(r'(?:src|href)="([^,]*)', page) == ["data:image/png;base64"] * 7
     assert not re.search(r"group \d", page)
     assert "lower bound" in page
     assert not re.search(r"\b(private|safe)\b", re.sub(r'base64,[^"]*', "", page))
@@ -186,3 +196,20 @@ def test_a_study_of_one_model_reports(workshop, method):
     study = produce(workshop, method, weights=0.01)
     accuracy = pd.read_parquet(study.table("models"))["accuracy"].item()
     assert f"{accuracy:.3f}" in study.summary.read_text()
+
+
+def test_a_sweep_gets_heat_maps_and_stays_out_of_the_other_outputs(workshop):
+    sweep = {"entropy_weight": [0.55, 1], "prior_weight": [0.037]}
+    swept = {"name": AWKWARD, "kind": "orthogonal", "sweeps": [sweep]}
+    study = produce(workshop, ["orthogonal", swept], probes={"replication": {}})
+    assert pd.read_parquet(study.table("models"))["regularizer"].tolist() == ["orthogonal"]
+    points = pd.read_parquet(study.table("sensitivity"))
+    assert points[["sweep", "row_value"]].to_numpy().tolist() == [[AWKWARD, 0.55], [AWKWARD, 1]]
+    for axes, column in zip(sensitivity.draw(study).axes, sensitivity.PANELS, strict=True):
+        assert axes.images[0].get_array().ravel().tolist() == points[column].tolist()
+    (row,) = pd.read_parquet(study.table("orthogonal")).to_dict("records")
+    assert row["target_accuracy"] == points["target_accuracy"][0]
+    assert row["target_majority"] == 0.5
+    assert pd.isna(row["published_target"])
+    assert ablation.draw(study).axes[2].lines[0].get_xdata() == [row["leakage"]]
+    assert "Sensitivity to the settings" in study.report.read_text()

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import pearsonr
 
+from unleak.reporting import replication
 from unleak.reporting.correlate import correlation_table
 from unleak.reporting.projections import project
 from unleak.reporting.published import published_table
@@ -84,6 +85,15 @@ def test_published_figures_stand_only_beside_the_papers_own_tasks():
     assert "validation rows" in row["differences"]
     assert len(table) == 7 * 8 + 1
     assert published("demo").empty
+
+
+def test_each_ablation_meets_its_own_published_figures():
+    entries = expand(load_study(load_config({"study": "orthogonal", "seeds": 0}))).entries
+    found = {(e.task, e.regularizer): replication.published(e.probe.model) for e in entries}
+    assert found["adult", "orthogonal"] == (0.852, 0.6826)
+    assert found["yaleb", "none"] == (0.78, 0.96)
+    assert found["cifar10", "priors-only"] == (0.97, 0.10)
+    assert found["german", "same-priors"] == (0.70, 0.71)
 
 
 @pytest.mark.parametrize("scale", [1, 1e-6])

@@ -26,6 +26,7 @@ def test_a_study_plans_without_data_and_its_frozen_specs_come_back(grid_of, stud
         ({"study": "paper", "seeds": [0, 1, 2]}, 864),
         ({"study": "paper-open"}, 288),
         ({"study": "pan15"}, 22),
+        ({"study": "orthogonal"}, 280),
     ],
 )
 def test_a_study_has_its_number_of_models(grid_of, config, models):

@@ -83,7 +83,9 @@ def unbroken(workshop_in, tmp_path_factory):
     return Job(workshop_in(tmp_path_factory.mktemp("unbroken"))).run().results()
 
 
-@pytest.mark.parametrize("method", ["none", "adv", "mi", "w", "j", "fr", COUNTING, "sd"], ids=str)
+@pytest.mark.parametrize(
+    "method", ["none", "adv", "mi", "w", "j", "fr", COUNTING, "sd", "orthogonal"], ids=str
+)
 def test_every_objective_resumes_to_the_same_bytes(workshop_in, tmp_path, capsys, method):
     job = Job(workshop_in(tmp_path / "broken"), method)
     assert job.stop_after(3, SystemExit).code == 143
@@ -94,6 +96,16 @@ def test_every_objective_resumes_to_the_same_bytes(workshop_in, tmp_path, capsys
     assert resumed == [f"Resuming after step {step}." for step in (3, 12, 20)]
     assert job.results() == Job(workshop_in(tmp_path / "whole"), method).run().results()
     assert not (job.folder / "checkpoint").exists()
+
+
+def test_a_run_out_of_patience_stops_and_stays_stopped_when_it_resumes(workshop_in, tmp_path):
+    training = {"steps": 400, "evaluations": 80, "patience": 2}
+    whole = Job(workshop_in(tmp_path / "whole"), "none", training=training).run()
+    last = len(pd.read_parquet(whole.folder / "history.parquet"))
+    assert last == whole.results()[1]["outcome"]["step"] + 2 * 5 < 400
+    broken = Job(workshop_in(tmp_path / "broken"), "none", training=training)
+    broken.stop_after(last, SystemExit)
+    assert broken.run().results() == whole.results()
 
 
 def test_the_unbroken_run_has_counts_and_an_earlier_step_to_lose(unbroken):
