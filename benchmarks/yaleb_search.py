@@ -1,26 +1,21 @@
 """Settings for Yale B, from its 190 training images alone: `yaleb_search.py [KEY=VALUE ...]`.
 
 The arguments are those after Snakemake's `--config`, and a run with them must have got as far as
-`tokenize`. Each candidate trains five times, leaving out one lighting group, and is scored by how
-well a new classifier names the people in that group.
-
-No fold has unseen images of two lights, so leakage is cross-validated on the code of its own
-training images, which understates it.
+`tokenize`. Each candidate trains five times, leaving out one lighting group of each person, and new
+classifiers then read person and lighting from the images left out. The group differs from person
+to person: with one light unseen for all, no probe could be scored on it.
 """
 
 import sys
 from collections.abc import Iterator
 from itertools import product
 
-import numpy as np
 import pandas as pd
 import torch
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from unleak.cli.configured import read_config
+from unleak.probing.replication import logistic_guesses
+from unleak.probing.samples import Sample, accuracy
 from unleak.study.grid import expand
 from unleak.study.jobs import Site
 from unleak.study.loading import load_study
@@ -30,6 +25,7 @@ from unleak.training.job import build_classifier, build_objective
 from unleak.training.loop import Loop
 from unleak.training.sampler import Batches
 
+GROUPS = 5
 TRAINING: dict[str, list[float]] = {"learning_rate": [1e-3], "weight_decay": [1e-4, 5e-3]}
 METHOD: dict[str, list[float]] = {
     "entropy_weight": [1, 10],
@@ -58,25 +54,22 @@ def changed(spec: ModelSpec, candidate: dict[str, float]) -> ModelSpec:
     return ModelSpec(**dict(spec) | {"training": training, "regularizer": method})
 
 
-def fold(spec: ModelSpec, site: Site, lighting: int) -> dict[str, float]:
+def fold(spec: ModelSpec, site: Site, turn: int) -> dict[str, float]:
     corpus = Corpus(site.folder(spec.tokens), torch.device("cpu"))
-    all_rows = corpus.split("train")
-    left_out = corpus.attribute[all_rows] == lighting
-    corpus.rows.loc[all_rows[left_out], "split"] = "left out"
-    torch.manual_seed(lighting)
+    rows = corpus.split("train")
+    columns = {"person": corpus.label[rows], "lighting": corpus.attribute[rows]}
+    out = (columns["person"] + columns["lighting"]) % GROUPS == turn
+    corpus.rows.loc[rows[out], "split"] = "left out"
+    torch.manual_seed(turn)
     model = build_classifier(spec, site, corpus)
-    batches = Batches(corpus, "train", spec.training, [lighting])
-    Loop(build_objective(spec, model, corpus), batches, spec.training).run(
-        lambda step: None, lambda: False
-    )
-    code = model.embed(corpus, all_rows).sampled
+    batches = Batches(corpus, "train", spec.training, [turn])
+    loop = Loop(build_objective(spec, model, corpus), batches, spec.training)
+    loop.run(lambda step: None, lambda: False)
+    code = model.embed(corpus, rows).sampled
     assert code is not None
-    person, light = corpus.label[all_rows], corpus.attribute[all_rows]
-    logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    logistic.fit(code[~left_out], person[~left_out])
     return {
-        "person": logistic.score(code[left_out], person[left_out]),
-        "lighting": np.mean(cross_val_score(logistic, code[~left_out], light[~left_out], cv=4)),
+        name: accuracy(truth[out], logistic_guesses(Sample(code[~out], truth[~out]), code[out]))
+        for name, truth in columns.items()
     }
 
 
@@ -87,7 +80,7 @@ def main() -> None:
     spec = next(entry.probe.model for entry in entries if entry.task == "yaleb")
     site = Site(config.results)
     for candidate in candidates():
-        folds = pd.DataFrame(fold(changed(spec, candidate), site, light) for light in range(5))
+        folds = pd.DataFrame(fold(changed(spec, candidate), site, turn) for turn in range(GROUPS))
         print(candidate, folds.mean().round(3).to_dict(), flush=True)
 
 

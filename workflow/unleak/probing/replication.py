@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from unleak.probing.mlp import Kit, fit_paper_mlp
 from unleak.probing.panel import trial_on
 from unleak.probing.rows import Rows
 from unleak.probing.samples import Codes, Mask, Sample, accuracy
 from unleak.storage.audit_records import PAPER_PROBE, Replication
+from unleak.storage.embeddings import Matrix
 from unleak.study.settings.probes import ReplicationSettings
 
 
@@ -37,13 +36,22 @@ def _predict(
         Sample(rows.vectors[part], label[part])
         for part in map(rows.within, ("train", "validation"))
     )
-    if settings.predictor_layers:
-        shape = kit.settings.model_copy(update={"width": settings.predictor_layers})
-        predict = fit_paper_mlp(fitting, validation, replace(kit, settings=shape))
-        guesses: Codes = predict(rows.vectors[scored]).argmax(axis=1)
-    else:
-        logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        guesses = logistic.fit(fitting.vectors, fitting.attribute).predict(rows.vectors[scored])
+    if not settings.predictor_layers:
+        return logistic_guesses(fitting, rows.vectors[scored])
+    shape = kit.settings.model_copy(update={"width": settings.predictor_layers})
+    predict = fit_paper_mlp(fitting, validation, replace(kit, settings=shape))
+    guesses: Codes = predict(rows.vectors[scored]).argmax(axis=1)
+    return guesses
+
+
+def logistic_guesses(fitting: Sample, vectors: Matrix) -> Codes:
+    """One scale for all dimensions: scaling each would blow up those that hold only noise."""
+    mean = fitting.vectors.mean(axis=0)
+    scale = (fitting.vectors - mean).std() or 1
+    fitted = LogisticRegression(max_iter=1000).fit(
+        (fitting.vectors - mean) / scale, fitting.attribute
+    )
+    guesses: Codes = fitted.predict((vectors - mean) / scale)
     return guesses
 
 
