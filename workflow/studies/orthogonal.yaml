@@ -9,14 +9,14 @@ encoders:
         training: {steps: 900, patience: null}  # 100 epochs
       adult:
         training: {steps: 16000}  # 40 epochs
-      yaleb:
+      yaleb:  # The published settings collapse. These are the best of a search.
         layers: [100]
         head_layers: [100, 100]
         training:
           steps: 1200  # 100 epochs
           batch_size: 16
-          learning_rate: 1.0e-4
-          weight_decay: 0.05
+          learning_rate: 0.001
+          weight_decay: 0.005
           selection: last
           patience: null
   - name: resnet
@@ -30,7 +30,7 @@ encoders:
 regularizers:
   - none
   - name: orthogonal
-    tasks: &published
+    tasks: &by_task
       german: {entropy_weight: 1, entropy_growth: 2, prior_weight: 0.01, prior_growth: 1.4}
       adult: {entropy_weight: 0.55, entropy_growth: 1.66, prior_weight: 0.037, prior_growth: 0.8}
       cifar10:
@@ -57,14 +57,15 @@ regularizers:
         width: 100
         branch_width: 100
         layers: [100, 100]
-        entropy_weight: 1
+        initial_std: 0.05
+        entropy_weight: 10
         entropy_growth: 2
-        prior_weight: 0.037
+        prior_weight: 0.0003
         prior_growth: 1.1
-  - {name: neither, kind: orthogonal, entropy: false, priors: none, tasks: *published}
-  - {name: entropy-only, kind: orthogonal, priors: none, tasks: *published}
-  - {name: priors-only, kind: orthogonal, entropy: false, tasks: *published}
-  - {name: same-priors, kind: orthogonal, priors: same, tasks: *published}
+  - {name: neither, kind: orthogonal, entropy: false, priors: none, tasks: *by_task}
+  - {name: entropy-only, kind: orthogonal, priors: none, tasks: *by_task}
+  - {name: priors-only, kind: orthogonal, entropy: false, tasks: *by_task}
+  - {name: same-priors, kind: orthogonal, priors: same, tasks: *by_task}
   - name: sensitivity
     kind: orthogonal
     tasks: [adult]
