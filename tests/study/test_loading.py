@@ -89,7 +89,7 @@ def test_training_settings_pile_up_from_defaults_to_the_encoders_own(grid_of):
         ({"tasks": [{"name": "moji", "sha256": "a" * 64}]}, "should hold `file: checksum`"),
         ({"tasks": [{"name": "moji", "sha256": {"dev": "a" * 64}}]}, 'unknown file "dev"'),
         ({"tasks": [{"name": "dial", "url": "/data"}]}, "Put local files in a mirror."),
-        ({"tasks": [{"name": "bios", "splits": {"test": 0.1}}]}, "Set only aux and seed"),
+        ({"tasks": [{"name": "bios", "splits": {"test": 0.1}}]}, "Remove test from splits"),
         ({"encoders": ["transformer"]}, "encoders[0].model: is required."),
         ({"encoders": ["../some/folder"]}, "is not a Hugging Face name"),
         ({"encoders": [{"name": "bert", "frozen": True, "top_layers": []}]}, "top_layers is empty"),
