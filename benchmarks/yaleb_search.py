@@ -4,23 +4,30 @@ The arguments are those after Snakemake's `--config`, and a run with them must h
 `tokenize`. Each candidate trains five times, leaving out one lighting group of each person, and new
 classifiers then read person and lighting from the images left out. The group differs from person
 to person: with one light unseen for all, no probe could be scored on it.
+
+Naming a person under a light that it never saw them in is too hard to rank candidates by. So `fit`
+is the same score on a second sample of the training images, after training on all 190. We took the
+lowest `lighting` with a `fit` of 0.85 or more.
 """
 
 import sys
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
 import pandas as pd
 import torch
 
 from unleak.cli.configured import read_config
 from unleak.probing.replication import logistic_guesses
 from unleak.probing.samples import Sample, accuracy
+from unleak.storage.embeddings import Matrix
 from unleak.study.grid import expand
 from unleak.study.jobs import Site
 from unleak.study.loading import load_study
 from unleak.study.specs import ModelSpec
 from unleak.training.corpus import Corpus
+from unleak.training.inputs import Indices
 from unleak.training.job import build_classifier, build_objective
 from unleak.training.loop import Loop
 from unleak.training.sampler import Batches
@@ -54,23 +61,36 @@ def changed(spec: ModelSpec, candidate: dict[str, float]) -> ModelSpec:
     return ModelSpec(**dict(spec) | {"training": training, "regularizer": method})
 
 
+def sampled_code(spec: ModelSpec, site: Site, corpus: Corpus, rows: Indices, seed: int) -> Matrix:
+    torch.manual_seed(seed)
+    model = build_classifier(spec, site, corpus)
+    batches = Batches(corpus, "train", spec.training, [seed])
+    loop = Loop(build_objective(spec, model, corpus), batches, spec.training)
+    loop.run(lambda step: None, lambda: False)
+    code = model.embed(corpus, rows).sampled
+    assert code is not None
+    return code
+
+
 def fold(spec: ModelSpec, site: Site, turn: int) -> dict[str, float]:
     corpus = Corpus(site.folder(spec.tokens), torch.device("cpu"))
     rows = corpus.split("train")
     columns = {"person": corpus.label[rows], "lighting": corpus.attribute[rows]}
     out = (columns["person"] + columns["lighting"]) % GROUPS == turn
     corpus.rows.loc[rows[out], "split"] = "left out"
-    torch.manual_seed(turn)
-    model = build_classifier(spec, site, corpus)
-    batches = Batches(corpus, "train", spec.training, [turn])
-    loop = Loop(build_objective(spec, model, corpus), batches, spec.training)
-    loop.run(lambda step: None, lambda: False)
-    code = model.embed(corpus, rows).sampled
-    assert code is not None
+    code = sampled_code(spec, site, corpus, rows, turn)
     return {
         name: accuracy(truth[out], logistic_guesses(Sample(code[~out], truth[~out]), code[out]))
         for name, truth in columns.items()
     }
+
+
+def fit(spec: ModelSpec, site: Site) -> float:
+    corpus = Corpus(site.folder(spec.tokens), torch.device("cpu"))
+    rows = corpus.split("train")
+    first, second = np.split(sampled_code(spec, site, corpus, np.tile(rows, 2), seed=0), 2)
+    person = corpus.label[rows]
+    return accuracy(person, logistic_guesses(Sample(first, person), second))
 
 
 def main() -> None:
@@ -80,8 +100,9 @@ def main() -> None:
     spec = next(entry.probe.model for entry in entries if entry.task == "yaleb")
     site = Site(config.results)
     for candidate in candidates():
-        folds = pd.DataFrame(fold(changed(spec, candidate), site, turn) for turn in range(GROUPS))
-        print(candidate, folds.mean().round(3).to_dict(), flush=True)
+        model = changed(spec, candidate)
+        scores = pd.DataFrame(fold(model, site, turn) for turn in range(GROUPS))
+        print(candidate, scores.assign(fit=fit(model, site)).mean().round(3).to_dict(), flush=True)
 
 
 if __name__ == "__main__":
