@@ -213,3 +213,10 @@ def test_a_sweep_gets_heat_maps_and_stays_out_of_the_other_outputs(workshop):
     assert pd.isna(row["published_target"])
     assert ablation.draw(study).axes[2].lines[0].get_xdata() == [row["leakage"]]
     assert "Sensitivity to the settings" in study.report.read_text()
+
+
+def test_tasks_with_different_methods_share_the_figures(workshop):
+    tasks = ["person-era", {"name": "again", "kind": "person-era"}]
+    study = produce(workshop, ["w", {"name": "j", "tasks": "again"}], tasks=tasks, weights=0.01)
+    titles = [axes.get_title() for axes in dynamics.draw(study).axes if axes.get_visible()]
+    assert titles == ["w", "", "w", "j", "", ""]

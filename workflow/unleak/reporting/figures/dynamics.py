@@ -44,7 +44,7 @@ def draw(paths: StudyPaths) -> Figure:
         ).subplots(squeeze=False, sharex=True)
         figure.text(0.5, top - 0.25 / height, f"{task}, {encoder}", ha="center", weight="bold")
         methods = setting.groupby("regularizer", sort=False)
-        for panels, (name, runs) in zip(grid.T, methods, strict=True):
+        for panels, (name, runs) in zip(grid.T, methods, strict=False):
             weights = sorted(runs["weight"].unique(), reverse=True)
             for weight, dashes in zip(weights, cycle(_LARGEST_WEIGHT_FIRST)):
                 look = {"color": styles[str(name)].colour, "linestyle": dashes, "linewidth": 1.1}
@@ -58,6 +58,8 @@ def draw(paths: StudyPaths) -> Figure:
             panels[0].set_title(str(name))
             panels[0].legend(fontsize=7, loc="upper right", labelspacing=0.1)
             panels[-1].set_xlabel("step")
+        for unused in grid[:, len(methods) :].flat:
+            unused.set_visible(False)
         for axes, title in zip(grid[:, 0], ROWS.values(), strict=True):
             axes.set_ylabel(title)
     return figure
