@@ -47,7 +47,7 @@ def _answer(audit: Audit) -> Iterator[str]:
     if audit.leakage_pooled is not None:
         yield f"From all rows of a group together, a probe reads {score(audit.leakage_pooled)}."
     if audit.collapsed:
-        yield "The classifier is collapsed: it does no better than guessing the commonest label."
+        yield "The classifier is collapsed: it does not clearly beat guessing the commonest label."
 
 
 def require_writable(folder: Path) -> None:

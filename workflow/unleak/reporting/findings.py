@@ -129,7 +129,7 @@ def cautions(models: pd.DataFrame) -> Iterator[str]:
         if row["status"] == "diverged":
             yield f"{name}: diverged at step {row['step']}."
         if row["status"] == "collapsed":
-            yield f"{name}: collapsed, as it does no better than guessing the commonest label."
+            yield f"{name}: collapsed, as it does not clearly beat guessing the commonest label."
         if row["skipped_penalties"]:
             yield f"{name}: the penalty was skipped in {row['skipped_penalties']} batches."
         if row["partial_penalties"]:
