@@ -13,7 +13,8 @@ regularizers:
     layers: [256, 128]
     tasks:
       cifar10: {entropy_weight: 1, entropy_growth: 1, prior_weight: 0.063, prior_growth: 1.7}
-      cifar100: {entropy_weight: 0.1, entropy_growth: 1.67, prior_weight: 0.0325, prior_growth: 1.2}
+      # With the published prior_weight of 0.0325, this short run collapses.
+      cifar100: {entropy_weight: 0.1, entropy_growth: 1.67, prior_weight: 0.001, initial_std: 0.05}
 
 seeds: [0]
 
