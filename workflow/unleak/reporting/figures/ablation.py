@@ -15,7 +15,7 @@ from unleak.study.paths import StudyPaths
 PANELS = {
     "target_accuracy": ("Target accuracy", "published_target", "target_majority"),
     "sensitive_accuracy": (
-        "Sensitive accuracy, as published",
+        "Sensitive accuracy",
         "published_sensitive",
         "sensitive_majority",
     ),
