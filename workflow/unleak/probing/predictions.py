@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from unleak.probing.rows import Rows
-from unleak.probing.samples import Codes, accuracy, balanced_accuracy, count_pairs
+from unleak.probing.samples import Codes, accuracy, balanced_accuracy, count_pairs, majority_rate
 
 FIGURES = ("accuracy", "balanced_accuracy", "macro_f1", "tpr_gap", "parity_gap")
 _EMPTY_CELLS_SHOWN = 3
@@ -14,7 +14,7 @@ _EMPTY_CELLS_SHOWN = 3
 
 def is_collapsed(labels: Codes, guesses: Codes) -> bool:
     """Whether guesses fail to beat the commonest label's rate by two standard errors."""
-    majority = np.bincount(labels).max() / len(labels)
+    majority = majority_rate(labels)
     margin = 2 * math.sqrt(majority * (1 - majority) / len(labels))
     return bool(accuracy(labels, guesses) <= majority + margin)
 

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from unleak.probing.mlp import Kit, fit_paper_mlp
 from unleak.probing.panel import trial_on
 from unleak.probing.rows import Rows
-from unleak.probing.samples import Codes, Mask, Sample, accuracy
+from unleak.probing.samples import Codes, Mask, Sample, accuracy, majority_rate
 from unleak.storage.audit_records import PAPER_PROBE, Replication
 from unleak.storage.embeddings import Matrix
 from unleak.study.settings.probes import ReplicationSettings
@@ -23,8 +22,8 @@ def replicate(rows: Rows, settings: ReplicationSettings, kit: Kit) -> Replicatio
     return Replication(
         target_accuracy=accuracy(label[scored], _predict(rows, label, scored, settings, kit)),
         sensitive_accuracy=probe.summary().accuracy,
-        target_majority=_majority(label[scored]),
-        sensitive_majority=_majority(rows.attribute.codes[scored]),
+        target_majority=majority_rate(label[scored]),
+        sensitive_majority=majority_rate(rows.attribute.codes[scored]),
         scored_rows=int(scored.sum()),
     )
 
@@ -53,7 +52,3 @@ def logistic_guesses(fitting: Sample, vectors: Matrix) -> Codes:
     )
     guesses: Codes = fitted.predict((vectors - mean) / scale)
     return guesses
-
-
-def _majority(codes: Codes) -> float:
-    return float(np.bincount(codes).max() / len(codes))

@@ -43,6 +43,11 @@ def accuracy(truth: Codes, guess: Codes) -> float:
     return float(np.mean(truth == guess))
 
 
+def majority_rate(codes: Codes) -> float:
+    """The accuracy of always guessing the commonest value."""
+    return float(np.bincount(codes).max() / len(codes))
+
+
 def balanced_accuracy(truth: Codes, guess: Codes) -> float:
     """Mean recall over the values that occur."""
     return float(np.average(truth == guess, weights=balancing_weights(truth)))
