@@ -28,7 +28,7 @@ from unleak.study.loading import load_study
 from unleak.study.specs import ModelSpec
 from unleak.training.corpus import Corpus
 from unleak.training.inputs import Indices
-from unleak.training.job import build_classifier, build_objective
+from unleak.training.job import build_objective, model_for
 from unleak.training.loop import Loop
 from unleak.training.sampler import Batches
 
@@ -63,7 +63,7 @@ def changed(spec: ModelSpec, candidate: dict[str, float]) -> ModelSpec:
 
 def sampled_code(spec: ModelSpec, site: Site, corpus: Corpus, rows: Indices, seed: int) -> Matrix:
     torch.manual_seed(seed)
-    model = build_classifier(spec, site, corpus)
+    model = model_for(spec, site, corpus)
     batches = Batches(corpus, "train", spec.training, [seed])
     loop = Loop(build_objective(spec, model, corpus), batches, spec.training)
     loop.run(lambda step: None, lambda: False)
@@ -73,7 +73,7 @@ def sampled_code(spec: ModelSpec, site: Site, corpus: Corpus, rows: Indices, see
 
 
 def fold(spec: ModelSpec, site: Site, turn: int) -> dict[str, float]:
-    corpus = Corpus(site.folder(spec.tokens), torch.device("cpu"))
+    corpus = Corpus.read(site.folder(spec.tokens), torch.device("cpu"))
     rows = corpus.split("train")
     columns = {"person": corpus.label[rows], "lighting": corpus.attribute[rows]}
     out = (columns["person"] + columns["lighting"]) % GROUPS == turn
@@ -86,7 +86,7 @@ def fold(spec: ModelSpec, site: Site, turn: int) -> dict[str, float]:
 
 
 def fit(spec: ModelSpec, site: Site) -> float:
-    corpus = Corpus(site.folder(spec.tokens), torch.device("cpu"))
+    corpus = Corpus.read(site.folder(spec.tokens), torch.device("cpu"))
     rows = corpus.split("train")
     first, second = np.split(sampled_code(spec, site, corpus, np.tile(rows, 2), seed=0), 2)
     person = corpus.label[rows]

@@ -6,6 +6,7 @@ dependencies:
   - pip
   - pip:
       - charset-normalizer==3.5.3
+      - concept-erasure==0.2.4
       - filelock==4.7.0
       - geomloss==0.3.1
       - huggingface_hub==2.8.0

@@ -35,7 +35,7 @@ def corpus_of(bench, task, **encoder):
     site = Site(bench.root / "results")
     bench.record.write(site.folder(spec.data) / "record.json")
     tokenize(spec, site).write(site.folder(spec) / "record.json")
-    return Corpus(site.folder(spec), torch.device("cpu"))
+    return Corpus.read(site.folder(spec), torch.device("cpu"))
 
 
 def inputs(corpus, split):

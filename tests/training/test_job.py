@@ -26,8 +26,8 @@ def train(workshop, *arguments, shape=None, **study):
 
 
 def assert_weights_give_the_embeddings(workshop, spec, folder):
-    corpus = Corpus(workshop.site.folder(spec.tokens), torch.device("cpu"))
-    model = job.build_classifier(spec, workshop.site, corpus)
+    corpus = Corpus.read(workshop.site.folder(spec.tokens), torch.device("cpu"))
+    model = job.model_for(spec, workshop.site, corpus)
     model.load_state_dict(load_file(folder / "weights.safetensors"), strict=False)
     stored = Embeddings.read(folder / "embeddings.parquet")
     rows = np.searchsorted(corpus.rows["row"], stored.rows["row"])
@@ -94,7 +94,7 @@ def test_none_keeps_its_most_accurate_step(workshop):
 def test_the_nested_loop_keeps_aux_rows_from_the_encoder(workshop, monkeypatch):
     """Algorithm 2: ψ and the head learn on aux rows, and the encoder alone on training rows."""
     events, models = [], []
-    batch, descend, build = Corpus.batch, Optimizer.descend, job.build_classifier
+    batch, descend, build = Corpus.batch, Optimizer.descend, job.model_for
 
     def spy_on_batch(corpus, rows):
         if models[0].training:
@@ -109,7 +109,7 @@ def test_the_nested_loop_keeps_aux_rows_from_the_encoder(workshop, monkeypatch):
         events.append(moved or {"adversary"})
         return norm
 
-    monkeypatch.setattr(job, "build_classifier", lambda *a: models.append(build(*a)) or models[0])
+    monkeypatch.setattr(job, "model_for", lambda *a: models.append(build(*a)) or models[0])
     monkeypatch.setattr(Corpus, "batch", spy_on_batch)
     monkeypatch.setattr(Optimizer, "descend", spy_on_descend)
     train(workshop, {"name": "adv", "inner_steps": 2}, training=SHORT)

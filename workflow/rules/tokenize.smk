@@ -18,3 +18,26 @@ rule tokenize:
         "tokenize {wildcards.id}"
     shell:
         "{params.job:q} tokenize {output.done:q} > {log:q} 2>&1"
+
+
+rule encode:
+    """Run a frozen encoder over one task, once for all of its models."""
+    input:
+        plan.inputs("encode"),
+    output:
+        done=plan.output("encode"),
+    log:
+        plan.log("encode"),
+    wildcard_constraints:
+        id=plan.unfinished("encode"),
+    threads: 8
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("encode"),
+    params:
+        job=plan.job,
+    message:
+        "encode {wildcards.id}"
+    shell:
+        "{params.job:q} encode {output.done:q} > {log:q} 2>&1"

@@ -20,3 +20,25 @@ rule train:
     shell:
         # A shell in between would die of SIGTERM, and end the job before it has saved.
         "exec {params.job:q} train {output.done:q} > {log:q} 2>&1"
+
+
+rule erase:
+    """Fit an eraser and a new head on the stored embeddings of a `none` model."""
+    input:
+        plan.inputs("erase"),
+    output:
+        done=plan.output("erase"),
+    log:
+        plan.log("erase"),
+    wildcard_constraints:
+        id=plan.unfinished("erase"),
+    conda:
+        ENVIRONMENT
+    resources:
+        **plan.resources("erase"),
+    params:
+        job=plan.job,
+    message:
+        "erase {wildcards.id}"
+    shell:
+        "{params.job:q} erase {output.done:q} > {log:q} 2>&1"

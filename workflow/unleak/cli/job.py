@@ -28,7 +28,9 @@ STORE_JOBS = {
     "fetch_model": "unleak.data.pretrained:fetch_model",
     "prepare": "unleak.data.prepare:prepare",
     "tokenize": "unleak.data.tokens:tokenize",
+    "encode": "unleak.training.encoding:encode",
     "train": "unleak.training.job:train",
+    "erase": "unleak.training.erasing:erase",
     "probe": "unleak.probing.job:probe",
 }
 STUDY_JOBS = {

@@ -15,6 +15,7 @@ from charset_normalizer import from_bytes
 from unleak.data import tweets
 from unleak.data.dataset import Rows, unreadable
 from unleak.errors import InputError, unknown
+from unleak.storage.embeddings import OTHER_LABEL
 from unleak.study.checksums import files_in
 from unleak.study.settings.tasks import PanSettings
 
@@ -66,6 +67,8 @@ class Pan:
         rows = Rows(
             pd.DataFrame(records, columns=["text", "label", "attribute", "group"]), +dropped
         )
+        if settings.other_label:
+            rows.table[OTHER_LABEL] = rows.table["text"].map(tweets.link)
         return rows.keep(rows.table["text"].map(tweets.is_long_enough), tweets.TOO_SHORT)
 
 

@@ -6,6 +6,7 @@ from unleak.data.dataset import IMAGE, Dataset, Rows
 from unleak.data.splits import assign_splits
 from unleak.errors import InputError
 from unleak.storage.data_records import Cell, DataRecord
+from unleak.storage.embeddings import OTHER_LABEL
 from unleak.storage.parquet import write_frame
 from unleak.study.jobs import Site
 from unleak.study.paths import ROWS
@@ -25,7 +26,8 @@ def prepare(spec: DataSpec, site: Site) -> DataRecord:
 def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
     rows = split_rows(rows, spec.task)
     # Rows without groups get a column of nulls.
-    described = rows.table.reindex(columns=["group", *CELL]).astype("str")
+    further = [OTHER_LABEL] if OTHER_LABEL in rows.table else []
+    described = rows.table.reindex(columns=["group", *CELL, *further]).astype("str")
     table = rows.table[rows.content].join(described).rename_axis("row").reset_index()
     write_frame(site.folder(spec) / ROWS, table)
     return _describe(rows, spec.fingerprint)

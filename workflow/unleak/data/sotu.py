@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from unleak.data.dataset import Rows
+from unleak.storage.embeddings import OTHER_LABEL
 from unleak.study.settings.tasks import SotuSettings
 
 PARTIES = ("Democratic", "Republican")
@@ -31,6 +32,7 @@ _SENTENCE_END = re.compile(
 _FIRST_PERSON = re.compile(
     r"\b(?:(?i:we|our|my|me)|[Uu]s|(?<!War )I(?!\.[A-Z]))(?:['’](?:m|re|ve|ll|d))?\b ?"
 )
+_MODAL = re.compile(r"\b(?:will|shall|must|should|would|can|could|may|might)\b")
 
 
 class StateOfTheUnion:
@@ -59,6 +61,8 @@ class StateOfTheUnion:
             table["person"] = spoken_in_first_person.map({True: "first person", False: "other"})
             table["text"] = table["text"].map(without_first_person)
         table = table.assign(label=table[settings.label], attribute=table[settings.attribute])
+        if settings.other_label:
+            table[OTHER_LABEL] = ["modal" if _MODAL.search(t) else "other" for t in table["text"]]
         rows = Rows(table).keep(table["party"].isin(PARTIES), "neither Democratic nor Republican")
         # Counted after the removal, or a text of five words would give its label away.
         words = rows.table["text"].str.split().map(len)

@@ -33,6 +33,10 @@ def mention(tweet: str) -> str:
     return "mention" if _MENTION.search(tweet) else "no mention"
 
 
+def link(tweet: str) -> str:
+    return "link" if re.search("https?://", tweet) else "no link"
+
+
 def clean(tweet: str, mentions_become: str) -> str:
     """Remove all that defines either label."""
     text = _EMOJI.sub(" ", _MENTION.sub(f" {mentions_become} ", tweet))

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from unleak.data.dataset import FEATURE, Rows, unreadable
+from unleak.storage.embeddings import OTHER_LABEL
+from unleak.study.settings.feature_tasks import AdultSettings
 
 _ADULT = (
     *("age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation"),
@@ -36,7 +38,7 @@ _SEXES = {"A91": "male", "A92": "female", "A93": "male", "A94": "male", "A95": "
 
 
 class Adult:
-    def read(self, files: Mapping[str, Path], settings: object) -> Rows:
+    def read(self, files: Mapping[str, Path], settings: AdultSettings) -> Rows:
         parts = []
         for name, split in (("adult.data", "train"), ("adult.test", "test")):
             path = files[name]
@@ -44,7 +46,11 @@ class Adult:
             label = _decode(table.pop("income"), _INCOMES, path)
             sex = _decode(table["sex"], {"Female": "female", "Male": "male"}, path)
             parts.append(table.add_prefix(FEATURE).assign(label=label, attribute=sex, split=split))
-        return Rows(pd.concat(parts, ignore_index=True))
+        whole = pd.concat(parts, ignore_index=True)
+        if settings.other_label:
+            is_private = whole[f"{FEATURE}workclass"] == "Private"
+            whole[OTHER_LABEL] = is_private.map({True: "private", False: "other"})
+        return Rows(whole)
 
 
 class German:

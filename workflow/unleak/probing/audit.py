@@ -28,6 +28,7 @@ from unleak.probing.panel import (
 from unleak.probing.pooling import pooled_leakage
 from unleak.probing.predictions import judge_predictions
 from unleak.probing.rows import Rows
+from unleak.probing.survival import other_label_figures
 from unleak.probing.verdict import decide, label_floor
 from unleak.probing.within import leakage_within, untested
 from unleak.storage.audit_records import PAPER_PROBE, Audit, LabelLeakage, Leakage
@@ -151,7 +152,7 @@ def _context(trial: Trial, attempts: Sequence[Attempt], kit: Kit) -> dict[str, A
         figures["leakage_scores"] = strongest(of_scores).test.score
     if rows.attribute_follows_group:
         figures |= _with_bounds("leakage_pooled", pooled_leakage(trial, attempts, kit))
-    return figures
+    return figures | other_label_figures(trial, kit)
 
 
 def _worst_label(within: Sequence[LabelLeakage]) -> dict[str, Any]:

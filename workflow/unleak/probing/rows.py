@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from unleak.errors import InputError
 from unleak.probing.samples import Codes, Mask, count_pairs
 from unleak.storage.data_records import Cell
-from unleak.storage.embeddings import Matrix
+from unleak.storage.embeddings import OTHER_LABEL, Matrix
 
 MIN_ROWS = 100
 MIN_ROWS_IN_A_SPLIT = 2
@@ -41,6 +41,8 @@ class Rows:
     scores: Matrix | None
     sampled: Matrix | None = None
     """A draw from a stochastic encoder, whose means are `vectors`."""
+    other_label: Column | None = None
+    """A harmless second label. Its code is −1 where a row has none."""
 
     @classmethod
     def of(
@@ -60,6 +62,7 @@ class Rows:
             group=Column.of(table["group"]).codes if grouped else None,
             scores=scores,
             sampled=sampled,
+            other_label=Column.of(table[OTHER_LABEL]) if OTHER_LABEL in table else None,
         )
         rows._require_enough()
         return rows

@@ -5,13 +5,13 @@ from torch.nn.functional import cross_entropy
 
 from unleak.networks import mlp
 from unleak.regularizers.base import LearnedPenalty
-from unleak.study.settings.regularizers import AdversarySettings
+from unleak.study.settings.regularizers import ReversalSettings
 
 
 class Adversary(LearnedPenalty):
     """Minus the cross-entropy of a classifier that learns to read the attribute."""
 
-    def __init__(self, settings: AdversarySettings, width: int, values: int) -> None:
+    def __init__(self, settings: ReversalSettings, width: int, values: int) -> None:
         super().__init__()
         self.classifier = mlp([width, *settings.layers, values])
 

@@ -9,9 +9,11 @@ from unleak.study.registry import REGULARIZERS
 from unleak.study.settings.base import explained
 from unleak.study.settings.regularizers import (
     AdversarySettings,
+    EraserSettings,
     MeasureSettings,
     OrthogonalSettings,
     RegularizerSettings,
+    ReweightingSettings,
     UserRegularizerSettings,
 )
 from unleak.study.user_classes import build, load_class, place
@@ -22,19 +24,19 @@ def regularizer(
 ) -> Penalty:
     """The regulariser `name` as a torch module: `penalty(z, s)` is a scalar.
 
-    `options` are its settings, as in a study file. `adv`, `mi` and `mine` have networks of their
-    own, and need the embedding's `width` and the number of attribute `values`.
+    `options` are its settings, as in a study file. Those that have networks of their own, such as
+    `adv`, need the embedding's `width` and the number of attribute `values`.
     """
     if REGULARIZERS.lookup(name) is None:
         raise InputError(unknown("regularizer", name, REGULARIZERS.names))
     with explained(f'regularizer "{name}"'):
         settings = REGULARIZERS.parse({"name": name, **options})
-    if isinstance(settings, OrthogonalSettings):
+    if isinstance(settings, OrthogonalSettings | EraserSettings | ReweightingSettings):
         raise InputError(
             f'"{name}" changes the model and is no penalty on its own. Name it in a study.'
         )
-    if settings.tasks or settings.sweeps:
-        raise InputError(f'regularizer "{name}": tasks and sweeps belong in a study.')
+    if given := [key for key in ("tasks", "sweeps", "encoder", "ramp") if options.get(key)]:
+        raise InputError(f'regularizer "{name}": {" and ".join(given)} can be set in a study only.')
     return build_penalty(settings, width, values)
 
 

@@ -13,6 +13,14 @@ MIN_ROWS = 2
 """An unbiased variance or MMD needs two rows of each side."""
 
 
+def require_batch(z: Tensor, s: Tensor) -> None:
+    if z.ndim != 2 or s.shape != z.shape[:1]:
+        raise InputError(
+            "A penalty takes embeddings (n, d) and an attribute (n,), "
+            f"not {tuple(z.shape)} and {tuple(s.shape)}."
+        )
+
+
 class SimilarityMeasure(Penalty):
     """The mean of `between` over all pairs of attribute values: with two, the paper's formula."""
 
@@ -25,11 +33,7 @@ class SimilarityMeasure(Penalty):
         raise NotImplementedError
 
     def forward(self, z: Tensor, s: Tensor, label: Tensor | None = None) -> Tensor:
-        if z.ndim != 2 or s.shape != z.shape[:1]:
-            raise InputError(
-                "A penalty takes embeddings (n, d) and an attribute (n,), "
-                f"not {tuple(z.shape)} and {tuple(s.shape)}."
-            )
+        require_batch(z, s)
         # Half precision makes the Sinkhorn divergence wrong by a factor of two, or NaN.
         z = z.to(torch.promote_types(z.dtype, torch.float32))
         pairs, compared_rows = [], 0

@@ -27,7 +27,7 @@ def choose_weights(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame
             for name in setting["regularizer"].unique()
         ]
     figures = [*SCORES, "leakage_within", "tpr_gap"]
-    numbers = ["weight", "seeds", *figures, *(f"{column}_sd" for column in figures)]
+    numbers = ["weight", "width", "seeds", *figures, *(f"{column}_sd" for column in figures)]
     table = pd.DataFrame(rows, columns=[*METHOD, *numbers, "verdict", "note"])
     return table.astype(dict.fromkeys(numbers, float) | {"seeds": "Int64"})
 

@@ -38,6 +38,8 @@ AUDIT_FIGURES = [
     "leakage_shuffled",
     "auc",
     "compression",
+    "other_label_accuracy",
+    "other_label_chance",
     "balanced_accuracy",
     "validation_balanced_accuracy",
     "macro_f1",

@@ -47,6 +47,8 @@ def answers(candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord) 
 def candidate_name(row: Row, study: StudyRecord) -> str:
     if row["regularizer"] in study.baselines:
         return f"{row['regularizer']} (no regulariser)"
+    if row["regularizer"] in study.without_weight:
+        return str(row["regularizer"])
     return f"{row['regularizer']} at λ = {format_weight(row['weight'])}"
 
 
@@ -95,8 +97,9 @@ def _baseline(candidates: pd.DataFrame, chosen: Row, study: StudyRecord) -> Iter
     others = candidates[candidates["regularizer"] != chosen["regularizer"]]
     for row in others[others["regularizer"].isin(study.baselines)].to_dict("records"):
         if pd.notna(row["leakage"]):
+            width = f" at width {row['width']:g}" * (candidates["width"].nunique() > 1)
             yield (
-                f"With no regulariser, accuracy is {score(row['accuracy'])} and leakage "
+                f"With no regulariser{width}, accuracy is {score(row['accuracy'])} and leakage "
                 f"{score(row['leakage'])}."
             )
 

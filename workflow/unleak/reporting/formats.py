@@ -96,6 +96,8 @@ def printable_candidates(table: pd.DataFrame, titles: Mapping[str, str] = SCORES
     """Each candidate's names, and the figures in `titles` with their spread over seeds."""
     texts = table[METHOD].astype(object).fillna(MISSING)
     texts["λ"] = table["weight"].map(printable_weight)
+    if "width" in table and table["width"].nunique() > 1:
+        texts["width"] = table["width"].map(printable_weight)
     for column, title in titles.items():
         texts[title] = list(map(score, table[column], table[f"{column}_sd"]))
     return texts

@@ -15,6 +15,7 @@ NO_CANDIDATE = "every model diverged or collapsed"
 _FIGURES = [*SCORES, "balanced_accuracy", "leakage_within"]
 _NUMBERS = [
     "weight",
+    "width",
     "seeds",
     *_FIGURES,
     *(f"{column}_sd" for column in _FIGURES),

@@ -13,6 +13,7 @@ from unleak.reporting.correlate import printable_correlations
 from unleak.reporting.fairness import printable_fairness
 from unleak.reporting.findings import Answer, answers, candidate_name, cautions
 from unleak.reporting.formats import MISSING, UNDEFINED, interval, plain_text, score
+from unleak.reporting.frontier import printable_frontier
 from unleak.reporting.pages import LIMITS, render
 from unleak.reporting.published import printable_published
 from unleak.reporting.replication import NOTES, printable_replication
@@ -39,6 +40,7 @@ def write_report(output: Path) -> None:
     published = read_frame(paths.table("published"))
     tables = {
         "best": printable_weights(best),
+        "frontier": printable_frontier(read_frame(paths.table("frontier"))),
         "published": printable_published(published),
         "orthogonal": printable_replication(read_frame(paths.table("orthogonal"))),
         "fairness": printable_fairness(read_frame(paths.table("fairness"))),

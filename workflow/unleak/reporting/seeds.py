@@ -12,7 +12,7 @@ def over_seeds(models: pd.DataFrame) -> pd.DataFrame:
 
     A candidate is `sound` unless a seed diverged or collapsed: its other seeds would flatter it.
     """
-    figures = ["accuracy", "validation_accuracy", "chance", *AUDIT_FIGURES]
+    figures = ["accuracy", "validation_accuracy", "chance", "width", *AUDIT_FIGURES]
     groups = models.assign(sound=models["status"] == "ok").groupby(CANDIDATE, sort=False)
     summary = groups[figures].mean().join(groups[figures].std().add_suffix("_sd"))
     return summary.assign(

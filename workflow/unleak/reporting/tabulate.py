@@ -8,6 +8,7 @@ from unleak.reporting import tidy
 from unleak.reporting.best_weight import choose_weights, printable_weights
 from unleak.reporting.fairness import fairness_table, printable_fairness
 from unleak.reporting.formats import write_printed, write_tidy
+from unleak.reporting.frontier import frontier_table, printable_frontier
 from unleak.reporting.projections import projections_table
 from unleak.reporting.published import printable_published, published_table
 from unleak.reporting.recommendation import printable_recommendation, recommend
@@ -47,6 +48,8 @@ def tabulate(marker: Path) -> None:
     fairness = fairness_table(candidates, sorted(bios))
     write_printed(study, "recommendation", chosen, printable_recommendation(chosen))
     write_printed(study, "best_weight", best, printable_weights(best))
+    frontier = frontier_table(candidates, description)
+    write_printed(study, "frontier", frontier, printable_frontier(frontier))
     write_printed(study, "speed", speeds, printable_speeds(speeds))
     write_printed(study, "fairness", fairness, printable_fairness(fairness))
     differences = published["differences"].unique()
@@ -63,7 +66,7 @@ def tabulate(marker: Path) -> None:
 
 
 def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
-    kinds = {r.entry.regularizer: r.entry.probe.model.regularizer.kind for r in results}
+    methods = {r.entry.regularizer: r.entry.probe.model.regularizer for r in results}
     versions = defaultdict(set)
     for result in results:
         for package, version in (result.model.versions | result.probed.versions).items():
@@ -74,7 +77,10 @@ def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
         max_accuracy_loss=grid.max_accuracy_loss,
         max_leakage=grid.max_leakage,
         tolerance=grid.entries[0].probe.probes.tolerance,
-        methods=tuple(Method(name=name, kind=kind) for name, kind in kinds.items()),
+        methods=tuple(
+            Method(name=name, kind=method.kind, has_weight=method.fixed_weight is None)
+            for name, method in methods.items()
+        ),
         data={result.entry.task: result.model.tokens.data for result in results},
         versions={package: tuple(sorted(found)) for package, found in versions.items()},
     )

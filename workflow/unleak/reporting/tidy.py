@@ -32,7 +32,7 @@ _FIRST_COLUMNS = [
 
 def models_table(results: list[Result]) -> pd.DataFrame:
     table = pd.DataFrame(map(_model_row, results))
-    numbers = ["accuracy", "validation_accuracy", *AUDIT_FIGURES]
+    numbers = ["accuracy", "validation_accuracy", "width", *AUDIT_FIGURES]
     table = table.astype(dict.fromkeys(numbers, float))
     return table[[*_FIRST_COLUMNS, *table.columns.drop(_FIRST_COLUMNS)]]
 
@@ -54,6 +54,7 @@ def _model_row(result: Result) -> dict[str, Any]:
         "partial_penalties": model.partial_penalties,
         "inner_split": model.inner_split,
         "truncated_rows": model.tokens.truncated_rows,
+        "width": model.width,
         "parameters": model.parameters,
         "step_seconds": model.step_seconds,
         "epoch_seconds": model.step_seconds * training_rows / batch_size,

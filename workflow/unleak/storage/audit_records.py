@@ -80,6 +80,8 @@ class Audit(Leakage):
     leakage_shuffled: float
     auc: float
     compression: float | None = None
+    other_label_accuracy: float | None = None
+    other_label_chance: float | None = None
 
     collapsed: bool | None = None
     accuracy: float | None = None

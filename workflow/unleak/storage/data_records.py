@@ -53,3 +53,9 @@ class TokensRecord(Record):
     truncated_rows: int = 0
     features: FeaturesRecord | None = None
     """None for texts."""
+
+
+class EncodedRecord(Record):
+    parts: tuple[str, ...]
+    """Files of vectors, in the order of the rows."""
+    width: int

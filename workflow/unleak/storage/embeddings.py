@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from unleak.storage.parquet import read_table, write_table
 
 Matrix = NDArray[np.float32]
+OTHER_LABEL = "other_label"
 _SAMPLED = "embedding_sampled"
 
 

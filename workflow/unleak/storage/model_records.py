@@ -38,6 +38,8 @@ class ModelRecord(Record):
     inner_split: str | None
     """The split on which a learned regulariser trained."""
     parameters: int
+    width: int | None = None
+    """Of the embedding."""
     step_seconds: float
     device: str
     versions: dict[str, str]

@@ -8,6 +8,7 @@ from unleak.storage.records import Part, Record
 class Method(Part):
     name: str
     kind: str
+    has_weight: bool = True
 
 
 class Featured(Part):
@@ -44,3 +45,7 @@ class StudyRecord(Record):
     def baselines(self) -> list[str]:
         """What the study calls cross-entropy alone."""
         return self.named("none")
+
+    @property
+    def without_weight(self) -> list[str]:
+        return [method.name for method in self.methods if not method.has_weight]

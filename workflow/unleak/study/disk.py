@@ -10,8 +10,8 @@ from unleak.study.resources import embedding_width
 from unleak.study.settings.encoders import GruSettings, ResNetSettings, TransformerSettings
 from unleak.study.settings.regularizers import OrthogonalSettings
 from unleak.study.settings.tasks import SPLITS
-from unleak.study.settings.training import EARLY_ROWS, EVEN_SNAPSHOTS
-from unleak.study.specs import ModelSpec
+from unleak.study.settings.training import EARLY_ROWS
+from unleak.study.specs import ErasedSpec, ModelSpec
 
 _FLOAT = 4
 _BESIDE_VECTOR = 20
@@ -41,7 +41,7 @@ def model_bytes(spec: ModelSpec, results: Path) -> int:
     even = sum(min(size, training.snapshot_rows) for size in sizes.values())
     selected = sum(min(sizes[split], training.selected_rows) for split in SPLITS if split != "test")
     early = sum(step <= training.steps for step in training.early_steps)
-    rows = EVEN_SNAPSHOTS * even + selected + sizes["test"]
+    rows = training.snapshots * even + selected + sizes["test"]
     rows += early * min(sizes["validation"], EARLY_ROWS)
     codes = 2 if isinstance(spec.regularizer, OrthogonalSettings) else 1
     embeddings = rows * (_FLOAT * codes * embedding_width(spec) + _BESIDE_VECTOR)
@@ -51,6 +51,8 @@ def model_bytes(spec: ModelSpec, results: Path) -> int:
 def weights_bytes(spec: ModelSpec) -> int:
     """Of the trained weights. Every fine-tuned model is taken for bert-base-uncased."""
     encoder = spec.encoder
+    if isinstance(spec, ErasedSpec):
+        return _FLOAT * 4 * embedding_width(spec) ** 2
     if isinstance(encoder, GruSettings):
         vocabulary = _BERT_VOCABULARY if encoder.tokenizer else encoder.vocabulary_size
         hidden = encoder.hidden_width

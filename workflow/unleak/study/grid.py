@@ -7,14 +7,17 @@ from typing import Literal
 from pydantic import Field
 
 from unleak.study.fingerprint import Fingerprinted
+from unleak.study.registry import REGULARIZERS
 from unleak.study.schema import Study
 from unleak.study.settings.base import Settings
-from unleak.study.settings.encoders import EncoderSettings
-from unleak.study.settings.regularizers import RegularizerSettings
+from unleak.study.settings.encoders import EncoderSettings, TransformerSettings
+from unleak.study.settings.regularizers import EraserSettings, RegularizerSettings
 from unleak.study.settings.tasks import TaskSettings
 from unleak.study.specs import (
     DataSpec,
     DownloadSpec,
+    EncodedSpec,
+    ErasedSpec,
     ModelSpec,
     PretrainedSpec,
     ProbeSpec,
@@ -59,7 +62,7 @@ def _entries(study: Study, task: TaskSettings) -> Iterator[GridEntry]:
     probes = study.probes_of(task)
     for encoder, listed in product(study.encoders_of(task), study.regularizers_of(task)):
         for regularizer, point in listed.variants():
-            for model in _models(study, data, encoder, regularizer):
+            for model in _models(study, data, encoder.changed(listed.encoder), regularizer):
                 yield GridEntry(
                     task=task.name,
                     encoder=encoder.name,
@@ -81,10 +84,14 @@ def _models(
     regularizer: RegularizerSettings,
 ) -> Iterator[ModelSpec]:
     """`data` is by seed."""
+    if isinstance(regularizer, EraserSettings):
+        for base in _models(study, data, encoder, REGULARIZERS.parse("none")):
+            yield _erased(base, regularizer)
+        return
     tokens = {seed: _tokens(prepared, encoder) for seed, prepared in data.items()}
     repository = encoder.pretrained
     pretrained = PretrainedSpec(repository=repository, part="weights") if repository else None
-    training = study.training_of(encoder)
+    training = study.training_of(encoder, regularizer)
     if regularizer.kind == "none":
         # With no margin, selection takes the most accurate step.
         training = training.model_copy(update={"accuracy_margin": 0.0})
@@ -94,12 +101,32 @@ def _models(
         yield ModelSpec(
             tokens=tokens[seed],
             pretrained=pretrained,
+            encoded=_encoded(tokens[seed], pretrained, encoder),
             encoder=encoder,
             regularizer=regularizer,
             weight=weight,
             seed=seed,
             training=training,
         )
+
+
+def _encoded(
+    tokens: TokensSpec, pretrained: PretrainedSpec | None, encoder: EncoderSettings
+) -> EncodedSpec | None:
+    if pretrained and isinstance(encoder, TransformerSettings) and encoder.frozen:
+        return EncodedSpec(tokens=tokens, pretrained=pretrained, pooling=encoder.pooling)
+    return None
+
+
+def _erased(base: ModelSpec, eraser: EraserSettings) -> ErasedSpec:
+    head = {"steps": eraser.head_steps, "learning_rate": 3e-3, "warmup_steps": 0, "cooldown": 0.5}
+    changes = {
+        "regularizer": eraser,
+        "weight": eraser.fixed_weight,
+        "training": base.training.model_copy(update=head | {"early_steps": (), "snapshots": 0}),
+    }
+    same = {name: getattr(base, name) for name in ModelSpec.model_fields}
+    return ErasedSpec.model_validate(same | changes | {"base": base})
 
 
 def _tokens(data: DataSpec, encoder: EncoderSettings) -> TokensSpec:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import ValidationError
 
 from unleak.errors import InputError, unknown
 from unleak.study.config import Config
@@ -79,10 +80,15 @@ def _require_models(study: Study, task: TaskSettings, path: Path) -> None:
                 f'{place} cannot read the {task.content} data of "{task.name}". Use '
                 f"{' or '.join(fitting)} there, and list each encoder's own tasks under its tasks:."
             )
-        try:
-            study.training_of(encoder)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
+        for method in study.regularizers_of(task):
+            entry = f'{place} with "{method.name}"' if method.encoder else place
+            with explained(entry):
+                try:
+                    study.training_of(encoder.changed(method.encoder), method)
+                except ValidationError:
+                    raise
+                except ValueError as error:
+                    raise InputError(f"{entry}: {error}") from None
 
 
 def _find(study: str) -> Path:

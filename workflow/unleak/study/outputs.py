@@ -10,7 +10,15 @@ TIDY_TABLES = (
     "projections",
     "sensitivity",
 )
-PRINTED_TABLES = ("recommendation", "best_weight", "speed", "fairness", "published", "orthogonal")
+PRINTED_TABLES = (
+    "recommendation",
+    "best_weight",
+    "frontier",
+    "speed",
+    "fairness",
+    "published",
+    "orthogonal",
+)
 """These come as Markdown and LaTeX too."""
 
 FIGURES = {

@@ -30,6 +30,8 @@ from unleak.study.settings.feature_tasks import (
 )
 from unleak.study.settings.regularizers import (
     AdversarySettings,
+    EraserSettings,
+    InlpSettings,
     KernelSettings,
     MeasureSettings,
     MmdSettings,
@@ -37,8 +39,11 @@ from unleak.study.settings.regularizers import (
     OrthogonalSettings,
     RegularizerSettings,
     RenyiSettings,
+    ReversalSettings,
+    ReweightingSettings,
     SinkhornSettings,
     UserRegularizerSettings,
+    WhitenedMmdSettings,
 )
 from unleak.study.settings.tasks import (
     BiosSettings,
@@ -159,6 +164,12 @@ REGULARIZERS = Registry[RegularizerSettings](
         "mmd": (MmdSettings, "unleak.regularizers.mmd:Mmd"),
         "sd": (SinkhornSettings, "unleak.regularizers.sinkhorn:Sinkhorn"),
         "orthogonal": (OrthogonalSettings, "unleak.regularizers.entropy:Entropy"),
+        "wmmd": (WhitenedMmdSettings, "unleak.regularizers.whitened:WhitenedMmd"),
+        "club": (AdversarySettings, "unleak.regularizers.club:Club"),
+        "reversal": (ReversalSettings, "unleak.regularizers.adversary:Adversary"),
+        "reweight": (ReweightingSettings, "unleak.regularizers.base:NoPenalty"),
+        "leace": (EraserSettings, "unleak.regularizers.erasers:fit_leace"),
+        "inlp": (InlpSettings, "unleak.regularizers.erasers:fit_inlp"),
         "mine": (AdversarySettings, "unleak.regularizers.mine:Mine"),
         "mmd-closed-form": (KernelSettings, "unleak.regularizers.mmd:ClosedFormMmd"),
         USER_KIND: (UserRegularizerSettings, "unleak.regularizers.base:Penalty"),

@@ -13,7 +13,7 @@ from unleak.study.settings.encoders import (
     TransformerSettings,
 )
 from unleak.study.settings.regularizers import AdversarySettings, OrthogonalSettings
-from unleak.study.specs import ModelSpec, ProbeSpec, Spec
+from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Spec
 
 # Seconds of one step on a GPU (docs/results.md): of the paper's BiGRU, and of bert-base-uncased.
 _SMALL_STEP, _PRETRAINED_STEP = 0.03, 0.06
@@ -40,6 +40,8 @@ def embedding_width(model: ModelSpec) -> int:
     encoder = model.encoder
     if isinstance(model.regularizer, OrthogonalSettings):
         return model.regularizer.width
+    if encoder.width:
+        return encoder.width
     if isinstance(encoder, MlpSettings):
         return encoder.layers[-1]
     if isinstance(encoder, ResNetSettings):
@@ -53,8 +55,12 @@ def embedding_width(model: ModelSpec) -> int:
 
 def needs(spec: Spec | None, gpus: bool) -> Needs:
     """`spec` is None for the jobs that make a study's tables, figures and report."""
+    if isinstance(spec, EncodedSpec):
+        return Needs(60 if gpus else 240, memory_gb=16, gpu=gpus)
+    if isinstance(spec, ErasedSpec):
+        return Needs(memory_gb=16)
     if isinstance(spec, ModelSpec):
-        seconds = _PRETRAINED_STEP if spec.pretrained else _SMALL_STEP
+        seconds = _PRETRAINED_STEP if spec.pretrained and not spec.encoded else _SMALL_STEP
         seconds *= _NESTED_FACTOR if isinstance(spec.regularizer, AdversarySettings) else 1
         seconds *= 1 if gpus else _CPU_FACTOR
         minutes = _MINUTES_BESIDE_STEPS + _MARGIN * seconds * spec.training.steps / 60

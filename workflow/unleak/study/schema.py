@@ -74,10 +74,13 @@ class Study(Settings):
     def regularizers_of(self, task: TaskSettings) -> list[RegularizerSettings]:
         return [chosen for method in self.regularizers if (chosen := method.on(task.name))]
 
-    def training_of(self, encoder: EncoderSettings) -> TrainingSettings:
-        """The encoder's defaults, under the study's settings, under the encoder's own."""
+    def training_of(
+        self, encoder: EncoderSettings, method: RegularizerSettings
+    ) -> TrainingSettings:
+        """The defaults of both, under the study's settings, under the encoder's own."""
         training = TrainingSettings.model_validate(
             encoder.training_defaults
+            | method.training_defaults
             | self.training.model_dump(exclude_unset=True)
             | encoder.training.model_dump(exclude_unset=True)
         )

@@ -6,9 +6,9 @@ Raise a spec's `version` when a change in the code changes what its stage produc
 from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from unleak.study.fingerprint import Fingerprinted
+from unleak.study.fingerprint import AddedLater, Fingerprinted
 from unleak.study.paths import STORE, format_weight
 from unleak.study.registry import Encoder, Regularizer, Task
 from unleak.study.settings.encoders import FeatureSettings, Pretrained, TokenizerSettings
@@ -68,7 +68,7 @@ class PretrainedSpec(Spec):
 
     @property
     def slug(self) -> str:
-        return f"{self.repository.model.rpartition('/')[2]}_{self.part}"
+        return f"{self.repository.name}_{self.part}"
 
 
 class DataSpec(Spec):
@@ -109,6 +109,26 @@ class TokensSpec(Spec):
         return (self.data, self.pretrained) if self.pretrained else (self.data,)
 
 
+class EncodedSpec(Spec):
+    """What a frozen encoder makes of each text, for all models that stand on it."""
+
+    rule = "encode"
+    shelf = STORE / "encoded"
+
+    version: Literal[1] = 1
+    tokens: TokensSpec
+    pretrained: PretrainedSpec
+    pooling: Literal["mean", "cls"]
+
+    @property
+    def slug(self) -> str:
+        return f"{self.tokens.data.slug}_{self.pretrained.repository.name}"
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        return self.tokens, self.pretrained
+
+
 class ModelSpec(Spec):
     rule = "train"
     shelf = STORE / "models"
@@ -116,6 +136,7 @@ class ModelSpec(Spec):
     version: Literal[1] = 1
     tokens: TokensSpec
     pretrained: PretrainedSpec | None
+    encoded: Annotated[EncodedSpec | None, AddedLater(old=None)] = None
     encoder: Encoder
     regularizer: Regularizer
     weight: float
@@ -131,7 +152,19 @@ class ModelSpec(Spec):
 
     @property
     def inputs(self) -> tuple[Spec, ...]:
-        return (self.tokens, self.pretrained) if self.pretrained else (self.tokens,)
+        return tuple(spec for spec in (self.tokens, self.pretrained, self.encoded) if spec)
+
+
+class ErasedSpec(ModelSpec):
+    """`base` with an eraser on its embedding, and a new head. `training` is that of the head."""
+
+    rule = "erase"
+
+    base: ModelSpec
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        return (self.base,)
 
 
 class ProbeSpec(Spec):
@@ -141,7 +174,7 @@ class ProbeSpec(Spec):
     shelf = ModelSpec.shelf
 
     version: Literal[2] = 2
-    model: ModelSpec
+    model: ModelSpec | ErasedSpec
     probes: ProbeSettings
 
     @property
@@ -155,5 +188,14 @@ class ProbeSpec(Spec):
 
 STAGES: dict[str, type[Spec]] = {
     spec.rule: spec
-    for spec in (DownloadSpec, PretrainedSpec, DataSpec, TokensSpec, ModelSpec, ProbeSpec)
+    for spec in (
+        DownloadSpec,
+        PretrainedSpec,
+        DataSpec,
+        TokensSpec,
+        EncodedSpec,
+        ModelSpec,
+        ErasedSpec,
+        ProbeSpec,
+    )
 }

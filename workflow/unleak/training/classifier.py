@@ -6,14 +6,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unleak.encoders.base import Encoder
+from unleak.encoders.base import Encoder, EncoderInputs
 from unleak.encoders.gaussian import GaussianEncoder
+from unleak.encoders.projected import Erased, Projected
+from unleak.encoders.top import Top
 from unleak.networks import mlp
 from unleak.storage.embeddings import Embeddings
+from unleak.study.registry import ENCODERS
+from unleak.study.settings.encoders import EncoderSettings, TransformerSettings
+from unleak.study.settings.regularizers import (
+    EraserSettings,
+    OrthogonalSettings,
+    RegularizerSettings,
+)
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Indices
-
-_INFERENCE_ROWS = 256
+from unleak.training.inputs import Indices, by_length
 
 
 class Classifier(nn.Module):
@@ -44,15 +51,14 @@ class Classifier(nn.Module):
     @torch.no_grad()
     def embed(self, corpus: Corpus, rows: Indices) -> Embeddings:
         self.eval()
-        # Texts of like length waste little on padding, which changes no embedding.
-        order = np.argsort(corpus.inputs.lengths[rows], kind="stable")
+        batches = by_length(corpus.inputs.lengths[rows])
         # Its own generator, so that looking at a model does not change its training.
         noise = torch.Generator(corpus.device).manual_seed(0)
         parts = []
-        for start in range(0, len(rows), _INFERENCE_ROWS):
-            inputs = corpus.batch(rows[order[start : start + _INFERENCE_ROWS]]).inputs
+        for batch in batches:
+            inputs = corpus.inputs.take(rows[batch])
             parts.append([output.cpu().numpy() for output in self._outputs(inputs, noise)])
-        back = np.argsort(order)
+        back = np.argsort(np.concatenate(batches))
         vectors, scores, *sampled = (np.concatenate(p)[back] for p in zip(*parts, strict=True))
         return Embeddings(vectors, scores, corpus.rows.iloc[rows], *sampled)
 
@@ -63,3 +69,20 @@ class Classifier(nn.Module):
             return code.mean, self.head(code.mean), code.sample(noise)
         z = self.encoder(inputs)
         return z, self.head(z)
+
+
+def build_classifier(
+    settings: EncoderSettings, method: RegularizerSettings, inputs: EncoderInputs, labels: int
+) -> Classifier:
+    encoder: Encoder
+    if isinstance(settings, TransformerSettings) and inputs.shape:
+        encoder = Top(settings, inputs)
+    else:
+        encoder = ENCODERS.load(settings.kind)(settings, inputs)
+    if settings.width:
+        encoder = Projected(encoder, settings.width)
+    if isinstance(method, OrthogonalSettings):
+        return Classifier(GaussianEncoder(encoder, method), method.layers, 0, labels, nn.ReLU)
+    if isinstance(method, EraserSettings):
+        encoder = Erased(encoder, encoder.width)
+    return Classifier(encoder, settings.head_layers, settings.dropout, labels)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ import torch
 from torch import Tensor
 
 from unleak.encoders.base import Tokens
-from unleak.storage.data_records import TokensRecord
+from unleak.storage.data_records import EncodedRecord, TokensRecord
 from unleak.storage.parquet import read_table
 from unleak.study.paths import RECORD, TOKENS
 from unleak.training.inputs import Features, Indices, Texts
+from unleak.training.state import read_tensors
 
 
 @dataclass(frozen=True)
@@ -23,18 +25,32 @@ class Batch:
 
 
 class Corpus:
-    def __init__(self, folder: Path, device: torch.device) -> None:
-        self.record = TokensRecord.read(folder / RECORD)
-        self.device = device
-        table = read_table(folder / TOKENS)
-        features = self.record.features
-        name = "features" if features else "ids"
-        column = table[name].combine_chunks()
-        self.inputs = Features(column, features, device) if features else Texts(column, device)
-        self.rows: pd.DataFrame = table.drop_columns(name).to_pandas()
-        self.label = _codes(self.rows["label"], self.record.data.labels)
-        self.attribute = _codes(self.rows["attribute"], self.record.data.attribute_values)
+    def __init__(self, record: TokensRecord, rows: pd.DataFrame, inputs: Texts | Features) -> None:
+        self.record = record
+        self.rows = rows
+        self.inputs = inputs
+        self.device = inputs.device
+        self.label = _codes(rows["label"], record.data.labels)
+        self.attribute = _codes(rows["attribute"], record.data.attribute_values)
         self._sampling_orders: dict[str, Indices] = {}
+
+    @classmethod
+    def read(cls, folder: Path, device: torch.device, encoded: Path | None = None) -> Self:
+        """With the folder of a frozen encoder's vectors, those stand in for the tokens."""
+        record, table = TokensRecord.read(folder / RECORD), read_table(folder / TOKENS)
+        name = "features" if record.features else "ids"
+        column = table[name].combine_chunks()
+        inputs: Texts | Features
+        if encoded:
+            parts = EncodedRecord.read(encoded / RECORD).parts
+            vectors = torch.cat([read_tensors(encoded / part)["vectors"] for part in parts])
+            inputs = Features(vectors.numpy(), device)
+        elif features := record.features:
+            values = column.flatten().to_numpy().reshape(len(column), *features.shape)
+            inputs = Features(values, device, features.channels)
+        else:
+            inputs = Texts(column, device)
+        return cls(record, table.drop_columns(name).to_pandas(), inputs)
 
     @property
     def auxiliary_split(self) -> str:

@@ -1,5 +1,7 @@
 """What an encoder reads of each row: a text's tokens, or a table's or an image's features."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import torch
@@ -7,12 +9,27 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unleak.encoders.base import Tokens
-from unleak.storage.data_records import FeaturesRecord
+from unleak.storage.data_records import Scaling
 
 Indices = NDArray[np.int64]
 
+_INFERENCE_ROWS, _INFERENCE_TOKENS = 1024, 2048
+
+
+def by_length(lengths: Indices) -> list[Indices]:
+    """Positions in batches of like length, for inference: padding changes no embedding."""
+    order = np.argsort(-lengths, kind="stable")
+    batches, start = [], 0
+    while start < len(order):
+        size = np.clip(_INFERENCE_TOKENS // max(1, lengths[order[start]]), 8, _INFERENCE_ROWS)
+        batches.append(order[start : start + size])
+        start += size
+    return batches
+
 
 class Texts:
+    shape = ()
+
     def __init__(self, ids: pa.Array, device: torch.device) -> None:
         self.device = device
         self._ids, self._starts = ids.values.to_numpy(), ids.offsets.to_numpy()
@@ -28,11 +45,15 @@ class Texts:
 
 
 class Features:
-    def __init__(self, values: pa.Array, record: FeaturesRecord, device: torch.device) -> None:
+    def __init__(
+        self, values: NDArray[np.number], device: torch.device, channels: Sequence[Scaling] = ()
+    ) -> None:
+        """`values` is (n, *shape)."""
         self.device = device
-        self._values = values.flatten().to_numpy().reshape(len(values), *record.shape)
+        self._values = values
+        self.shape = values.shape[1:]
         self.lengths: Indices = np.ones(len(values), np.int64)
-        scalings = [(channel.mean, channel.std) for channel in record.channels]
+        scalings = [(channel.mean, channel.std) for channel in channels]
         self._channels = (
             torch.tensor(scalings, device=device).T[..., None, None] if scalings else None
         )

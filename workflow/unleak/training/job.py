@@ -10,7 +10,6 @@ from torch import nn
 
 from unleak import __version__
 from unleak.encoders.base import EncoderInputs
-from unleak.encoders.gaussian import GaussianEncoder
 from unleak.networks import choose_device
 from unleak.regularizers.base import LearnedPenalty
 from unleak.regularizers.factory import build_penalty
@@ -19,16 +18,26 @@ from unleak.storage.model_records import ModelRecord
 from unleak.storage.parquet import write_frame
 from unleak.study.jobs import Site
 from unleak.study.paths import HISTORY, PRETRAINED_FILES, RECORD
-from unleak.study.registry import ENCODERS
-from unleak.study.settings.regularizers import AdversarySettings, OrthogonalSettings
+from unleak.study.settings.regularizers import (
+    AdversarySettings,
+    OrthogonalSettings,
+    ReversalSettings,
+    ReweightingSettings,
+)
 from unleak.study.specs import ModelSpec
 from unleak.training.checkpoints import Checkpoints
-from unleak.training.classifier import Classifier
+from unleak.training.classifier import Classifier, build_classifier
 from unleak.training.corpus import Corpus
 from unleak.training.evaluation import Evaluator
 from unleak.training.loop import Loop
 from unleak.training.monitor import Monitor
-from unleak.training.objectives import NestedObjective, Objective
+from unleak.training.objectives import (
+    NestedObjective,
+    Objective,
+    ReversalObjective,
+    ReweightedObjective,
+    Weight,
+)
 from unleak.training.orthogonal import OrthogonalObjective
 from unleak.training.sampler import Batches
 from unleak.training.snapshots import Recorder
@@ -40,10 +49,10 @@ _OUTER_STREAM, _INNER_STREAM = 0, 1
 
 def train(spec: ModelSpec, site: Site) -> ModelRecord:
     device = choose_device(site.device)
-    corpus = Corpus(site.folder(spec.tokens), device)
+    corpus = read_corpus(spec, site, device)
     # The model is built first, so that all methods start from the same weights at one seed.
     torch.manual_seed(spec.seed)
-    model = build_classifier(spec, site, corpus).to(device)
+    model = model_for(spec, site, corpus).to(device)
     objective = build_objective(spec, model, corpus)
     penalty = objective.penalty
 
@@ -58,8 +67,9 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
         outcome=recorder.finish(diverged_at),
         skipped_penalties=penalty.skipped,
         partial_penalties=penalty.partial,
-        inner_split=corpus.auxiliary_split if isinstance(penalty, LearnedPenalty) else None,
+        inner_split=corpus.auxiliary_split if isinstance(objective, NestedObjective) else None,
         parameters=sum(p.numel() for p in nn.ModuleList(objective.networks()).parameters()),
+        width=model.encoder.width,
         step_seconds=loop.seconds / loop.step,
         device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         versions=_versions(spec, site),
@@ -67,18 +77,15 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
     )
 
 
-def build_classifier(spec: ModelSpec, site: Site, corpus: Corpus) -> Classifier:
+def read_corpus(spec: ModelSpec, site: Site, device: torch.device) -> Corpus:
+    encoded = site.folder(spec.encoded) if spec.encoded else None
+    return Corpus.read(site.folder(spec.tokens), device, encoded)
+
+
+def model_for(spec: ModelSpec, site: Site, corpus: Corpus) -> Classifier:
     pretrained = site.folder(spec.pretrained) / PRETRAINED_FILES if spec.pretrained else None
-    features = corpus.record.features
-    inputs = EncoderInputs(
-        corpus.record.vocabulary_size, pretrained, features.shape if features else ()
-    )
-    encoder = ENCODERS.load(spec.encoder.kind)(spec.encoder, inputs)
-    labels = len(corpus.record.data.labels)
-    if isinstance(method := spec.regularizer, OrthogonalSettings):
-        encoder = GaussianEncoder(encoder, method)
-        return Classifier(encoder, method.layers, 0, labels, nn.ReLU)
-    return Classifier(encoder, spec.encoder.head_layers, spec.encoder.dropout, labels)
+    inputs = EncoderInputs(corpus.record.vocabulary_size, pretrained, corpus.inputs.shape)
+    return build_classifier(spec.encoder, spec.regularizer, inputs, len(corpus.record.data.labels))
 
 
 def _run(loop: Loop, recorder: Recorder, checkpoint_minutes: float) -> int | None:
@@ -108,13 +115,18 @@ def build_objective(spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objec
         epoch_steps = math.ceil(len(corpus.split("train")) / spec.training.batch_size)
         return OrthogonalObjective(model, spec.regularizer, values, epoch_steps)
     penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(corpus.device)
+    weight = Weight(spec.weight, spec.regularizer.ramp * spec.training.steps)
+    if isinstance(spec.regularizer, ReweightingSettings):
+        return ReweightedObjective(model, penalty, corpus)
     if not isinstance(penalty, LearnedPenalty):
-        return Objective(model, penalty, spec.weight)
-    assert isinstance(spec.regularizer, AdversarySettings)
+        return Objective(model, penalty, weight)
+    if not isinstance(spec.regularizer, AdversarySettings):
+        assert isinstance(spec.regularizer, ReversalSettings)
+        return ReversalObjective(model, penalty, weight, spec.regularizer)
     return NestedObjective(
         model,
         penalty,
-        spec.weight,
+        weight,
         batches=Batches(corpus, corpus.auxiliary_split, spec.training, [spec.seed, _INNER_STREAM]),
         settings=spec.regularizer,
         training=spec.training,

@@ -1,17 +1,20 @@
 """Objectives: what the loop minimises on a batch, and what must learn before each of its steps."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from unleak.probing.samples import count_pairs
 from unleak.regularizers.base import LearnedPenalty, Penalty
-from unleak.study.settings.regularizers import AdversarySettings
+from unleak.study.settings.regularizers import AdversarySettings, ReversalSettings
 from unleak.study.settings.training import TrainingSettings
 from unleak.training.classifier import Classifier
-from unleak.training.corpus import Batch
+from unleak.training.corpus import Batch, Corpus
 from unleak.training.optimizer import Group, Optimizer
 from unleak.training.sampler import Batches
 from unleak.training.state import State, Stateful, gather, restore
@@ -19,10 +22,23 @@ from unleak.training.state import State, Stateful, gather, restore
 Terms = dict[str, Tensor]
 
 
+@dataclass(frozen=True)
+class Weight:
+    """λ, which rises from 0 over the first `ramp_steps`."""
+
+    full: float
+    ramp_steps: float = 0
+
+    def at(self, step: int) -> float:
+        # A straight ramp is too fast: a young embedding is small, and whitening magnifies the
+        # penalty's gradient until the task is never learned.
+        return self.full * min(1, step / max(1, self.ramp_steps)) ** 3
+
+
 class Objective:
     """Cross-entropy + λ · penalty, in a single loop (Colombo et al. 2022, algorithm 1)."""
 
-    def __init__(self, model: Classifier, penalty: Penalty, weight: float) -> None:
+    def __init__(self, model: Classifier, penalty: Penalty, weight: Weight) -> None:
         self.model = model
         self.penalty = penalty
         self.weight = weight
@@ -42,7 +58,7 @@ class Objective:
         z = self.model.encoder(batch.inputs)
         task_loss = cross_entropy(self.model.head(z), batch.label)
         penalty = self.penalty(z, batch.attribute, batch.label)
-        loss = task_loss + self.weight * penalty
+        loss = task_loss + self.weight.at(step) * penalty
         return {"loss": loss, "task_loss": task_loss, "penalty": penalty}
 
     def parts(self) -> dict[str, Stateful]:
@@ -59,6 +75,46 @@ class Objective:
         self.penalty.skipped, self.penalty.partial = state["counts"]
 
 
+class ReweightedObjective(Objective):
+    """Rows count by p(y) p(s) / p(y, s), so that the label says nothing of the attribute."""
+
+    def __init__(self, model: Classifier, penalty: Penalty, corpus: Corpus) -> None:
+        super().__init__(model, penalty, Weight(0))
+        data, rows = corpus.record.data, corpus.split("train")
+        shape = len(data.labels), len(data.attribute_values)
+        cells = count_pairs(corpus.label[rows], corpus.attribute[rows], shape)
+        independent = np.outer(cells.sum(axis=1), cells.sum(axis=0)) / cells.sum()
+        self.cell_weights = torch.tensor(independent / cells.clip(min=1)).float().to(corpus.device)
+
+    def terms(self, batch: Batch, step: int) -> Terms:
+        losses = cross_entropy(
+            self.model.head(self.model.encoder(batch.inputs)), batch.label, reduction="none"
+        )
+        loss = (self.cell_weights[batch.label, batch.attribute] * losses).mean()
+        return {"loss": loss, "task_loss": loss, "penalty": torch.zeros_like(loss)}
+
+
+class ReversalObjective(Objective):
+    """Gradient reversal (Ganin and Lempitsky 2015): all networks learn in one step on a batch."""
+
+    def __init__(
+        self, model: Classifier, penalty: Penalty, weight: Weight, settings: ReversalSettings
+    ) -> None:
+        super().__init__(model, penalty, weight)
+        self.learning_rate = settings.learning_rate
+
+    def groups(self) -> list[Group]:
+        return [*super().groups(), Group(self.penalty.parameters(), self.learning_rate)]
+
+    def terms(self, batch: Batch, step: int) -> Terms:
+        z = self.model.encoder(batch.inputs)
+        task_loss = cross_entropy(self.model.head(z), batch.label)
+        # The same values, and −λ times the gradient.
+        reversed_z = z.detach() - self.weight.at(step) * (z - z.detach())
+        penalty = self.penalty(reversed_z, batch.attribute)
+        return {"loss": task_loss - penalty, "task_loss": task_loss, "penalty": penalty}
+
+
 class NestedObjective(Objective):
     """Algorithm 2: the head and the penalty's networks learn on other rows than the encoder."""
 
@@ -68,7 +124,7 @@ class NestedObjective(Objective):
         self,
         model: Classifier,
         penalty: LearnedPenalty,
-        weight: float,
+        weight: Weight,
         *,
         batches: Batches,
         settings: AdversarySettings,

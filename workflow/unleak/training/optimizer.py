@@ -1,4 +1,4 @@
-"""Adam with a linear warm-up and gradient clipping."""
+"""Adam with a linear warm-up and cool-down, and gradient clipping."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -35,7 +35,10 @@ class Optimizer:
 
     def learning_rate(self, step: int, group: int = 0) -> float:
         """Steps count from 1."""
-        return self.peak_rates[group] * min(1.0, step / max(1, self.settings.warmup_steps))
+        settings = self.settings
+        rising = step / max(1, settings.warmup_steps)
+        falling = (settings.steps + 1 - step) / max(1, settings.cooldown * settings.steps)
+        return self.peak_rates[group] * min(1.0, rising, falling)
 
     def descend(self, loss: Tensor, step: int) -> Tensor:
         """Move its own parameters, and no others, down `loss`. Return the gradient's norm."""

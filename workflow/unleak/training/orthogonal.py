@@ -9,7 +9,7 @@ from unleak.regularizers.entropy import Entropy
 from unleak.study.settings.regularizers import OrthogonalSettings
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch
-from unleak.training.objectives import Objective, Terms
+from unleak.training.objectives import Objective, Terms, Weight
 from unleak.training.optimizer import Group
 from unleak.training.state import Stateful
 
@@ -28,7 +28,7 @@ class OrthogonalObjective(Objective):
     ) -> None:
         assert isinstance(model.encoder, GaussianEncoder)
         device = next(model.parameters()).device
-        super().__init__(model, Entropy(settings, values).to(device), weight=1)
+        super().__init__(model, Entropy(settings, values).to(device), Weight(1))
         self.encoder = model.encoder
         self.settings = settings
         self.epoch_steps = epoch_steps

@@ -7,6 +7,7 @@ leaky of those whose validation accuracy is within a margin of the run's best.
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from unleak.study.settings.training import Selection
 from unleak.training.evaluation import Evaluation
 
 State = TypeVar("State")
@@ -15,8 +16,8 @@ State = TypeVar("State")
 class Selector(Generic[State]):
     """Holds the state of only those steps that can still be selected."""
 
-    def __init__(self, accuracy_margin: float, last_only: bool = False) -> None:
-        self.last_only = last_only
+    def __init__(self, accuracy_margin: float, selection: Selection = "validation") -> None:
+        self.selection = selection
         self.accuracy_margin = accuracy_margin
         self.evaluations: list[Evaluation] = []
         self.states: dict[Evaluation, State] = {}
@@ -40,13 +41,16 @@ class Selector(Generic[State]):
         return sum(evaluation.step > latest for evaluation in self.evaluations)
 
     def _contenders(self) -> list[Evaluation]:
-        """Least leaky first. A leakier step stays only if it is more accurate than all before."""
-        if self.last_only:
+        """The preferred first. Another step stays only if it is more accurate than all before."""
+        if self.selection == "last":
             return self.evaluations[-1:]
         best = max(evaluation.validation_accuracy for evaluation in self.evaluations)
         contenders: list[Evaluation] = []
-        for e in sorted(self.evaluations, key=lambda e: (e.quick_leakage, -e.validation_accuracy)):
+        for e in sorted(self.evaluations, key=self._rank):
             beaten = contenders and e.validation_accuracy <= contenders[-1].validation_accuracy
             if e.validation_accuracy >= best - self.accuracy_margin and not beaten:
                 contenders.append(e)
         return contenders
+
+    def _rank(self, e: Evaluation) -> tuple[float, float]:
+        return -e.step if self.selection == "latest" else e.quick_leakage, -e.validation_accuracy

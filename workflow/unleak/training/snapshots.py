@@ -16,7 +16,7 @@ from unleak.storage.parquet import write_frame
 from unleak.study.job_files import EARLY
 from unleak.study.paths import EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
 from unleak.study.settings.tasks import SPLITS
-from unleak.study.settings.training import EARLY_ROWS, EVEN_SNAPSHOTS, TrainingSettings
+from unleak.study.settings.training import EARLY_ROWS, TrainingSettings
 from unleak.training.evaluation import Evaluation, Evaluator, embed_finite
 from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
@@ -34,10 +34,10 @@ class Recorder:
         self.model, self.corpus = evaluate.model, evaluate.corpus
         self.settings = settings
         self.folder = folder
-        self.selector = Selector[Tensors](settings.accuracy_margin, settings.selection == "last")
+        self.selector = Selector[Tensors](settings.accuracy_margin, settings.selection)
         self.snapshots: list[Snapshot] = []
         self.early: list[Snapshot] = []
-        self.snapshot_steps = evenly_spaced(EVEN_SNAPSHOTS, settings.steps)
+        self.snapshot_steps = evenly_spaced(settings.snapshots, settings.steps)
         self.steps = self.snapshot_steps | evenly_spaced(settings.evaluations, settings.steps)
 
     def after_step(self, step: int) -> None:

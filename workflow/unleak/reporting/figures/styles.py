@@ -17,6 +17,7 @@ _COLOURS = {
     "mmd": "#CC79A7",
     "sd": "#882255",
     "orthogonal": "#332288",
+    "wmmd": "#EE3377",
 }
 # Paul Tol's muted scheme, for all other kinds.
 _SPARE_COLOURS = ("#999933", "#44AA99", "#AA4499", "#117733", "#CC6677")

@@ -9,6 +9,8 @@ from unleak.reporting.figures.styles import method_styles
 from unleak.storage.study_records import StudyRecord
 from unleak.study.paths import format_weight
 
+_BASELINE_DASHES = ("--", "-.", (0, (7, 2, 1, 2, 1, 2)))
+
 
 def plot_against_weight(axes: Axes, models: pd.DataFrame, column: str, study: StudyRecord) -> None:
     """Means over seeds, with a standard deviation either side. A diverged run leaves a gap."""
@@ -18,7 +20,8 @@ def plot_against_weight(axes: Axes, models: pd.DataFrame, column: str, study: St
         scores = runs.groupby("weight")[column].agg(["mean", "std"])
         if name in study.baselines:
             mean, spread = scores.iloc[0]
-            axes.axhline(mean, color=style.colour, linestyle="--", gid=f"{name!s} (CE)")
+            dashes = _BASELINE_DASHES[study.baselines.index(str(name)) % len(_BASELINE_DASHES)]
+            axes.axhline(mean, color=style.colour, linestyle=dashes, gid=f"{name!s} (CE)")
             if pd.notna(spread):
                 axes.axhspan(mean - spread, mean + spread, color=style.colour, alpha=0.08, lw=0)
         else:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
+from unleak.study.fingerprint import AddedLater
 from unleak.study.settings.base import Count, Fraction, Integer, Settings
 from unleak.study.settings.scope import ScopedComponent
 from unleak.study.settings.tasks import Content
@@ -30,6 +31,10 @@ class Pretrained(Settings):
     model: HubName
     revision: str
 
+    @property
+    def name(self) -> str:
+        return self.model.rpartition("/")[2]
+
 
 class TokenizerSettings(Settings):
     """Either a pretrained tokenizer, or the size of a WordPiece vocabulary to learn."""
@@ -50,6 +55,8 @@ class FeatureSettings(Settings):
 class EncoderSettings(ScopedComponent):
     reads: ClassVar[tuple[Content, ...]] = ("text",)
 
+    width: Annotated[Count | None, AddedLater(old=None)] = None
+    """Of the embedding, by a linear layer on top. By default the encoder's own."""
     head_layers: tuple[Count, ...] = ()
     """Widths of the hidden layers between the embedding and the label."""
     dropout: Fraction = 0.1
@@ -137,7 +144,7 @@ class TransformerSettings(EncoderSettings):
 
     @property
     def slug(self) -> str:
-        return self.model.rpartition("/")[2] + ("-frozen" if self.frozen else "")
+        return self.pretrained.name + ("-frozen" if self.frozen else "")
 
     @model_validator(mode="before")
     @classmethod
@@ -148,7 +155,7 @@ class TransformerSettings(EncoderSettings):
 
     @model_validator(mode="after")
     def _leave_something_to_train(self) -> Self:
-        if self.frozen and not self.top_layers:
+        if self.frozen and not (self.top_layers or self.width):
             raise ValueError(
                 "top_layers is empty, so no regulariser could change a frozen encoder's "
                 "embedding. Give it a width, such as [128]."

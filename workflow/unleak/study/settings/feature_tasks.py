@@ -1,6 +1,6 @@
 """Settings of the tasks on tables and images, which are those of Sarhan et al. (2020)."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -59,6 +59,8 @@ class AdultSettings(FeatureTaskSettings):
     )
 
     splits: CarvedSplitSettings = CarvedSplitSettings()
+    other_label: Annotated[Literal["employer"] | None, AddedLater(old=None)] = None
+    """A harmless second label, to see what else the embedding keeps."""
 
 
 class GermanSplitSettings(SplitSettings):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from unleak.study.fingerprint import AddedLater
 from unleak.study.settings.base import (
     Count,
+    Fraction,
     Integer,
     NonNegative,
     Number,
@@ -28,11 +30,16 @@ Sweep = Annotated[
 class RegularizerSettings(ScopedComponent):
     fixed_weight: ClassVar[float | None] = None
     """What stands for λ in a method that has no single one."""
+    training_defaults: ClassVar[dict[str, Any]] = {}
 
     weights: Weights | None = Field(default=None, exclude=True)
     """Its own λ values, in place of the study's."""
     sweeps: tuple[Sweep, ...] = Field(default=(), exclude=True)
     """With any, the entry stands for each pair of values of each sweep."""
+    encoder: dict[str, Any] = Field(default={}, exclude=True)
+    """Settings of the encoder that differ for this entry, such as its `width`."""
+    ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0
+    """The share of the steps, at the start, over which λ rises from 0."""
 
     def variants(self) -> Iterator[tuple[Self, dict[str, float]]]:
         """Its settings at each point of its sweeps, and that point."""
@@ -49,6 +56,8 @@ class RegularizerSettings(ScopedComponent):
     def _check(self) -> Self:
         if self.weights is not None and self.fixed_weight is not None:
             raise ValueError(f'"{self.kind}" has no λ. Remove its weights.')
+        if self.ramp and self.fixed_weight is not None:
+            raise ValueError(f'"{self.kind}" has no λ. Remove its ramp.')
         if any("weights" in sweep for sweep in self.sweeps):
             raise ValueError("λ is swept already, by weights. Sweep other settings.")
         list(self.variants())
@@ -57,6 +66,24 @@ class RegularizerSettings(ScopedComponent):
 
 class NoRegularizerSettings(RegularizerSettings):
     fixed_weight = 0.0
+
+
+class ReweightingSettings(RegularizerSettings):
+    fixed_weight = 1.0
+
+
+class EraserSettings(RegularizerSettings):
+    """Of a method that changes the embeddings of the finished `none` model."""
+
+    fixed_weight = 1.0
+
+    head_steps: Integer = Field(default=500, ge=5)
+    """Updates of the head, which learns the label again from the erased embeddings."""
+
+
+class InlpSettings(EraserSettings):
+    rounds: Count = 8
+    """The most. Each removes the directions of one linear classifier."""
 
 
 class MeasureSettings(RegularizerSettings):
@@ -73,19 +100,32 @@ class MmdSettings(KernelSettings):
     kernel: Literal["gaussian", "laplacian"] = "gaussian"
 
 
+class WhitenedMmdSettings(MeasureSettings):
+    # Its leak is seldom linear, so the quick probe would rank its steps by chance.
+    training_defaults: ClassVar[dict[str, Any]] = {"selection": "latest", "cooldown": 0.5}
+
+    within_label: bool = True
+    ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0.5
+    bandwidths: tuple[Positive, ...] = Field(default=(0.05, 0.2, 0.6), min_length=1)
+    """Each kernel's 2h², as a share of the mean squared distance between whitened rows."""
+
+
 class SinkhornSettings(MeasureSettings):
     epsilon: Positive = 0.05
     scaling: Number = Field(default=0.5, gt=0, lt=1)
     """Ratio of two successive ε while annealing. Nearer 1 is slower and more exact."""
 
 
-class AdversarySettings(RegularizerSettings):
-    inner_steps: Count = 3
-    """Algorithm 2's `Unroll`."""
+class ReversalSettings(RegularizerSettings):
     layers: tuple[Count, ...] = (128, 128)
     """Widths of the hidden layers of its networks."""
     learning_rate: Positive | None = None
     """Of its networks. By default the encoder's."""
+
+
+class AdversarySettings(ReversalSettings):
+    inner_steps: Count = 3
+    """Algorithm 2's `Unroll`."""
 
 
 class RenyiSettings(AdversarySettings):

@@ -34,6 +34,8 @@ class ScopedComponent(Component):
 
     def changed(self, changes: dict[str, Any]) -> Self:
         """A checked copy for any task. Nested settings, such as `training`, are merged."""
+        if not changes and self.tasks is None:
+            return self
         given = {name: getattr(self, name) for name in self.model_fields_set - {"tasks"}}
         for name, value in changes.items():
             if name in _FIXED:

@@ -158,6 +158,8 @@ class SotuSettings(PublishedTaskSettings):
 
     label: Literal["person", "era"] = "person"
     attribute: Literal["era", "party"] = "era"
+    other_label: Annotated[Literal["modal"] | None, AddedLater(old=None)] = None
+    """A harmless second label, to see what else the embedding keeps."""
 
     @property
     def slug(self) -> str:
@@ -199,6 +201,8 @@ class DialSettings(PublishedTaskSettings):
 
 class PanSettings(PublishedTaskSettings):
     attribute: Literal["gender", "age"] = "gender"
+    other_label: Annotated[Literal["link"] | None, AddedLater(old=None)] = None
+    """A harmless second label, to see what else the embedding keeps."""
     folder: LocalPath | None = Field(default=None, exclude=True)
     """The unpacked data. By default the data set's folder in the mirror, if it is unpacked."""
 

@@ -20,6 +20,8 @@ EVEN_SNAPSHOTS = 5
 EARLY_STEPS = (0, 10, 1000)
 EARLY_ROWS = 1000
 
+Selection = Literal["validation", "latest", "last"]
+
 
 class TrainingSettings(Settings):
     """The defaults are the paper's for its BiGRU (appendix D.1), where it gives any."""
@@ -30,18 +32,22 @@ class TrainingSettings(Settings):
     """The fewest rows of an attribute value in a batch."""
     learning_rate: Positive = 1e-4
     warmup_steps: Whole = 1000
+    cooldown: Annotated[Fraction, AddedLater(old=0.0)] = 0
+    """The share of the steps, at the end, over which the learning rate falls to 0."""
     optimizer: Annotated[Literal["adamw", "adam"], AddedLater(old="adamw")] = "adamw"
     """`adam` adds the weight decay to the gradient, as an L2 penalty."""
     weight_decay: NonNegative = 0.01
     max_gradient_norm: Positive | None = 1.0
     evaluations: Count = 10
-    """Evenly spaced candidates for selection. The five snapshots are candidates too."""
+    """Evenly spaced candidates for selection. The snapshots are candidates too."""
     accuracy_margin: Fraction = 0.02
     """How much validation accuracy a less leaky step may cost."""
-    selection: Annotated[Literal["validation", "last"], AddedLater(old="validation")] = "validation"
-    """With `last`, validation rows have no say in which weights are kept."""
+    selection: Annotated[Selection, AddedLater(old="validation")] = "validation"
+    """The least leaky or the `latest` step within that margin, or the `last` whatever it scores."""
     patience: Annotated[Count | None, AddedLater(old=None)] = None
     """Stop this many evaluations after the selected step and the most accurate one."""
+    snapshots: Annotated[Whole, AddedLater(old=EVEN_SNAPSHOTS)] = EVEN_SNAPSHOTS
+    """Evenly spaced ones, which are probed beside the selected one for the correlation."""
     snapshot_rows: Integer = Field(default=20_000, ge=100)
     """The most rows of each split in an evenly spaced snapshot, and in an evaluation."""
     selected_rows: Integer = Field(default=200_000, ge=100)

@@ -1,0 +1,59 @@
+"""The `encode` job: a frozen encoder reads each text once, for all models that stand on it."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import torch
+
+from unleak.encoders.base import EncoderInputs
+from unleak.encoders.transformer import Transformer
+from unleak.networks import choose_device
+from unleak.storage.data_records import EncodedRecord
+from unleak.storage.embeddings import Matrix
+from unleak.storage.model_records import Progress
+from unleak.study.job_files import PROGRESS
+from unleak.study.jobs import Site
+from unleak.study.paths import PRETRAINED_FILES
+from unleak.study.settings.encoders import TokenizerSettings, TransformerSettings
+from unleak.study.specs import EncodedSpec
+from unleak.training.corpus import Corpus
+from unleak.training.inputs import Indices, by_length
+from unleak.training.state import write_tensors
+
+_PART_ROWS = 2048
+
+
+def encode(spec: EncodedSpec, site: Site) -> EncodedRecord:
+    device = choose_device(site.device)
+    corpus = Corpus.read(site.folder(spec.tokens), device)
+    assert isinstance(spec.tokens.tokenizer, TokenizerSettings)
+    settings = TransformerSettings(
+        kind="transformer",
+        **dict(spec.pretrained.repository),
+        pooling=spec.pooling,
+        max_length=spec.tokens.tokenizer.max_length,
+    )
+    inputs = EncoderInputs(
+        corpus.record.vocabulary_size, site.folder(spec.pretrained) / PRETRAINED_FILES
+    )
+    encoder = Transformer(settings, inputs).to(device).eval()
+
+    @torch.no_grad()
+    def embed(rows: Indices) -> Matrix:
+        torch.set_num_threads(1)
+        vectors: Matrix = encoder(corpus.inputs.take(rows)).cpu().numpy()
+        return vectors
+
+    folder, count = site.folder(spec), len(corpus.rows)
+    parts = {start: f"part-{start}.safetensors" for start in range(0, count, _PART_ROWS)}
+    # One batch to a thread, so that the number of cores changes no sum.
+    with ThreadPoolExecutor(torch.get_num_threads() if device.type == "cpu" else 1) as pool:
+        for start, name in parts.items():
+            Progress(step=start, steps=count).write(folder / PROGRESS)
+            if not (folder / name).exists():
+                rows = np.arange(start, min(count, start + _PART_ROWS))
+                batches = by_length(corpus.inputs.lengths[rows])
+                found = np.concatenate(list(pool.map(embed, (rows[batch] for batch in batches))))
+                in_order = found[np.argsort(np.concatenate(batches))]
+                write_tensors(folder / name, {"vectors": torch.from_numpy(in_order)})
+    return EncodedRecord(parts=tuple(parts.values()), width=encoder.width)
