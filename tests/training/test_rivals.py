@@ -130,9 +130,9 @@ def test_a_rival_learns_the_label(workshop, method):
 
 
 def test_wmmd_hides_what_none_shows_at_the_same_width(workshop):
-    study = {"training": {"steps": 150}, "encoders": GRU | {"width": 6}, "weights": 3}
+    study = {"training": {"steps": 150}, "encoders": GRU | {"width": 14}, "weights": 3}
     (_, plain, _), (_, folder, record) = (made(workshop, m, **study) for m in ("none", "wmmd"))
-    assert (record.width, record.outcome.step) == (6, 150)
+    assert (record.width, record.outcome.step) == (14, 150)
     assert record.outcome.accuracy > 0.95
     assert linear_leakage(folder) < 0.6 < 0.7 < linear_leakage(plain)
 

@@ -36,7 +36,7 @@ def fit_leace(z: Tensor, s: Tensor, settings: EraserSettings) -> Tensor:
 
 
 def fit_inlp(z: Tensor, s: Tensor, settings: InlpSettings) -> Tensor:
-    """The projection (d, d) that removes what up to `rounds` classifiers read. One direction stays."""
+    """The projection (d, d) that removes what linear classifiers read. One direction stays."""
     z = z / (z.std() or 1)
     kept = torch.eye(z.shape[1], dtype=z.dtype)
     # One that does not beat chance by two standard errors would only remove what the task needs.

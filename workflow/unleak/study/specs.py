@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
+from pydantic import SerializeAsAny
+
 from unleak.study.fingerprint import AddedLater, Fingerprinted
 from unleak.study.paths import STORE, format_weight
 from unleak.study.registry import Encoder, Regularizer, Task
@@ -174,7 +176,7 @@ class ProbeSpec(Spec):
     shelf = ModelSpec.shelf
 
     version: Literal[2] = 2
-    model: ModelSpec | ErasedSpec
+    model: SerializeAsAny[ErasedSpec | ModelSpec]
     probes: ProbeSettings
 
     @property
