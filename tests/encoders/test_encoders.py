@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from torch.nn.utils.rnn import pad_sequence
 
 from unleak.encoders.base import EncoderInputs, Tokens
+from unleak.encoders.pieces import cuts
 from unleak.errors import InputError
 from unleak.study.registry import ENCODERS
 
@@ -118,3 +119,24 @@ def test_only_a_fine_tuned_body_gets_gradients_and_dropout(tmp_path, frozen):
 def test_an_unfit_model_is_refused(tmp_path, architecture, sizes, settings, message):
     with pytest.raises(InputError, match=message):
         random_transformer(tmp_path, architecture, sizes, **settings)
+
+
+@pytest.mark.parametrize("architecture", ["bert", "gpt2"])
+def test_pieces_have_the_values_and_gradients_of_one_padded_batch(tmp_path, architecture):
+    def with_gradients(z):
+        parameters = list(encoder.parameters())
+        return z, torch.autograd.grad(z.sin().sum(), parameters, materialize_grads=True)
+
+    encoder = (
+        random_transformer(tmp_path, architecture, ARCHITECTURES[architecture]).double().eval()
+    )
+    batch = tokens([list(range(2, 3 + 7 * i % 31)) for i in range(40)])
+    assert cuts(sorted(batch.lengths.tolist(), reverse=True))
+    states = encoder.body(batch.ids, attention_mask=batch.mask.long()).last_hidden_state
+    expected = (states * batch.mask[..., None]).sum(dim=1) / batch.lengths[:, None]
+    torch.testing.assert_close(with_gradients(encoder(batch)), with_gradients(expected))
+
+
+def test_a_cut_is_made_only_where_it_spares_enough_padding():
+    assert cuts([20] * 30 + [19] * 30) == []
+    assert cuts([100] + [20] * 30 + [5] * 30) == [1, 31]

@@ -138,11 +138,11 @@ def test_a_probe_that_blows_up_gives_no_figure():
 def test_probing_goes_on_after_the_last_finished_snapshot(workshop, monkeypatch):
     calls = []
 
-    def fail_once(rows, kit):
+    def fail_once(rows, kit, paper):
         calls.append(rows)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return quick_audit(rows, kit)
+        return quick_audit(rows, kit, paper)
 
     monkeypatch.setattr(job, "quick_audit", fail_once)
     spec = workshop.plan(training={"steps": 10}, probes={"max_steps": 5}).entries[0].probe

@@ -117,7 +117,7 @@ def test_reweighting_makes_label_and_attribute_independent(workshop):
     corpus.attribute[::3] = corpus.label[::3]
     rows = corpus.split("train")
     cells = np.histogram2d(corpus.label[rows], corpus.attribute[rows], 2)[0]
-    weighted = cells * job.build_objective(spec, model, corpus).cell_weights.numpy()
+    weighted = cells * job.build_objective(spec, model, corpus).cell_weights[:, :2].numpy()
     assert (np.linalg.matrix_rank(cells, 0.01), np.linalg.matrix_rank(weighted, 0.01)) == (2, 1)
     np.testing.assert_allclose(weighted.sum(axis=1), cells.sum(axis=1), rtol=1e-5)
 
@@ -130,7 +130,11 @@ def test_a_rival_learns_the_label(workshop, method):
 
 
 def test_wmmd_hides_what_none_shows_at_the_same_width(workshop):
-    study = {"training": {"steps": 150}, "encoders": GRU | {"width": 14}, "weights": 3}
+    study = {
+        "training": {"steps": 150},
+        "encoders": GRU | {"width": 14, "pooling": "mean"},
+        "weights": 3,
+    }
     (_, plain, _), (_, folder, record) = (made(workshop, m, **study) for m in ("none", "wmmd"))
     assert (record.width, record.outcome.step) == (14, 150)
     assert record.outcome.accuracy > 0.95

@@ -29,9 +29,9 @@ encoders:
     tasks: [person-era]
 
 regularizers:
-  - {name: none-wide, kind: none, encoder: {width: null}}
-  - none
-  - {name: wmmd, weights: [3, 10, 30]}
+  - {name: none, encoder: {width: null}}
+  - {name: none-16, kind: none}
+  - {name: wmmd, weights: [5, 10, 20]}
   - leace
   - inlp
   - {name: club, weights: [0.3]}

@@ -1,11 +1,13 @@
-"""What training and probing share: the MLP, the optimiser and the choice of device."""
+"""What training and probing share: the MLP, the optimiser, and the use of a device."""
 
 import platform
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.amp.autocast_mode import is_autocast_available
 from torch.optim.adam import adam
 
 from unleak.errors import InputError
@@ -66,6 +68,12 @@ class AdamW:
         for parameter in parameters:
             parameter.grad = None
 
+    def keep(self, members: Tensor) -> None:
+        """Where the first dimension of every parameter counts networks, go on with some only."""
+        self.parameters = [p.detach()[members].requires_grad_() for p in self.parameters]
+        self.means = [mean[members] for mean in self.means]
+        self.squares = [square[members] for square in self.squares]
+
     def state_dict(self) -> dict[str, list[Tensor]]:
         return {"means": self.means, "squares": self.squares, "steps": self.steps}
 
@@ -73,6 +81,26 @@ class AdamW:
         for name, tensors in self.state_dict().items():
             for tensor, saved in zip(tensors, state[name], strict=True):
                 tensor.copy_(saved)
+
+
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """From the host, without waiting for the work that a GPU has queued."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def mixed_precision(module: nn.Module, inputs: Tensor) -> AbstractContextManager[object]:
+    """bfloat16 while `module` trains on a GPU that has it. Stored embeddings stay exact."""
+    if module.training and inputs.is_cuda and torch.cuda.is_bf16_supported(False):
+        return torch.autocast("cuda", torch.bfloat16)
+    return nullcontext()
+
+
+def full_precision(inputs: Tensor) -> AbstractContextManager[object]:
+    """Undoes a caller's autocast."""
+    kind = inputs.device.type
+    return torch.autocast(kind, enabled=False) if is_autocast_available(kind) else nullcontext()
 
 
 def choose_device(name: str) -> torch.device:

@@ -7,10 +7,10 @@ import pandas as pd
 import torch
 
 from unleak.auditing.submission import Submission, audit_submission, make_kit
-from unleak.auditing.vectors import Numbers, as_matrix
 from unleak.errors import InputError
 from unleak.storage.audit_records import Audit
 from unleak.tables.categories import categories
+from unleak.tables.vectors import Numbers, as_matrix
 
 
 def audit(

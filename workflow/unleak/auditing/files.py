@@ -1,6 +1,5 @@
 """The files that `unleak audit` takes: a table, an .npz archive, or an .npy array and a table."""
 
-import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from unleak.auditing.arrays import from_arrays, require_matched
-from unleak.auditing.dimensions import ASK, VECTOR_NAMES, find_embedding
 from unleak.auditing.submission import Submission
-from unleak.auditing.vectors import Numbers, as_matrix, from_lists
 from unleak.errors import InputError
+from unleak.tables.arrays import read_arrays
 from unleak.tables.categories import categories
+from unleak.tables.dimensions import ASK, VECTOR_NAMES, find_embedding
 from unleak.tables.names import find_column, plain, require_column
 from unleak.tables.reading import Table, read_user_table, reading
+from unleak.tables.vectors import Numbers, as_matrix, from_lists
 
 _TABLE_ENDINGS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "csv.gz", "tsv.gz", "jsonl.gz")
 
@@ -28,6 +28,7 @@ class Names:
     """By role. None means the role's own name, if there is such a column."""
     embedding: str | None = None
     ignored: tuple[str, ...] = ()
+    sheet: str | None = None
 
     @property
     def attribute(self) -> str:
@@ -54,35 +55,19 @@ def read_submission(path: Path, names: Names, table: Path | None = None) -> Subm
     if path.suffix.lower() not in (".npy", ".npz"):
         if table is not None:
             raise InputError(f"--table goes with an .npy or .npz file, and {path} is neither.")
-        read = read_user_table(path, names.attribute)
+        read = read_user_table(path, names.attribute, names.sheet)
         with reading(path):
             return _from_table(read, names)
     with reading(path):
-        arrays = _read_arrays(path)
+        arrays = read_arrays(path)
         if table is None and len(arrays) > 1:
             return _from_archive(arrays, names)
         vectors = as_matrix(arrays[_vector_key(arrays, names)], "The embedding")
         table = table or _table_beside(path)
-    read = read_user_table(table, names.attribute)
+    read = read_user_table(table, names.attribute, names.sheet)
     with reading(table):
         require_matched("this table", len(read.cells), len(vectors))
         return _from_table(read, names, vectors)
-
-
-def _read_arrays(path: Path) -> dict[str, np.ndarray]:
-    try:
-        loaded = np.load(path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return {"embedding": loaded}
-        with loaded:
-            return {key: np.asarray(array) for key, array in loaded.items()}
-    except (ValueError, zipfile.BadZipFile) as error:
-        if "Object arrays" not in str(error):
-            raise InputError("it is damaged, or is no NumPy file.") from None
-        raise InputError(
-            "it holds ragged rows or other Python objects, and opening those can run code. Save "
-            "the embeddings as one array of numbers, and texts with .astype(str)."
-        ) from None
 
 
 def _table_beside(path: Path) -> Path:

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from unleak.auditing.vectors import Numbers, in_float32, require_finite
-from unleak.data.splits import assign_splits
-from unleak.errors import InputError, unknown
+from unleak.data.splits import assign_splits, split_names
+from unleak.errors import InputError
 from unleak.networks import choose_device
 from unleak.probing.audit import full_audit
 from unleak.probing.mlp import Kit
@@ -15,16 +14,9 @@ from unleak.storage.audit_records import Audit
 from unleak.study.config import Config
 from unleak.study.settings.base import explained
 from unleak.study.settings.probes import ProbeSettings
-from unleak.study.settings.tasks import SPLITS, SplitSettings
-
-_SPLIT_NAMES = {split: split for split in SPLITS} | {
-    "training": "train",
-    "val": "validation",
-    "valid": "validation",
-    "dev": "validation",
-    "testing": "test",
-}
-_MOST_CATEGORIES = 1000
+from unleak.study.settings.tasks import SplitSettings
+from unleak.tables.limits import MOST_CATEGORIES
+from unleak.tables.vectors import Numbers, in_float32, require_finite
 
 
 @dataclass(frozen=True)
@@ -61,7 +53,7 @@ def audit_submission(given: Submission, kit: Kit) -> Audit:
         require_finite(given.scores, "The scores column", given.table.index)
         scores = given.scores[known].astype("float32")
     table = _with_splits(table, kit.settings.seed, notes)
-    return full_audit(Rows.of(vectors, table, scores), kit, notes)
+    return full_audit(Rows.of(vectors, table, scores), kit, notes=notes)
 
 
 def _require_categories(table: pd.DataFrame) -> None:
@@ -73,7 +65,7 @@ def _require_categories(table: pd.DataFrame) -> None:
                 f"{values.isna().idxmax()}. Fill it in, or remove those rows."
             )
         count = values.nunique()
-        if role in ("attribute", "label") and count > min(_MOST_CATEGORIES, len(table) / 4):
+        if role in ("attribute", "label") and count > min(MOST_CATEGORIES, len(table) / 4):
             raise InputError(
                 f"The {role} has {count:,} values in {len(table):,} rows, like an id or a "
                 "measurement. It should be a category: cut it into a few ranges."
@@ -88,10 +80,7 @@ def _with_splits(table: pd.DataFrame, seed: int, notes: list[str]) -> pd.DataFra
         )
         shares = SplitSettings(aux=0, validation=0.2, test=0.2, seed=seed)
         return table.assign(split=_deal(table, shares))
-    split = table["split"].astype(str).str.strip().str.lower().map(_SPLIT_NAMES)
-    if split.isna().any():
-        row = split.isna().idxmax()
-        raise InputError(f"Row {row}: {unknown('split', table.at[row, 'split'], SPLITS)}")
+    split = split_names(table["split"])
     if "validation" not in set(split) and "train" in set(split):
         notes.append("No validation rows were given, so a quarter of train was set aside.")
         shares = SplitSettings(aux=0, validation=0.125, test=0.125, seed=seed)

@@ -1,18 +1,20 @@
 """What a built-in data set provides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
 import pandas as pd
 
 from unleak.errors import InputError
+from unleak.storage.embeddings import FURTHER_ATTRIBUTE
 
 IMAGE = "image"
 """The column of an image's bytes, channel by channel."""
 FEATURE = "feature:"
 """Starts the name of each column that is a table's feature."""
+_ROWS_NAMED = 100
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,15 @@ class Rows:
     """A table of `label`, `attribute` and content, and a count of what it has lost.
 
     The content is `text`, an image or features. The table may also have `group`, and `split` if
-    the data set has official splits.
+    the data set has official splits. An attribute that is not known is "".
     """
 
     table: pd.DataFrame
     dropped: Mapping[str, int] = field(default_factory=dict)
+    dropped_rows: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """By reason, the index of the first few."""
+    notes: tuple[str, ...] = ()
+    """What a user should know of the rows. None holds a row's text or a group's id."""
 
     @property
     def content(self) -> list[str]:
@@ -35,7 +41,30 @@ class Rows:
         lost = int((~wanted).sum())
         if not lost:
             return self
-        return type(self)(self.table[wanted], {**self.dropped, reason: lost})
+        first = tuple(self.table.index[~wanted][:_ROWS_NAMED].tolist())
+        return replace(
+            self,
+            table=self.table[wanted],
+            dropped={**self.dropped, reason: lost},
+            dropped_rows={**self.dropped_rows, reason: first},
+        )
+
+    def noted(self, *notes: str) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
+    def copies(self) -> "pd.Series[int]":
+        """One number for all rows of the same content. A text's case and spacing do not count."""
+        content = self.table[self.content]
+        if "text" in content:
+            content = content.map(lambda text: " ".join(text.casefold().split()))
+        elif len(self.content) > 1:
+            content = pd.util.hash_pandas_object(content, index=False).to_frame()
+        return pd.Series(content.iloc[:, 0].factorize(use_na_sentinel=False)[0], content.index)
+
+    @property
+    def attributes(self) -> list[str]:
+        """The columns to audit. With several attributes, `attribute` is their intersection."""
+        return ["attribute", *(c for c in self.table.columns if c.startswith(FURTHER_ATTRIBUTE))]
 
 
 class Dataset(Protocol):

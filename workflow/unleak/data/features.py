@@ -1,5 +1,7 @@
 """The `tokenize` job of a table or of images. All that it fits, it fits on training rows."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,23 +14,35 @@ _WHITE = 255
 
 
 def encode_table(rows: pd.DataFrame, standardize: bool) -> tuple[pa.Array, FeaturesRecord]:
-    """Numbers come first, and then one indicator for each category of the training rows."""
     columns = rows.filter(regex=f"^{FEATURE}").rename(columns=lambda c: c.removeprefix(FEATURE))
     training = columns[rows["split"] == "train"]
+    measured = training.select_dtypes("number")
     numbers = {
-        str(name): _scaling(column.to_numpy()) if standardize else Scaling(mean=0, std=1)
-        for name, column in training.select_dtypes("number").items()
+        str(name): _scaling(column.dropna().to_numpy()) if standardize else Scaling(mean=0, std=1)
+        for name, column in measured.items()
     }
+    gaps = tuple(measured.columns[measured.isna().any()])
     categories = {
         str(name): tuple(sorted(column.unique()))
         for name, column in training.select_dtypes(exclude="number").items()
     }
-    values = np.column_stack(
-        [(columns[name] - scale.mean) / scale.std for name, scale in numbers.items()]
-        + [columns[name] == value for name, known in categories.items() for value in known]
-    ).astype(np.float32)
-    record = FeaturesRecord(shape=values.shape[1:], numbers=numbers, categories=categories)
-    return _lists(values), record
+    width = len(numbers) + len(gaps) + sum(map(len, categories.values()))
+    record = FeaturesRecord(shape=(width,), numbers=numbers, gaps=gaps, categories=categories)
+    return _lists(feature_values(columns, record)), record
+
+
+def feature_values(columns: pd.DataFrame, record: FeaturesRecord) -> NDArray[np.float32]:
+    """Numbers, with the mean for a missing one; whether each is missing; and one indicator for
+    each category of the training rows."""
+    parts = chain(
+        (((columns[name] - s.mean) / s.std).fillna(0) for name, s in record.numbers.items()),
+        (columns[name].isna() for name in record.gaps),
+        (columns[name] == value for name, known in record.categories.items() for value in known),
+    )
+    values = np.empty((len(columns), *record.shape), np.float32)
+    for place, part in enumerate(parts):
+        values[:, place] = part
+    return values
 
 
 def encode_images(
@@ -45,6 +59,8 @@ def encode_images(
 
 
 def _scaling(values: NDArray[np.number]) -> Scaling:
+    if not values.size:
+        return Scaling(mean=0, std=1)
     return Scaling(mean=float(values.mean()), std=float(values.std()) or 1)
 
 

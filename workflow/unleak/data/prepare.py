@@ -1,9 +1,12 @@
 """The `prepare` job: one task's rows, de-duplicated, split and balanced."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from unleak.data.dataset import IMAGE, Dataset, Rows
 from unleak.data.splits import assign_splits
+from unleak.data.table_splits import require_auditable, split_table
 from unleak.errors import InputError
 from unleak.storage.data_records import Cell, DataRecord
 from unleak.storage.embeddings import OTHER_LABEL
@@ -11,6 +14,7 @@ from unleak.storage.parquet import write_frame
 from unleak.study.jobs import Site
 from unleak.study.paths import ROWS
 from unleak.study.registry import TASKS
+from unleak.study.settings.table_task import TableSettings
 from unleak.study.settings.tasks import SPLITS, TaskSettings
 from unleak.study.specs import DataSpec
 
@@ -25,10 +29,15 @@ def prepare(spec: DataSpec, site: Site) -> DataRecord:
 
 def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
     rows = split_rows(rows, spec.task)
+    further = rows.attributes[1:] + [OTHER_LABEL] * (OTHER_LABEL in rows.table)
     # Rows without groups get a column of nulls.
-    further = [OTHER_LABEL] if OTHER_LABEL in rows.table else []
     described = rows.table.reindex(columns=["group", *CELL, *further]).astype("str")
-    table = rows.table[rows.content].join(described).rename_axis("row").reset_index()
+    table = (
+        rows.table[rows.content]
+        .join(described.mask(described == ""))
+        .rename_axis("row")
+        .reset_index()
+    )
     write_frame(site.folder(spec) / ROWS, table)
     return _describe(rows, spec.fingerprint)
 
@@ -36,18 +45,22 @@ def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
 def split_rows(rows: Rows, task: TaskSettings) -> Rows:
     if rows.table.empty:
         raise InputError(f"The task has no rows. Left out, by reason: {dict(rows.dropped)}.")
-    rows = _without_repeats(rows)
-    table = rows.table.assign(split=assign_splits(rows.table, task.splits))
+    if isinstance(task, TableSettings):
+        rows, require = split_table(rows, task), require_auditable
+    else:
+        rows, require = _without_repeats(rows), _require_every_value
+        rows = replace(rows, table=rows.table.assign(split=assign_splits(rows.table, task.splits)))
+    table = rows.table
+    require(table, table, task)
     # In a seeded order, so that the first rows of a cell are a fair sample of it.
-    rows = Rows(table.sample(frac=1, random_state=task.splits.seed), rows.dropped)
-    _require_every_value(rows.table, table, task)
+    rows = replace(rows, table=table.sample(frac=1, random_state=task.splits.seed))
     if task.balance:
         rows = _balanced(rows)
     if task.max_rows is not None and len(rows.table) > task.max_rows:
         quota = _cell_sizes(rows.table) * task.max_rows // len(rows.table)
         rows = rows.keep(rows.table.groupby(CELL).cumcount() < quota, "over max_rows")
-        _require_every_value(rows.table, table, task)
-    return Rows(rows.table.sort_index(), rows.dropped)
+        require(rows.table, table, task)
+    return replace(rows, table=rows.table.sort_index())
 
 
 def _describe(rows: Rows, fingerprint: str) -> DataRecord:
@@ -57,20 +70,18 @@ def _describe(rows: Rows, fingerprint: str) -> DataRecord:
     return DataRecord(
         fingerprint=fingerprint,
         labels=tuple(sorted(table["label"].unique())),
-        attribute_values=tuple(sorted(table["attribute"].unique())),
+        attribute_values=tuple(sorted(set(table["attribute"].unique()) - {""})),
         cells=tuple(map(Cell.model_validate, cells)),
         groups={str(split): count for split, count in groups},
         dropped=dict(rows.dropped),
+        notes=rows.notes,
     )
 
 
 def _without_repeats(rows: Rows) -> Rows:
     """Keep one copy of a row, or none where its copies disagree, as neither answer is right."""
-    content = rows.table[rows.content]
     noun = rows.content[0] if rows.content[0] in ("text", IMAGE) else "features"
-    if noun == "text":
-        content = content.map(lambda text: " ".join(text.casefold().split()))
-    copies = content.groupby(rows.content, sort=False).ngroup()
+    copies = rows.copies()
     answers = rows.table.groupby(copies)[["label", "attribute"]].transform("nunique")
     rows = rows.keep((answers == 1).all(axis=1), f"same {noun} with another label or attribute")
     copies = copies[rows.table.index]
@@ -86,6 +97,7 @@ def _cell_sizes(table: pd.DataFrame) -> "pd.Series[int]":
 
 
 def _balanced(rows: Rows) -> Rows:
+    rows = rows.keep(rows.table["attribute"] != "", "no attribute to balance by")
     table = rows.table
     sizes = table.groupby(CELL).size().unstack(["label", "attribute"], fill_value=0)
     cells = table["label"].nunique() * table["attribute"].nunique()

@@ -26,6 +26,10 @@ _FILES = {
 
 def fetch_model(spec: PretrainedSpec, site: Site) -> SourceRecord:
     destination = site.folder(spec) / PRETRAINED_FILES
+    if local := spec.repository.folder:
+        if checksum(Path(local)) != spec.repository.revision:
+            raise InputError(f"{local} has changed since the study was planned. Start it again.")
+        return _from_mirror(spec, Path(local), destination)
     mirrored = site.mirror and site.mirror / _mirror_name(spec)
     if mirrored and mirrored.is_dir():
         return _from_mirror(spec, mirrored, destination)
@@ -44,7 +48,7 @@ def _from_mirror(spec: PretrainedSpec, folder: Path, destination: Path) -> Sourc
     if folder / "config.json" not in files or len(files) < 2:
         raise InputError(
             f"{folder} lacks config.json or the files of its {spec.part}. Fill it with "
-            f"`hf download {spec.repository.model} --local-dir {folder}`."
+            "`hf download --local-dir`, or with save_pretrained of the model and its tokenizer."
         )
     with staged(destination) as partial:
         copy_files(files, folder, partial)
@@ -52,6 +56,20 @@ def _from_mirror(spec: PretrainedSpec, folder: Path, destination: Path) -> Sourc
 
 
 def _from_hub(spec: PretrainedSpec, destination: Path) -> SourceRecord:
+    commit = find_on_hub(spec)
+    # The hub's client renames each file into place when it is whole.
+    snapshot_download(
+        spec.repository.model,
+        revision=commit,
+        allow_patterns=_FILES[spec.part],
+        ignore_patterns=["*/*"],
+        local_dir=destination,
+    )
+    return SourceRecord(origin=spec.repository.model, version=commit)
+
+
+def find_on_hub(spec: PretrainedSpec) -> str:
+    """The commit of a model that can be used."""
     model, revision = spec.repository.model, spec.repository.revision
     try:
         info = model_info(model, revision=revision)
@@ -68,16 +86,7 @@ def _from_hub(spec: PretrainedSpec, destination: Path) -> SourceRecord:
         ) from None
     names = [file.rfilename for file in info.siblings or () if "/" not in file.rfilename]
     _require_safetensors(spec, names, model)
-    commit = info.sha or revision
-    # The hub's client renames each file into place when it is whole.
-    snapshot_download(
-        model,
-        revision=commit,
-        allow_patterns=_FILES[spec.part],
-        ignore_patterns=["*/*"],
-        local_dir=destination,
-    )
-    return SourceRecord(origin=model, version=commit)
+    return info.sha or revision
 
 
 def _require_safetensors(spec: PretrainedSpec, names: Iterable[str], place: object) -> None:

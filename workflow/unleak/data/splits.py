@@ -5,10 +5,27 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from unleak.errors import InputError
-from unleak.study.settings.tasks import SplitSettings
+from unleak.errors import InputError, unknown
+from unleak.study.settings.tasks import SPLITS, SplitSettings
 
 _CELL = ["label", "attribute"]
+_SPLIT_NAMES = {split: split for split in SPLITS} | {
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "dev": "validation",
+    "testing": "test",
+}
+
+
+def split_names(given: pd.Series) -> "pd.Series[str]":
+    """Our names for the splits in a user's column."""
+    texts = given.astype(str).fillna("")
+    split = texts.str.strip().str.lower().map(_SPLIT_NAMES)
+    if split.isna().any():
+        row = split.index[split.isna()][0]
+        raise InputError(f"Row {row}: {unknown('split', texts[row], SPLITS)}")
+    return split
 
 
 def assign_splits(table: pd.DataFrame, settings: SplitSettings) -> "pd.Series[str]":
@@ -28,7 +45,7 @@ def assign_splits(table: pd.DataFrame, settings: SplitSettings) -> "pd.Series[st
         if spread.max() > 1:
             raise InputError(
                 f'The group "{spread.idxmax()}" has rows in more than one split. Put each group '
-                "in one split, or return no split column."
+                "in one split, or do without the split column."
             )
     return splits
 
@@ -51,12 +68,15 @@ def _by_group(
     table: pd.DataFrame, shares: list[float], rng: np.random.Generator
 ) -> "pd.Series[int]":
     """In random order, each group goes to the split that most lacks the cells that it has."""
-    cells = table.groupby(["group", *_CELL]).size().unstack(_CELL, fill_value=0).sort_index(axis=1)
-    counts = cells.to_numpy(dtype=np.float64)
-    targets = np.outer(shares, counts.sum(axis=0))
+    sizes = table.groupby(["group", *_CELL]).size()
+    owner, names = sizes.index.get_level_values("group").factorize()
+    cell, counts = sizes.groupby(_CELL).ngroup().to_numpy(), sizes.to_numpy(dtype=np.float64)
+    starts = owner.searchsorted(np.arange(len(names) + 1))
+    targets = np.outer(shares, np.bincount(cell, counts))
     filled = np.zeros_like(targets)
-    chosen = np.empty(len(counts), dtype=np.int64)
-    for group in rng.permutation(len(counts)):
-        chosen[group] = np.argmin((filled / targets) @ counts[group])
-        filled[chosen[group]] += counts[group]
-    return table["group"].map(pd.Series(chosen, index=cells.index))
+    chosen = np.empty(len(names), dtype=np.int64)
+    for group in rng.permutation(len(names)):
+        own = slice(starts[group], starts[group + 1])
+        chosen[group] = np.argmin(filled[:, cell[own]] / targets[:, cell[own]] @ counts[own])
+        filled[chosen[group], cell[own]] += counts[own]
+    return table["group"].map(pd.Series(chosen, index=names))

@@ -38,6 +38,10 @@ def tokenize(spec: TokensSpec, site: Site) -> TokensRecord:
     for start in range(0, len(rows), _CHUNK_ROWS):
         encodings = tokenizer.encode_batch(rows["text"].slice(start, _CHUNK_ROWS).to_pylist())
         chunks.append(pa.array([encoding.ids for encoding in encodings], pa.list_(pa.int32())))
+        # Some tokenizers add no token of their own, and an encoder needs one.
+        if not all(map(len, encodings)):
+            row = rows["row"][start + list(map(len, encodings)).index(0)]
+            raise InputError(f"The tokenizer finds no token in row {row}. Remove that row.")
         truncated += sum(bool(encoding.overflowing) for encoding in encodings)
 
     folder = site.folder(spec)

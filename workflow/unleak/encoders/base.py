@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from unleak.networks import send
+
 
 @dataclass(frozen=True)
 class Tokens:
@@ -18,7 +20,7 @@ class Tokens:
     @property
     def mask(self) -> Tensor:
         """(n, longest text): true at real tokens."""
-        return (torch.arange(self.ids.shape[1]) < self.lengths[:, None]).to(self.ids.device)
+        return send(torch.arange(self.ids.shape[1]) < self.lengths[:, None], self.ids.device)
 
 
 @dataclass(frozen=True)

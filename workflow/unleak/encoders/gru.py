@@ -2,10 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
+from torch.nn.utils.rnn import PackedSequence
 
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.recurrence import packed_positions, run_gru
+from unleak.networks import send
 from unleak.study.settings.encoders import GruSettings
 
 
@@ -27,26 +28,23 @@ class Gru(Encoder):
         )
 
     def forward(self, tokens: Tokens) -> Tensor:
-        ids = pack_padded_sequence(
-            tokens.ids, tokens.lengths, batch_first=True, enforce_sorted=False
+        """In float32 on a GPU too: autocast would run cuDNN's GRU in float16, which underflows."""
+        # Packed by hand, as pack_padded_sequence waits for a GPU.
+        lengths, order = tokens.lengths.sort(descending=True)
+        batch_sizes = (lengths > torch.arange(int(lengths[0]))[:, None]).sum(dim=1)
+        time, place = packed_positions(batch_sizes)
+        time, text, length = send(
+            torch.stack([time, order[place], lengths[place]]), tokens.ids.device
         )
-        inputs = self.dropout(self.word_pieces(ids.data))
+        inputs = self.dropout(self.word_pieces(tokens.ids[text, time]))
         if inputs.is_cpu and torch.is_grad_enabled():
-            packed = ids._replace(data=run_gru(self.gru, inputs, ids.batch_sizes))
+            states = run_gru(self.gru, inputs, batch_sizes)
         else:
-            packed, _ = self.gru(ids._replace(data=inputs))
-        return self._pool(packed, tokens.lengths)
-
-    def _pool(self, packed: PackedSequence, lengths: Tensor) -> Tensor:
-        """Pool in the packed layout, which has no padding to leave out."""
-        assert packed.sorted_indices is not None
-        states, lengths = packed.data, lengths.to(packed.data.device)
-        time, place = (index.to(states.device) for index in packed_positions(packed.batch_sizes))
-        text = packed.sorted_indices[place]
+            states = self.gru(PackedSequence(inputs, batch_sizes))[0].data
         if self.pooling == "mean":
-            weighted = states / lengths[text, None]
+            weighted = states / length[:, None]
         else:
             # Each direction has read the whole text at its far end.
-            at_end = torch.stack([time == lengths[text] - 1, time == 0], dim=1)
-            weighted = states * at_end.repeat_interleave(self.gru.hidden_size, dim=1)
+            at_end = torch.stack([time == length - 1, time == 0], dim=1)
+            weighted = (states.unflatten(1, (2, -1)) * at_end[..., None]).flatten(1)
         return states.new_zeros(len(lengths), self.width).index_add(0, text, weighted)

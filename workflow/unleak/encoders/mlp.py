@@ -12,9 +12,10 @@ from unleak.study.settings.encoders import MlpSettings
 class Mlp(Encoder):
     def __init__(self, settings: MlpSettings, inputs: EncoderInputs) -> None:
         super().__init__()
-        self.width = settings.layers[-1]
-        self.layers = mlp([math.prod(inputs.shape), *settings.layers], settings.dropout, nn.ReLU)
+        widths = [math.prod(inputs.shape), *settings.layers]
+        self.width = widths[-1]
+        self.layers = mlp(widths, settings.dropout, nn.ReLU)
 
     def forward(self, features: Tensor) -> Tensor:
-        embedding: Tensor = self.layers(features.flatten(1)).relu()
-        return embedding
+        embedding: Tensor = self.layers(features.flatten(1))
+        return embedding.relu() if self.layers else embedding

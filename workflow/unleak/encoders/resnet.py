@@ -6,6 +6,7 @@ from torch.nn.functional import pad
 from transformers import ResNetConfig, ResNetModel
 
 from unleak.encoders.base import Encoder, EncoderInputs
+from unleak.networks import mixed_precision
 from unleak.study.settings.encoders import ResNetSettings
 
 _MOST_SHIFT = 4
@@ -28,8 +29,9 @@ class ResNet(Encoder):
     def forward(self, images: Tensor) -> Tensor:
         if self.training and self.augment:
             images = shift_and_mirror(images)
-        embedding: Tensor = self.body(images).pooler_output.flatten(1)
-        return embedding
+        with mixed_precision(self, images):
+            embedding: Tensor = self.body(images).pooler_output.flatten(1)
+        return embedding.to(images.dtype)
 
 
 def shift_and_mirror(images: Tensor) -> Tensor:

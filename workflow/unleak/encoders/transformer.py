@@ -13,8 +13,9 @@ from transformers import (
 )
 
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
+from unleak.encoders.pieces import in_pieces
 from unleak.errors import InputError
-from unleak.networks import mlp
+from unleak.networks import mixed_precision, mlp
 from unleak.study.settings.encoders import TransformerSettings
 
 
@@ -24,6 +25,8 @@ class Transformer(Encoder):
         assert inputs.pretrained is not None
         self.settings = settings
         self.body = _load(inputs.pretrained).requires_grad_(not settings.frozen)
+        self.takes_ready_mask = False
+        """A model that builds its own looks at the padding, which makes the host wait for a GPU."""
         widths = (self._try_out(inputs.vocabulary_size), *settings.top_layers)
         self.top = mlp(widths, settings.dropout)
         self.width = widths[-1]
@@ -36,13 +39,17 @@ class Transformer(Encoder):
         return self
 
     def forward(self, tokens: Tokens) -> Tensor:
-        embedding: Tensor = self.top(self._pool(tokens))
+        # A GPU gains less from the spared padding than it loses to more launches.
+        pooled = in_pieces(self._pool, tokens) if tokens.ids.is_cpu else self._pool(tokens)
+        embedding: Tensor = self.top(pooled)
         return embedding
 
     def _pool(self, tokens: Tokens) -> Tensor:
         mask = tokens.mask
-        output = self.body(input_ids=tokens.ids, attention_mask=mask.long())
-        states: Tensor = output.last_hidden_state
+        attention = mask[:, None, None] if self.takes_ready_mask else mask.long()
+        with mixed_precision(self.body, tokens.ids):
+            output = self.body(input_ids=tokens.ids, attention_mask=attention)
+        states: Tensor = output.last_hidden_state.to(self.body.dtype)
         if self.settings.pooling == "cls":
             return states[:, 0]
         return states.masked_fill(~mask[..., None], 0).sum(dim=1) / mask.sum(dim=1, keepdim=True)
@@ -54,8 +61,9 @@ class Transformer(Encoder):
         self.body.eval()
         ids = torch.linspace(0, vocabulary_size - 1, max_length + 2).long()[1:-1].repeat(3, 1)
         ids[2, 1:] = ids[2, 1:].flip(0)
+        batch = Tokens(ids, torch.tensor([3, max_length, max_length]))
         try:
-            padded = self._pool(Tokens(ids, torch.tensor([3, max_length, max_length])))
+            padded = self._pool(batch)
         except (IndexError, RuntimeError) as error:
             raise InputError(
                 f'"{model}" fails on {max_length} tokens ({error}). Lower its max_length.'
@@ -68,6 +76,11 @@ class Transformer(Encoder):
                 f'With pooling: {self.settings.pooling}, the embedding of "{model}" depends on '
                 "a text's first token alone. Set pooling: mean."
             )
+        self.takes_ready_mask = True
+        try:
+            self.takes_ready_mask = torch.allclose(self._pool(batch), padded, atol=1e-6)
+        except Exception:  # Each architecture refuses it in its own way.
+            self.takes_ready_mask = False
         return padded.shape[1]
 
 

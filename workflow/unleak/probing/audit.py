@@ -1,6 +1,6 @@
 """The audit. The `probe` rule, `unleak audit` and `unleak.audit` all end here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,6 +25,7 @@ from unleak.probing.panel import (
     strongest,
     trial_on,
 )
+from unleak.probing.paper import fit_paper_mlps
 from unleak.probing.pooling import pooled_leakage
 from unleak.probing.predictions import judge_predictions
 from unleak.probing.rows import Rows
@@ -54,18 +55,32 @@ def _own_torch_state(kit: Kit) -> Iterator[None]:
         yield
 
 
-def quick_audit(rows: Rows, kit: Kit) -> Leakage:
+def paper_attempts(snapshots: Iterable[Rows], kit: Kit) -> list[Attempt]:
+    """The paper's probe on snapshots of the same rows, which costs less than one after another."""
+    with _own_torch_state(kit):
+        samples = [trial_on(rows, "train").samples(PAPER_PROBE) for rows in snapshots]
+        predictors = fit_paper_mlps([s[0] for s in samples], [s[1] for s in samples], kit)
+        return [
+            Attempt.of(PAPER_PROBE, "train", predict, *held_out)
+            for predict, (_, *held_out) in zip(predictors, samples, strict=True)
+        ]
+
+
+def quick_audit(rows: Rows, kit: Kit, paper: Attempt | None = None) -> Leakage:
     """The cheaper panel, for snapshots other than the selected one."""
     with _own_torch_state(kit):
         trial = trial_on(rows, next(fitting_sets(rows)))
-        return _leakage(trial, [*trial.attempts(QUICK_PANEL, kit), _paper(rows, kit)], kit)
+        attempts = trial.attempts(QUICK_PANEL, kit)
+        return _leakage(trial, [*attempts, paper or _paper(rows, kit)], kit)
 
 
-def full_audit(rows: Rows, kit: Kit, notes: Sequence[str] = ()) -> Audit:
+def full_audit(
+    rows: Rows, kit: Kit, paper: Attempt | None = None, notes: Sequence[str] = ()
+) -> Audit:
     with _own_torch_state(kit):
         trials = [trial_on(rows, fitted_on) for fitted_on in fitting_sets(rows)]
         attempts = [attempt for trial in trials for attempt in trial.attempts(FULL_PANEL, kit)]
-        attempts.append(_paper(rows, kit))
+        attempts.append(paper or _paper(rows, kit))
         best = strongest(attempts)
         within = leakage_within(rows, attempts, kit) if rows.label else []
         panel = _leakage(trials[0], attempts, kit)

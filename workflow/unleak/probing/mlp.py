@@ -19,8 +19,9 @@ from unleak.storage.embeddings import Matrix
 from unleak.study.settings.probes import ProbeSettings
 
 _MIN_STEPS_BETWEEN_CHECKS = 20
-_RAW_STEPS_BETWEEN_CHECKS, _RAW_EPOCHS_BETWEEN_CHECKS = 100, 5
-"""On raw embeddings, a probe can stay at chance for hundreds of steps before it finds a leak."""
+
+Weighted = tuple[Tensor, Tensor, Tensor]
+"""Vectors, their attribute, and the weight of each."""
 
 
 @dataclass(frozen=True)
@@ -53,25 +54,36 @@ class Recipe:
         return cls(batch_size=min(512, max(64, rows // _MIN_STEPS_BETWEEN_CHECKS)))
 
 
-def fit_paper_mlp(fitting: Sample, validation: Sample, kit: Kit) -> Predictor:
-    """Colombo et al. 2022, appendix D.1: 128 wide on the 256-wide GRU, and 768 on BERT."""
-    settings, inputs = kit.settings, fitting.vectors.shape[1]
-    width = settings.width or (inputs if inputs > 256 else 128)
-    hidden = width if isinstance(width, tuple) else (width,) * settings.layers
-    torch.manual_seed(settings.seed)
-    network = mlp([inputs, *hidden, fitting.values], settings.dropout)
-    epoch = math.ceil(len(fitting) / settings.batch_size)
-    plain = Recipe(
-        settings.batch_size,
-        settings.learning_rate,
-        weight_decay=0,
-        balanced=False,
-        memory=1,
-        least_gain=0,
-        checks=1,
-        least_stretch=min(_RAW_STEPS_BETWEEN_CHECKS, _RAW_EPOCHS_BETWEEN_CHECKS * epoch),
-    )
-    return fit_network(network, fitting, validation, kit, plain)
+class Stopping:
+    """Follows one probe from check to check."""
+
+    def __init__(self, recipe: Recipe, settings: ProbeSettings, held: Weighted) -> None:
+        self.least_gain, self.patience = recipe.least_gain, settings.patience * recipe.checks
+        _, self.truth, self.weights = held
+        self.best_score, self.best_loss, self.waited = -math.inf, math.inf, 0
+        self.done = False
+
+    def is_best(self, logits: Tensor) -> bool:
+        """Whether these guesses at the validation rows are the most accurate so far."""
+        right = logits.argmax(dim=1) == self.truth
+        score = float((self.weights * right).mean())
+        loss = float(_loss(logits, self.truth, self.weights))
+        gained = (
+            score > self.best_score + self.least_gain or loss < self.best_loss - self.least_gain
+        )
+        self.waited = 0 if gained else self.waited + 1
+        self.done = self.waited >= self.patience or bool(right.all())
+        is_best = score > self.best_score
+        self.best_score, self.best_loss = max(self.best_score, score), min(self.best_loss, loss)
+        return is_best
+
+    def require_finite(self) -> None:
+        if self.best_loss == math.inf:
+            # Its guesses would be constant, and pass for an embedding that leaks nothing.
+            raise InputError(
+                "A probe's loss is not finite. Lower probes.learning_rate, or shrink the "
+                "embeddings."
+            )
 
 
 def fit_mlp(fitting: Sample, validation: Sample, kit: Kit, *, width: int = 128) -> Predictor:
@@ -85,54 +97,53 @@ def fit_network(
 ) -> Predictor:
     """Train `learner`, and keep its most accurate state."""
     settings, device = kit.settings, kit.device
-    x, s, weights = _tensors(fitting, recipe.balanced, device)
-    held_x, held_s, held_weights = _tensors(validation, recipe.balanced, device)
+    x, s, weights = as_tensors(fitting, recipe.balanced, device)
+    held = as_tensors(validation, recipe.balanced, device)
     optimizer = AdamW(learner.to(device).parameters(), recipe.weight_decay)
     network = deepcopy(learner).requires_grad_(False) if recipe.memory > 1 else learner
     averaged = [] if network is learner else list(network.parameters())
 
-    batches = enumerate(islice(_batches(len(x), recipe.batch_size, device), settings.max_steps), 1)
-    third_of_epoch = len(x) // (3 * recipe.batch_size)
-    check_every = max(_MIN_STEPS_BETWEEN_CHECKS, recipe.least_stretch, third_of_epoch)
-    patience = settings.patience * recipe.checks
-    best_state, best_score, best_loss, waited = network.state_dict(), -math.inf, math.inf, 0
-    while waited < patience and (stretch := list(islice(batches, check_every))):
+    stopping, best_state = Stopping(recipe, settings, held), network.state_dict()
+    for stretch in stretches(len(x), recipe, kit):
         learner.train()
         for step, rows in stretch:
-            _loss(learner(x[rows]), s[rows], weights[rows]).backward()
+            _loss(learner(x.index_select(0, rows)), s[rows], weights[rows]).backward()
             optimizer.step(recipe.learning_rate)
             for mean, latest in zip(averaged, optimizer.parameters, strict=False):
                 mean.lerp_(latest.detach(), 1 / min(step, recipe.memory))
-        logits = _logits(network, held_x)
-        score = float((held_weights * (logits.argmax(dim=1) == held_s)).mean())
-        loss = float(_loss(logits, held_s, held_weights))
-        gained = score > best_score + recipe.least_gain or loss < best_loss - recipe.least_gain
-        waited = 0 if gained else waited + 1
-        if score > best_score:
-            best_state, best_score = deepcopy(network.state_dict()), score
-        best_loss = min(best_loss, loss)
-        if (logits.argmax(dim=1) == held_s).all():
+        if stopping.is_best(logits_of(network, held[0])):
+            best_state = deepcopy(network.state_dict())
+        if stopping.done:
             break
-    if best_loss == math.inf:
-        # Its guesses would be constant, and pass for an embedding that leaks nothing.
-        raise InputError(
-            "A probe's loss is not finite. Lower probes.learning_rate, or shrink the embeddings."
-        )
+    stopping.require_finite()
     network.load_state_dict(best_state)
+    return predictor(network, device)
 
+
+def predictor(network: nn.Module, device: torch.device) -> Predictor:
     def predict(vectors: Matrix) -> Logits:
-        return _logits(network, torch.from_numpy(vectors).to(device)).cpu().numpy()
+        return logits_of(network, torch.from_numpy(vectors).to(device)).cpu().numpy()
 
     return predict
 
 
-def _tensors(sample: Sample, balanced: bool, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+def as_tensors(sample: Sample, balanced: bool, device: torch.device) -> Weighted:
     weights = balancing_weights(sample.attribute) if balanced else np.ones(len(sample))
     return (
         torch.from_numpy(sample.vectors).to(device),
         torch.tensor(sample.attribute, device=device),
         torch.tensor(weights, dtype=torch.float32, device=device),
     )
+
+
+def stretches(rows: int, recipe: Recipe, kit: Kit) -> Iterator[list[tuple[int, Tensor]]]:
+    """From one check to the next: each step, and its rows."""
+    batches = _batches(rows, recipe.batch_size, kit.device)
+    steps = enumerate(islice(batches, kit.settings.max_steps), 1)
+    third_of_epoch = rows // (3 * recipe.batch_size)
+    length = max(_MIN_STEPS_BETWEEN_CHECKS, recipe.least_stretch, third_of_epoch)
+    while stretch := list(islice(steps, length)):
+        yield stretch
 
 
 def _batches(rows: int, size: int, device: torch.device) -> Iterator[Tensor]:
@@ -145,6 +156,6 @@ def _loss(logits: Tensor, s: Tensor, weights: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def _logits(network: nn.Module, x: Tensor) -> Tensor:
+def logits_of(network: nn.Module, x: Tensor) -> Tensor:
     network.eval()
     return torch.cat([network(part) for part in x.split(4096)])

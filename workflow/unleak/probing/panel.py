@@ -9,7 +9,8 @@ import numpy as np
 
 from unleak.probing.calibration import calibration
 from unleak.probing.classical import fit_logistic, fit_quadratic, fit_trees
-from unleak.probing.mlp import Kit, fit_mlp, fit_paper_mlp
+from unleak.probing.mlp import Kit, fit_mlp
+from unleak.probing.paper import fit_paper_mlp
 from unleak.probing.rows import Rows
 from unleak.probing.samples import (
     Codes,
@@ -69,6 +70,11 @@ class Attempt:
     fitted_on: str
     validation: Guesses
     test: Guesses
+
+    @classmethod
+    def of(cls, probe: str, fitted_on: str, predict: Predictor, *held_out: Sample) -> Self:
+        guesses = (Guesses(predict(part.vectors), part.attribute) for part in held_out)
+        return cls(probe, fitted_on, *guesses)
 
     def calibrated(self) -> Self:
         """With log-probabilities under equal priors, as the validation rows set them."""
@@ -133,16 +139,18 @@ class Trial:
             return len(self.whitening.projection.T) > TOP_COMPONENTS
         return view != "scores" or self.rows.scores is not None
 
-    def attempt(self, probe: str, kit: Kit) -> Attempt:
-        view, fit = PROBES[probe]
-        fitting, validation, test = (
+    def samples(self, probe: str) -> list[Sample]:
+        """The fitting, validation and test rows as `probe` sees them."""
+        return [
             # Whitening leaves no column of a constant embedding, and a probe needs one.
             Sample(x if x.shape[1] else np.zeros((len(x), 1), np.float32), self.target[part])
-            for x, part in zip(self._view(view), self.parts, strict=True)
-        )
-        predict = fit(fitting, validation, kit)
-        guesses = (Guesses(predict(part.vectors), part.attribute) for part in (validation, test))
-        return Attempt(probe, self.fitted_on, *guesses)
+            for x, part in zip(self._view(PROBES[probe][0]), self.parts, strict=True)
+        ]
+
+    def attempt(self, probe: str, kit: Kit) -> Attempt:
+        fitting, validation, test = self.samples(probe)
+        predict = PROBES[probe][1](fitting, validation, kit)
+        return Attempt.of(probe, self.fitted_on, predict, validation, test)
 
     def attempts(self, probes: Iterable[str], kit: Kit) -> list[Attempt]:
         """Of those probes that have a view of their own here."""

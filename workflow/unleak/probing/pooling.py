@@ -37,8 +37,7 @@ def pooled_leakage(trial: Trial, attempts: Sequence[Attempt], kit: Kit) -> Estim
             for x, part, group in zip(trial.whitened, trial.parts, groups, strict=True)
         )
         predict = fit_logistic(fitting, held_out[0], kit)
-        guesses = (Guesses(predict(part.vectors), part.attribute) for part in held_out)
-        candidates.append(Attempt("group_logistic", trial.fitted_on, *guesses))
+        candidates.append(Attempt.of("group_logistic", trial.fitted_on, predict, *held_out))
     # A bias too small to matter for one row decides the mean of many.
     best = strongest(candidate.calibrated() for candidate in candidates)
     return estimate(best.test.correct, best.test.truth)

@@ -10,13 +10,24 @@ from unleak.probing.samples import Codes, accuracy, balanced_accuracy, count_pai
 
 FIGURES = ("accuracy", "balanced_accuracy", "macro_f1", "tpr_gap", "parity_gap")
 _EMPTY_CELLS_SHOWN = 3
+_LEAST_GAIN = 0.05
 
 
 def is_collapsed(labels: Codes, guesses: Codes) -> bool:
-    """Whether guesses fail to beat the commonest label's rate by two standard errors."""
+    """Whether guesses fail to beat the commonest label's rate by two standard errors.
+
+    Where that label is very common, a useful model may not beat it. A clear gain in balanced
+    accuracy then counts too.
+    """
     majority = majority_rate(labels)
     margin = 2 * math.sqrt(majority * (1 - majority) / len(labels))
-    return bool(accuracy(labels, guesses) <= majority + margin)
+    present, rows = np.unique(labels, return_counts=True)
+    rates = np.bincount(guesses, minlength=present.max() + 1)[present] / len(guesses)
+    by_luck = 2 * math.sqrt(np.sum(rates * (1 - rates) / rows)) / len(present)
+    gain = balanced_accuracy(labels, guesses) - 1 / len(present)
+    return bool(
+        accuracy(labels, guesses) <= majority + margin and gain <= max(by_luck, _LEAST_GAIN)
+    )
 
 
 def judge_predictions(rows: Rows) -> tuple[dict[str, Any], dict[str, str]]:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from sklearn.linear_model import LogisticRegression
 
-from unleak.probing.mlp import Kit, fit_paper_mlp
+from unleak.probing.mlp import Kit
 from unleak.probing.panel import trial_on
+from unleak.probing.paper import fit_paper_mlp
 from unleak.probing.rows import Rows
 from unleak.probing.samples import Codes, Mask, Sample, accuracy, majority_rate
 from unleak.storage.audit_records import PAPER_PROBE, Replication

@@ -26,6 +26,9 @@ class Column:
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
+        """A categorical column keeps the categories that no row has."""
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            return cls(np.array(values.cat.codes, np.int64), tuple(values.cat.categories))
         codes, names = pd.factorize(values, sort=True)
         return cls(codes.astype(np.int64), tuple(map(str, names)))
 

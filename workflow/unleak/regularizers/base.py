@@ -9,6 +9,9 @@ class Penalty(nn.Module):
     Built as `Penalty(settings)`.
     """
 
+    sorts_rows_on_host = False
+    """Whether `s` and `label` should come on the CPU, lest reading them wait for a GPU."""
+
     def __init__(self, settings: object = None) -> None:
         super().__init__()
         self.skipped = 0

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from unleak.errors import InputError
+from unleak.networks import full_precision, send
 from unleak.regularizers.base import Penalty
 from unleak.study.settings.regularizers import MeasureSettings
 
@@ -24,6 +25,8 @@ def require_batch(z: Tensor, s: Tensor) -> None:
 class SimilarityMeasure(Penalty):
     """The mean of `between` over all pairs of attribute values: with two, the paper's formula."""
 
+    sorts_rows_on_host = True
+
     def __init__(self, settings: MeasureSettings) -> None:
         super().__init__()
         self.within_label = settings.within_label
@@ -37,9 +40,10 @@ class SimilarityMeasure(Penalty):
         # Half precision makes the Sinkhorn divergence wrong by a factor of two, or NaN.
         z = z.to(torch.promote_types(z.dtype, torch.float32))
         pairs, compared_rows = [], 0
+        s = s.cpu()
         for stratum in self._strata(s, label):
-            sides = [z[stratum & (s == value)] for value in s[stratum].unique()]
-            sides = [side for side in sides if len(side) >= MIN_ROWS]
+            places = ((stratum & (s == value)).nonzero()[:, 0] for value in s[stratum].unique())
+            sides = [z.index_select(0, send(p, z.device)) for p in places if len(p) >= MIN_ROWS]
             pairs += list(combinations(sides, 2))
             compared_rows += sum(map(len, sides)) if len(sides) > 1 else 0
         # A function of all of z, so that backward() always works and a broken row always shows.
@@ -48,7 +52,7 @@ class SimilarityMeasure(Penalty):
             self.skipped += 1
             return zero
         self.partial += compared_rows < len(z)
-        with torch.autocast(z.device.type, enabled=False):
+        with full_precision(z):
             return zero + torch.stack([self.between(p, q) for p, q in pairs]).mean()
 
     def _strata(self, s: Tensor, label: Tensor | None) -> list[Tensor]:
@@ -56,4 +60,5 @@ class SimilarityMeasure(Penalty):
             return [torch.ones_like(s, dtype=torch.bool)]
         if label is None:
             raise InputError("With within_label, call the penalty as penalty(z, s, label).")
+        label = label.cpu()
         return [label == value for value in label.unique()]

@@ -7,6 +7,7 @@ gradient is exactly zero on wide embeddings.
 import torch
 from torch import Tensor
 
+from unleak.networks import send
 from unleak.regularizers.gaussian import DiagonalGaussian, fit_sides
 from unleak.regularizers.measure import SimilarityMeasure
 from unleak.study.settings.regularizers import KernelSettings, MmdSettings
@@ -25,9 +26,12 @@ class Mmd(SimilarityMeasure):
         distances = torch.pdist(torch.cat([p, q]))
         ratios = distances / (self.settings.bandwidth or _median_bandwidth(distances))
         kernel = torch.exp(-ratios.square() / 2 if self.settings.kernel == "gaussian" else -ratios)
-        first, second = torch.triu_indices(m + n, m + n, offset=1, device=p.device)
+        first, second = torch.triu_indices(m + n, m + n, offset=1)
         in_p, in_q = second < m, first >= m
-        return kernel[in_p].mean() + kernel[in_q].mean() - 2 * kernel[~in_p & ~in_q].mean()
+        sums = torch.stack([in_p, in_q, ~in_p & ~in_q]).to(kernel.dtype)
+        in_p, in_q, across = send(sums, kernel.device) @ kernel
+        value: Tensor = 2 * (in_p / (m * (m - 1)) + in_q / (n * (n - 1)) - across / (m * n))
+        return value
 
 
 class ClosedFormMmd(SimilarityMeasure):
@@ -55,5 +59,4 @@ def _median_bandwidth(distances: Tensor) -> Tensor:
     The gradient flows through it. Held fixed, it would reward shrinking the embeddings, which
     does not lower the value.
     """
-    apart = distances[distances > 1e-12]
-    return apart.median() if len(apart) else distances.new_ones(())
+    return torch.where(distances > 1e-12, distances, torch.nan).nanmedian().nan_to_num(1)

@@ -7,6 +7,7 @@ nothing. There is no learned parameter and no inner loop.
 import torch
 from torch import Tensor
 
+from unleak.networks import full_precision, send
 from unleak.regularizers.base import Penalty
 from unleak.regularizers.measure import MIN_ROWS, require_batch
 from unleak.study.settings.regularizers import WhitenedMmdSettings
@@ -17,6 +18,8 @@ _RIDGE = 1e-12
 
 class WhitenedMmd(Penalty):
     """Without labels, it compares the attribute values over the whole batch."""
+
+    sorts_rows_on_host = True
 
     def __init__(self, settings: WhitenedMmdSettings) -> None:
         super().__init__()
@@ -31,16 +34,20 @@ class WhitenedMmd(Penalty):
             self.skipped += 1
             return (z * 0).sum()
         self.partial += compared < len(z)
-        with torch.autocast(z.device.type, enabled=False):
+        pull = self.settings.compactness
+        with full_precision(z):
             rows = whiten(z).to(torch.promote_types(z.dtype, torch.float32))
             lengths = rows.square().sum(dim=1)
             squared = torch.addmm(lengths + lengths[:, None], rows, rows.T, alpha=-2)
-            weights = weights.to(rows, non_blocking=True).flatten()
+            weights = (weights - pull / (len(z) * (len(z) - 1))).fill_diagonal_(0)
+            weights = send(weights.to(rows.dtype), rows.device).flatten()
             # Two whitened rows of width d are 2d apart, squared, on average.
-            scales = (-1 / (2 * rows.shape[1] * share) for share in self.settings.bandwidths)
+            scales = [-1 / (2 * rows.shape[1] * share) for share in self.settings.bandwidths]
             # An exponential that underflows takes a CPU a hundred times as long.
             kernels = ((scale * squared).clamp_min(-30).exp() for scale in scales)
-            return torch.stack([kernel.flatten() @ weights for kernel in kernels]).sum()
+            total = torch.stack([kernel.flatten() @ weights for kernel in kernels]).sum()
+        # The mean kernel between normal rows, so that they score 0 with or without the pull.
+        return total + pull * sum((1 - 4 * scale) ** (-rows.shape[1] / 2) for scale in scales)
 
 
 def whiten(z: Tensor) -> Tensor:

@@ -97,6 +97,7 @@ def _labels(audit: Audit) -> pd.DataFrame:
 
 def printable_cells(cells: Iterable[Cell]) -> pd.DataFrame:
     table = pd.DataFrame(map(dict, cells))
+    table["attribute"] = table["attribute"].replace("", "(left out)")
     counts = table.set_index(["label", "attribute", "split"])["rows"].unstack(fill_value=0)
     counts = counts[[split for split in SPLITS if split in counts]].map("{:,}".format).reset_index()
     return counts if table["label"].any() else counts.drop(columns="label")

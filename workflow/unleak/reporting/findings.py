@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from unleak.reporting.columns import SETTING
 from unleak.reporting.formats import interval, score
 from unleak.reporting.recommendation import NO_CANDIDATE, WITHIN_BUDGET
 from unleak.storage.study_records import StudyRecord
@@ -15,6 +16,8 @@ Row = Mapping[Hashable, Any]
 
 DISAGREEMENT = 0.02
 """By how much the strongest probe must beat the paper's for the two to disagree."""
+_MANY_TRUNCATED = 0.05
+_FEW_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Answer:
     verdict: str | None
     headline: str
     paragraphs: list[str]
+    reason: str = ""
+    """For the verdict, from the first seed if that shares it."""
 
 
 def answers(candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord) -> Iterator[Answer]:
@@ -37,11 +42,19 @@ def answers(candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord) 
             headline = "No model is recommended: each method diverged or collapsed at every λ."
             yield Answer(setting, None, headline, [])
             continue
+        audits = [m for m in study.featured if [m.task, m.encoder] == [row[c] for c in SETTING]]
+        worst = (
+            f'These figures are of "{row["attribute"]}", the worst attribute on validation rows.'
+        )
         paragraphs = [
-            " ".join(_scores(row)),
+            " ".join([*_scores(row), *[worst] * (len(audits) > 1)]),
             " ".join([*_baseline(here, row, study), _disagreement(here, row, study)]),
         ]
-        yield Answer(setting, row["verdict"], _headline(row, study), paragraphs)
+        # A verdict that is open for want of rows or groups must not read as a pass.
+        reasons = [m.audit.reason for m in audits if m.audit.verdict == row["verdict"]]
+        yield Answer(
+            setting, row["verdict"], _headline(row, study), paragraphs, "".join(reasons[:1])
+        )
 
 
 def candidate_name(row: Row, study: StudyRecord) -> str:
@@ -120,6 +133,25 @@ def _disagreement(candidates: pd.DataFrame, chosen: Row, study: StudyRecord) -> 
     budget = chosen["budget"]
     passed = ((scored["leakage_paper_balanced"] <= budget) & (scored["leakage"] > budget)).sum()
     return sentence + (f" It would pass {passed} that are over the budget." if passed else "")
+
+
+def data_cautions(models: pd.DataFrame, study: StudyRecord) -> Iterator[str]:
+    for task, data in study.data.items():
+        yield from (f"{task}: {note}" for note in data.notes)
+    for row in models.drop_duplicates(SETTING).to_dict("records"):
+        share = row["truncated_rows"] / sum(cell.rows for cell in study.data[row["task"]].cells)
+        if share >= _MANY_TRUNCATED:
+            yield (
+                f"{row['task']}, {row['encoder']}: {share:.0%} of the texts were truncated. Raise "
+                "the encoder's max_length if their ends matter."
+            )
+    for model in study.featured:
+        if (groups := model.audit.test_groups) and min(groups.values()) < _FEW_GROUPS:
+            of = f' of "{model.attribute}"' * bool(model.attribute)
+            yield (
+                f"{model.task}: some attribute value{of} has only {min(groups.values())} groups "
+                "among the test rows. The figures describe those few, and say little of others."
+            )
 
 
 def cautions(models: pd.DataFrame) -> Iterator[str]:

@@ -35,7 +35,9 @@ def _of(result: Result) -> Iterator[pd.DataFrame]:
     outcome = result.model.outcome
     for snapshot in (*outcome.early, *(s for s in outcome.snapshots if s.name == SELECTED)):
         stored = Embeddings.read(result.folder / snapshot.file)
-        held_out = np.flatnonzero(stored.rows["split"] == "validation")
+        held_out = np.flatnonzero(
+            (stored.rows["split"] == "validation") & stored.rows["attribute"].notna()
+        )
         rows = np.random.default_rng(0).permutation(held_out)[:_POINTS]
         x, y = project(stored.vectors[rows]).T
         points = {"attribute": stored.rows["attribute"].to_numpy()[rows], "x": x, "y": y}

@@ -32,7 +32,7 @@ def recommend(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
         {"task": task, "encoder": encoder} | _choose(setting[setting["sound"]])
         for (task, encoder), setting in judged.groupby(SETTING, sort=False)
     ]
-    table = pd.DataFrame(rows, columns=[*METHOD, "choice", "verdict", *_NUMBERS])
+    table = pd.DataFrame(rows, columns=[*METHOD, "attribute", "choice", "verdict", *_NUMBERS])
     return table.astype(dict.fromkeys(_NUMBERS, float) | {"seeds": "Int64"})
 
 

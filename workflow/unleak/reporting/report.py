@@ -8,10 +8,10 @@ import pandas as pd
 
 from unleak.reporting.audit_tables import AuditTables, printable_cells
 from unleak.reporting.best_weight import printable_weights
-from unleak.reporting.columns import CANDIDATE, METHOD, SCORES, SETTING
+from unleak.reporting.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
 from unleak.reporting.correlate import printable_correlations
 from unleak.reporting.fairness import printable_fairness
-from unleak.reporting.findings import Answer, answers, candidate_name, cautions
+from unleak.reporting.findings import Answer, answers, candidate_name, cautions, data_cautions
 from unleak.reporting.formats import MISSING, UNDEFINED, interval, plain_text, score
 from unleak.reporting.frontier import printable_frontier
 from unleak.reporting.pages import LIMITS, render
@@ -36,7 +36,7 @@ def write_report(output: Path) -> None:
     models = read_frame(paths.table("models"))
     best = read_frame(paths.table("best_weight"))
     found = list(answers(over_seeds(models), read_frame(paths.table("recommendation")), study))
-    warnings = list(cautions(models))
+    of_data, warnings = list(dict.fromkeys(data_cautions(models, study))), list(cautions(models))
     published = read_frame(paths.table("published"))
     tables = {
         "best": printable_weights(best),
@@ -44,7 +44,10 @@ def write_report(output: Path) -> None:
         "published": printable_published(published),
         "orthogonal": printable_replication(read_frame(paths.table("orthogonal"))),
         "fairness": printable_fairness(read_frame(paths.table("fairness"))),
-        "probes": _printable_probes(read_frame(paths.table("leakage"))),
+        "probes": _printable_probes(
+            read_frame(paths.table("leakage")).merge(models[[*MODEL, "attribute"]])
+        ),
+        "attributes": _printable_attributes(read_frame(paths.table("attributes"))),
         "speed": printable_speeds(read_frame(paths.table("speed"))),
         "correlation": printable_correlations(read_frame(paths.table("correlation"))),
         "models": _printable_models(models),
@@ -54,10 +57,10 @@ def write_report(output: Path) -> None:
         study=study,
         answers=found,
         cautions=warnings,
+        data_cautions=of_data,
         featured={
-            f"{m.task}, {m.encoder}: {candidate_name(dict(m), study)}, seed {m.seed}": (
-                AuditTables.of(m.audit)
-            )
+            f"{m.task}, {m.encoder}: {candidate_name(dict(m), study)}, seed {m.seed}"
+            + (f", {m.attribute}" if m.attribute else ""): (AuditTables.of(m.audit))
             for m in study.featured
         },
         tables={name: _without_sole_setting(texts) for name, texts in tables.items()},
@@ -72,7 +75,7 @@ def write_report(output: Path) -> None:
         versions=study.versions,
     )
     write_text(paths.report, page)
-    write_text(paths.summary, _summary(study, best, found, warnings))
+    write_text(paths.summary, _summary(study, best, found, of_data + warnings))
 
 
 def _summary(
@@ -84,14 +87,19 @@ def _summary(
         "",
         plain_text(_without_sole_setting(printable_weights(best))),
         "",
-        *(textwrap.fill(f"{answer.setting}: {answer.headline}", 100) for answer in found),
+        *(textwrap.fill(_in_brief(answer), 100) for answer in found),
         textwrap.fill(LIMITS, 100),
     ]
     if warnings:
-        lines += ["", *warnings[:_CAUTIONS_IN_SUMMARY]]
+        lines += ["", *(textwrap.fill(line, 100) for line in warnings[:_CAUTIONS_IN_SUMMARY])]
     if len(warnings) > _CAUTIONS_IN_SUMMARY:
         lines.append(f"The report lists {len(warnings) - _CAUTIONS_IN_SUMMARY} more.")
     return "\n".join(lines) + "\n"
+
+
+def _in_brief(answer: Answer) -> str:
+    verdict = f" Its verdict: {answer.verdict}. {answer.reason}" * bool(answer.verdict)
+    return f"{answer.setting}: {answer.headline}{verdict}"
 
 
 def _without_sole_setting(texts: pd.DataFrame) -> pd.DataFrame:
@@ -108,6 +116,16 @@ def _printable_models(models: pd.DataFrame) -> pd.DataFrame:
     for column, title in {"leakage_within": "within a label", "tpr_gap": "TPR gap"}.items():
         texts[title] = models[column].map(score).mask(audited & models[column].isna(), UNDEFINED)
     return texts.assign(verdict=models["verdict"].astype(object).fillna(MISSING))
+
+
+def _printable_attributes(audits: pd.DataFrame) -> pd.DataFrame:
+    """Of the tasks that have several."""
+    audits = audits[audits.duplicated(MODEL, keep=False)]
+    texts = audits[METHOD].assign(λ=audits["weight"].map(format_weight))
+    texts[["seed", "attribute"]] = audits[["seed", "attribute"]]
+    texts[["chance", "floor", "leakage"]] = audits[["chance", "floor", "leakage"]].map(score)
+    texts["95% interval"] = list(map(interval, audits["leakage_low"], audits["leakage_high"]))
+    return texts.assign(verdict=audits["verdict"])
 
 
 def _printable_probes(leakage: pd.DataFrame) -> pd.DataFrame:

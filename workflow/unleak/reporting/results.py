@@ -1,14 +1,15 @@
 """One model's records, under the names that its study gives it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from unleak.reporting.columns import CANDIDATE, MODEL
-from unleak.storage.audit_records import Audit, Leakage, ProbeRecord
+from unleak.storage.audit_records import WORST_FIRST, Audit, Findings, Leakage, ProbeRecord, Verdict
 from unleak.storage.model_records import SELECTED, ModelRecord, Snapshot
 from unleak.study.grid import GridEntry
 from unleak.study.paths import RECORD
@@ -20,6 +21,8 @@ class Result:
     folder: Path
     model: ModelRecord
     probed: ProbeRecord
+    shown: str | None = None
+    """The attribute that stands for the model. By default its only one, or the intersection."""
 
     @classmethod
     def read(cls, entry: GridEntry, results: Path) -> Self:
@@ -34,23 +37,60 @@ class Result:
         return dict(zip(MODEL, values, strict=True))
 
     @property
+    def by_attribute(self) -> dict[str, Findings]:
+        names = self.entry.probe.model.tokens.data.task.attribute_names
+        return {" × ".join(names): self.probed, **self.probed.further}
+
+    @property
+    def audits(self) -> dict[str, Audit]:
+        return {name: found.selected for name, found in self.by_attribute.items() if found.selected}
+
+    @property
+    def attribute(self) -> str:
+        return self.shown or next(iter(self.by_attribute))
+
+    @property
     def audit(self) -> Audit | None:
-        return self.probed.selected
+        return self.audits.get(self.attribute)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The worst of all its attributes."""
+        return min((a.verdict for a in self.audits.values()), key=WORST_FIRST.index, default=None)
+
+    def each_attribute(self) -> list[Self]:
+        return [replace(self, shown=name) for name in self.by_attribute]
 
     def snapshots(self) -> list[tuple[dict[str, Any], Snapshot, Leakage]]:
         """Each probed snapshot: the start of its table row, its record and its leakage."""
-        found = self.probed.even | ({SELECTED: self.audit} if self.audit else {})
+        found = self.by_attribute[self.attribute].even | (
+            {SELECTED: self.audit} if self.audit else {}
+        )
+        key = self.key | {"attribute": self.attribute}
         return [
-            (self.key | {"snapshot": each.name, "step": each.step}, each, found[each.name])
+            (key | {"snapshot": each.name, "step": each.step}, each, found[each.name])
             for each in self.model.outcome.snapshots
         ]
+
+    @property
+    def candidate(self) -> tuple[Any, ...]:
+        return tuple(self.key[column] for column in CANDIDATE)
+
+
+def at_worst_attribute(results: list[Result], max_leakage: float | None) -> list[Result]:
+    """All seeds of a candidate show the attribute that is furthest over budget on validation."""
+    excess: defaultdict[object, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for result in results:
+        for name, audit in result.audits.items():
+            excess[result.candidate][name] += audit.excess(max_leakage, validation=True)
+    worst = {candidate: max(sums, key=sums.__getitem__) for candidate, sums in excess.items()}
+    return [replace(result, shown=worst.get(result.candidate)) for result in results]
 
 
 def first_seeds(candidates: pd.DataFrame, results: list[Result]) -> Iterator[Result]:
     """One model of each candidate, in the study's order."""
     wanted = set(candidates[CANDIDATE].itertuples(index=False, name=None))
     for result in results:
-        candidate = tuple(result.key[column] for column in CANDIDATE)
-        if candidate in wanted:
-            wanted.remove(candidate)
+        if result.candidate in wanted:
+            wanted.remove(result.candidate)
             yield result

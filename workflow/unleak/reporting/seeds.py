@@ -3,8 +3,7 @@
 import pandas as pd
 
 from unleak.reporting.columns import AUDIT_FIGURES, CANDIDATE
-
-_WORST_FIRST = ["leaks", "inconclusive", "no leak found"]
+from unleak.storage.audit_records import WORST_FIRST
 
 
 def over_seeds(models: pd.DataFrame) -> pd.DataFrame:
@@ -16,9 +15,12 @@ def over_seeds(models: pd.DataFrame) -> pd.DataFrame:
     groups = models.assign(sound=models["status"] == "ok").groupby(CANDIDATE, sort=False)
     summary = groups[figures].mean().join(groups[figures].std().add_suffix("_sd"))
     return summary.assign(
-        seeds=groups.size(), sound=groups["sound"].all(), verdict=groups["verdict"].agg(_worst)
+        attribute=groups["attribute"].first(),
+        seeds=groups.size(),
+        sound=groups["sound"].all(),
+        verdict=groups["verdict"].agg(_worst),
     ).reset_index()
 
 
 def _worst(verdicts: pd.Series) -> str | None:
-    return next((verdict for verdict in _WORST_FIRST if (verdicts == verdict).any()), None)
+    return next((verdict for verdict in WORST_FIRST if (verdicts == verdict).any()), None)

@@ -13,7 +13,7 @@ from unleak.reporting.projections import projections_table
 from unleak.reporting.published import printable_published, published_table
 from unleak.reporting.recommendation import printable_recommendation, recommend
 from unleak.reporting.replication import NOTES, printable_replication, replication_table
-from unleak.reporting.results import Result, first_seeds
+from unleak.reporting.results import Result, at_worst_attribute, first_seeds
 from unleak.reporting.seeds import over_seeds
 from unleak.reporting.sensitivity import sensitivity_table
 from unleak.reporting.speed import printable_speeds, speed_table
@@ -27,6 +27,7 @@ def tabulate(marker: Path) -> None:
     order = TablesOrder.read(marker.with_name(SPEC))
     study = StudyPaths.of_marker(marker)
     results = [Result.read(entry, study.folder.parent) for entry in order.grid.entries]
+    results = at_worst_attribute(results, order.grid.max_leakage)
     if order.replaces_results:
         _remove_older_results(study, marker.parent)
     write_tidy(study, "sensitivity", sensitivity_table(results))
@@ -36,6 +37,7 @@ def tabulate(marker: Path) -> None:
     candidates = over_seeds(models)
     best, chosen = choose_weights(candidates, description), recommend(candidates, description)
     write_tidy(study, "models", models)
+    write_tidy(study, "attributes", tidy.attributes_table(results))
     write_tidy(study, "snapshots", tidy.snapshots_table(results))
     write_tidy(study, "leakage", tidy.leakage_table(results))
     write_tidy(study, "labels", tidy.labels_table(results))
@@ -59,7 +61,9 @@ def tabulate(marker: Path) -> None:
     write_printed(study, "orthogonal", replicated, printable_replication(replicated), NOTES)
 
     featured = tuple(
-        Featured(**r.key, audit=r.audit) for r in first_seeds(chosen, results) if r.audit
+        Featured(**result.key, audit=audit, attribute=name if result.probed.further else None)
+        for result in first_seeds(chosen, results)
+        for name, audit in result.audits.items()
     )
     description.model_copy(update={"featured": featured}).write(study.description)
     marker.touch()

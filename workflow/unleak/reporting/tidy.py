@@ -11,7 +11,7 @@ from unleak.storage.audit_records import LabelLeakage, ProbeScore
 from unleak.storage.parquet import read_frame
 from unleak.study.paths import EVALUATIONS, HISTORY
 
-_SNAPSHOT = [*MODEL, "snapshot", "step"]
+_SNAPSHOT = [*MODEL, "snapshot", "step", "attribute"]
 _CURVE_POINTS = 100
 _FIRST_COLUMNS = [
     *MODEL,
@@ -47,8 +47,10 @@ def _model_row(result: Result) -> dict[str, Any]:
         "step": outcome.step,
         "accuracy": outcome.accuracy,
         "validation_accuracy": outcome.validation_accuracy,
-        "chance": 1 / len(model.tokens.data.attribute_values),
-        **{name: audit and getattr(audit, name) for name in ("verdict", "probe", *AUDIT_FIGURES)},
+        "attribute": result.attribute,
+        "chance": audit.chance if audit else 1 / len(model.tokens.data.attribute_values),
+        "verdict": result.verdict,
+        **{name: audit and getattr(audit, name) for name in ("probe", *AUDIT_FIGURES)},
         "undefined": audit and "; ".join(f"{k}: {why}" for k, why in audit.undefined.items()),
         "skipped_penalties": model.skipped_penalties,
         "partial_penalties": model.partial_penalties,
@@ -61,6 +63,15 @@ def _model_row(result: Result) -> dict[str, Any]:
         "device": model.device,
         "model_dir": result.entry.probe.model.folder.as_posix(),
     }
+
+
+def attributes_table(results: list[Result]) -> pd.DataFrame:
+    rows = (
+        result.key | {"attribute": name} | dict(audit)
+        for result in results
+        for name, audit in result.audits.items()
+    )
+    return _table(rows, [*MODEL, "attribute", "verdict"], ["chance", *AUDIT_FIGURES])
 
 
 def snapshots_table(results: list[Result]) -> pd.DataFrame:
@@ -76,7 +87,8 @@ def leakage_table(results: list[Result]) -> pd.DataFrame:
     rows = (
         key | dict(score)
         for result in results
-        for key, _, leakage in result.snapshots()
+        for each in result.each_attribute()
+        for key, _, leakage in each.snapshots()
         for score in leakage.probes
     )
     return _table(rows, [*_SNAPSHOT, *ProbeScore.model_fields], [])

@@ -9,6 +9,8 @@ from unleak.storage.records import Part, Record
 
 Verdict = Literal["leaks", "no leak found", "inconclusive"]
 
+WORST_FIRST: tuple[Verdict, ...] = ("leaks", "inconclusive", "no leak found")
+
 PAPER_PROBE = "paper"
 
 
@@ -102,6 +104,16 @@ class Audit(Leakage):
     test_groups: dict[str, int] | None
     """By attribute value."""
 
+    def excess(self, max_leakage: float | None, *, validation: bool = False) -> float:
+        """How far it is over the leakage budget, which by default is the limits of the verdict."""
+        prefix = "validation_" * validation
+        figures = [
+            (getattr(self, f"{prefix}leakage"), getattr(self, f"{prefix}floor")),
+            (getattr(self, f"{prefix}leakage_within"), self.chance_within),
+        ]
+        known = [(x, base) for x, base in figures if x is not None and base is not None]
+        return float(max(x - (max_leakage or base + self.tolerance) for x, base in known))
+
 
 class Replication(Part):
     """Plain accuracies of two new classifiers, and the rate of the commonest value of each."""
@@ -113,11 +125,18 @@ class Replication(Part):
     scored_rows: int
 
 
-class ProbeRecord(Record):
-    """Of one model. A diverged one has nothing to probe."""
+class Findings(Part):
+    """On one attribute of one model. A diverged model has nothing to probe."""
 
     even: dict[str, Leakage]
     """By snapshot."""
     selected: Audit | None
+
+
+class ProbeRecord(Record, Findings):
+    """With several attributes, its own findings are those on their intersection."""
+
+    further: dict[str, Findings] = Field(default_factory=dict)
+    """By attribute, if there are several."""
     replication: Replication | None = None
     versions: dict[str, str]

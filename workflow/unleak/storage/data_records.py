@@ -29,6 +29,7 @@ class DataRecord(Record):
     """Number of groups in each split. Empty if the data names none."""
     dropped: dict[str, int]
     """Number of rows left out, by reason."""
+    notes: tuple[str, ...] = ()
 
 
 class Scaling(Part):
@@ -41,6 +42,8 @@ class FeaturesRecord(Part):
 
     shape: tuple[int, ...]
     numbers: dict[str, Scaling] = Field(default_factory=dict)
+    gaps: tuple[str, ...] = ()
+    """The numbers that some training rows lack."""
     categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Of a table's columns, in the order of the features."""
     channels: tuple[Scaling, ...] = ()

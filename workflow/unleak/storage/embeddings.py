@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from unleak.storage.parquet import read_table, write_table
 
 Matrix = NDArray[np.float32]
+FURTHER_ATTRIBUTE = "attribute."
+"""Starts the column of each attribute, if there are several."""
 OTHER_LABEL = "other_label"
 _SAMPLED = "embedding_sampled"
 

@@ -26,6 +26,8 @@ class Outcome(Part):
     """The selected step, or the one at which training diverged."""
     accuracy: float | None = None
     validation_accuracy: float | None = None
+    weights_sha256: str | None = None
+    """Of the file whose weights made the selected snapshot."""
     snapshots: tuple[Snapshot, ...] = ()
     early: tuple[Snapshot, ...] = ()
     """Validation rows at the first steps. They are drawn, never probed or selected."""

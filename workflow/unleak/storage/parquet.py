@@ -23,10 +23,10 @@ def write_table(path: Path, table: pa.Table) -> None:
         pq.write_table(table.replace_schema_metadata(metadata), partial, use_dictionary=flat)
 
 
-def read_table(path: Path) -> pa.Table:
+def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     require_stored(path)
     with pq.ParquetFile(path) as file:
-        table = file.read()
+        table = file.read(columns)
     version = (table.schema.metadata or {}).get(FORMAT_KEY.encode(), FORMAT_VERSION)
     require_known_format(path, int(version))
     return table

@@ -20,6 +20,8 @@ class Featured(Part):
     weight: float
     seed: int
     audit: Audit
+    attribute: str | None = None
+    """If the task has several."""
 
 
 class StudyRecord(Record):

@@ -9,13 +9,15 @@ from pydantic import ValidationError
 
 from unleak.errors import InputError, unknown
 from unleak.study.config import Config
+from unleak.study.paths import SHIPPED
 from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS, Registry
 from unleak.study.schema import Study
 from unleak.study.settings.base import Component, Origin, explained
+from unleak.study.settings.encoders import EncoderSettings, MlpSettings
 from unleak.study.settings.regularizers import RegularizerSettings
 from unleak.study.settings.tasks import TaskSettings
 
-BUILT_IN = Path(__file__).parents[2] / "studies"
+BUILT_IN = SHIPPED / "workflow" / "studies"
 CONFIG_SOURCE = "config.yaml or --config"
 
 
@@ -84,11 +86,18 @@ def _require_models(study: Study, task: TaskSettings, path: Path) -> None:
             entry = f'{place} with "{method.name}"' if method.encoder else place
             with explained(entry):
                 try:
-                    study.training_of(encoder.changed(method.encoder), method)
+                    _require_trainable(study, encoder.changed(method.encoder), method)
                 except ValidationError:
                     raise
                 except ValueError as error:
                     raise InputError(f"{entry}: {error}") from None
+
+
+def _require_trainable(study: Study, encoder: EncoderSettings, method: RegularizerSettings) -> None:
+    study.training_of(encoder, method)
+    is_fixed = isinstance(encoder, MlpSettings) and not (encoder.layers or encoder.width)
+    if is_fixed and method.fixed_weight is None:
+        raise InputError(f'it has no layer that "{method.name}" could change. Give it a width.')
 
 
 def _find(study: str) -> Path:

@@ -2,6 +2,7 @@
 
 TIDY_TABLES = (
     "models",
+    "attributes",
     "snapshots",
     "leakage",
     "labels",

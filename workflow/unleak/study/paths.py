@@ -6,6 +6,10 @@ from typing import Self
 
 from unleak.study.outputs import FIGURES, PRINTED_TABLES, TIDY_TABLES
 
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+"""Holds the Snakefile and all that it reads: inside a wheel, or else the checkout."""
+
 STORE = Path("store")
 
 # In every artefact's folder.

@@ -45,6 +45,7 @@ from unleak.study.settings.regularizers import (
     UserRegularizerSettings,
     WhitenedMmdSettings,
 )
+from unleak.study.settings.table_task import TableSettings
 from unleak.study.settings.tasks import (
     BiosSettings,
     DialSettings,
@@ -123,6 +124,7 @@ TASKS = Registry[TaskSettings](
         "cifar10": (Cifar10Settings, "unleak.data.cifar:Cifar10"),
         "cifar100": (Cifar100Settings, "unleak.data.cifar:Cifar100"),
         "yaleb": (YaleSettings, "unleak.data.yaleb:YaleB"),
+        "table": (TableSettings, "unleak.data.table:UserTable"),
         USER_KIND: (UserTaskSettings, "unleak.data.user:UserDataset"),
     },
     presets={

@@ -43,7 +43,7 @@ def embedding_width(model: ModelSpec) -> int:
     if encoder.width:
         return encoder.width
     if isinstance(encoder, MlpSettings):
-        return encoder.layers[-1]
+        return encoder.layers[-1] if encoder.layers else _BERT_WIDTH
     if isinstance(encoder, ResNetSettings):
         return encoder.widths[-1]
     if isinstance(encoder, GruSettings):

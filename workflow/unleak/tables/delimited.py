@@ -3,30 +3,35 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 
 import pandas as pd
 import pyarrow as pa
 
 from unleak.errors import InputError
+from unleak.tables.limits import LONGEST_FIELD, require_shape, too_long
 from unleak.tables.names import plain
 
 _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 30
-_CELLS_AT_ONCE = 1_000_000
-_LONGEST_FIELD = 2**24
+_CELLS_AT_ONCE = 200_000
 
 
 def read_delimited(text: io.TextIOWrapper, expected: str) -> pd.DataFrame:
-    csv.field_size_limit(_LONGEST_FIELD)
+    csv.field_size_limit(LONGEST_FIELD)
 
     def records(delimiter: str, strict: bool) -> Iterator[list[str]]:
         text.seek(0)
         return csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
     def fit(delimiter: str) -> tuple[bool, int]:
-        top = islice(records(delimiter, strict=False), _MOST_ROWS_ABOVE_HEADER)
-        return max((header_fit(row, expected) for row in top), default=(False, 0))
+        best = False, 0
+        # Under a wrong delimiter, a quotation may seem to have no end.
+        with suppress(csv.Error):
+            for row in islice(records(delimiter, strict=False), _MOST_ROWS_ABOVE_HEADER):
+                best = max(best, header_fit(row, expected))
+        return best
 
     return from_records(_numbered(records(max(_DELIMITERS, key=fit), strict=True)), expected)
 
@@ -43,11 +48,15 @@ def from_records(records: Iterable[tuple[int, Sequence[str]]], expected: str) ->
     if not top:
         raise InputError("it is empty.")
     start = max(range(len(top)), key=lambda i: header_fit(top[i][1], expected))
-    header, body = top[start][1], chain(top[start + 1 :], filled)
+    header = top[start][1]
+    # Files that were joined end to end repeat their header.
+    body = (row for row in chain(top[start + 1 :], filled) if len(header) < 2 or row[1] != header)
+    require_shape(1, len(header))
     numbers: list[int] = []
     columns: list[list[pa.Array]] = [[] for _ in header]
     while chunk := list(islice(body, 1 + _CELLS_AT_ONCE // len(header))):
         numbers += [number for number, _ in chunk]
+        require_shape(len(numbers), len(header))
         rows = [_fitted(number, row, header) for number, row in chunk]
         for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
             column.append(pa.array(cells, pa.large_string()))
@@ -62,6 +71,8 @@ def _numbered(reader: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
         for number, row in enumerate(reader, 1):
             yield number, row
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(number + 1) from None
         raise InputError(f"row {number + 1} is cut off or wrongly quoted ({error}).") from None
 
 

@@ -10,7 +10,10 @@ import torch
 from torch import Tensor
 
 from unleak.encoders.base import Tokens
+from unleak.networks import send
+from unleak.regularizers.base import Penalty
 from unleak.storage.data_records import EncodedRecord, TokensRecord
+from unleak.storage.embeddings import FURTHER_ATTRIBUTE
 from unleak.storage.parquet import read_table
 from unleak.study.paths import RECORD, TOKENS
 from unleak.training.inputs import Features, Indices, Texts
@@ -22,6 +25,22 @@ class Batch:
     inputs: Tokens | Tensor
     label: Tensor
     attribute: Tensor
+    """−1 where it is not known."""
+    known: Tensor | None
+    """The positions of the rows that have an attribute, unless all do."""
+    on_host: tuple[Tensor, Tensor]
+    """The attribute and the label of those rows."""
+
+    def penalised(self, penalty: Penalty, z: Tensor) -> Tensor:
+        z, *codes = self.with_attribute(z)
+        value: Tensor = penalty(z, *(self.on_host if penalty.sorts_rows_on_host else codes))
+        return value
+
+    def with_attribute(self, z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What a penalty takes: `z`, the attribute and the label of the rows that have all."""
+        if self.known is None:
+            return z, self.attribute, self.label
+        return z[self.known], self.attribute[self.known], self.label[self.known]
 
 
 class Corpus:
@@ -55,10 +74,15 @@ class Corpus:
     @property
     def auxiliary_split(self) -> str:
         """Rows that the encoder does not train on, if the task can spare any."""
-        return "aux" if any(cell.split == "aux" for cell in self.record.data.cells) else "train"
+        cells = self.record.data.cells
+        return "aux" if any(cell.split == "aux" and cell.attribute for cell in cells) else "train"
 
     def split(self, name: str) -> Indices:
         return np.flatnonzero(self.rows["split"] == name)
+
+    def known(self, rows: Indices) -> Indices:
+        """Those of `rows` that have an attribute."""
+        return rows[self.attribute[rows] >= 0]
 
     def sample(self, split: str, limit: int) -> Indices:
         """At most `limit` rows of a split, the same for every model, with its mix of cells."""
@@ -68,17 +92,28 @@ class Corpus:
 
     def _sampling_order(self, split: str) -> Indices:
         rows = np.random.default_rng(0).permutation(self.split(split))
-        cells = pd.Series(rows).groupby([self.label[rows], self.attribute[rows]])
-        # By relative place in their label × attribute cell, each cell's first row ahead of all.
-        place = cells.cumcount() / cells.transform("size")
+        further = [
+            self.rows[c].factorize()[0]
+            for c in self.rows.columns
+            if c.startswith(FURTHER_ATTRIBUTE)
+        ]
+        codes = [column[rows] for column in (self.label, self.attribute, *further)]
+        cells = pd.Series(rows).groupby(codes)
+        # By relative place in their label × attribute cell. An audit needs two rows of each.
+        place = (cells.cumcount() / cells.transform("size")).where(
+            cells.cumcount() > 1, cells.cumcount() - 2
+        )
         return rows[np.argsort(place.to_numpy(), kind="stable")]
 
     def batch(self, rows: Indices) -> Batch:
         label, attribute = self.tensor(self.label[rows]), self.tensor(self.attribute[rows])
-        return Batch(self.inputs.take(rows), label, attribute)
+        known = np.flatnonzero(self.attribute[rows] >= 0)
+        positions = self.tensor(known) if len(known) < len(rows) else None
+        on_host = torch.tensor(self.attribute[rows[known]]), torch.tensor(self.label[rows[known]])
+        return Batch(self.inputs.take(rows), label, attribute, positions, on_host)
 
     def tensor(self, codes: Indices) -> Tensor:
-        return torch.tensor(codes, dtype=torch.long, device=self.device)
+        return send(torch.tensor(codes, dtype=torch.long), self.device)
 
 
 def _codes(column: "pd.Series[str]", values: tuple[str, ...]) -> Indices:

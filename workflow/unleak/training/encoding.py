@@ -29,7 +29,7 @@ def encode(spec: EncodedSpec, site: Site) -> EncodedRecord:
     assert isinstance(spec.tokens.tokenizer, TokenizerSettings)
     settings = TransformerSettings(
         kind="transformer",
-        **dict(spec.pretrained.repository),
+        model=spec.pretrained.repository.model,
         pooling=spec.pooling,
         max_length=spec.tokens.tokenizer.max_length,
     )

@@ -51,7 +51,7 @@ def erase(spec: ErasedSpec, site: Site) -> ModelRecord:
 
 def _fit(spec: ErasedSpec, corpus: Corpus) -> Erased:
     """On `train` alone. Erased to fit `aux` too, the embeddings would mislead every probe."""
-    batch = corpus.batch(corpus.split("train"))
+    batch = corpus.batch(corpus.known(corpus.split("train")))
     assert isinstance(batch.inputs, torch.Tensor)
     z = batch.inputs.double()
     erased = Erased(nn.Identity(), z.shape[1])

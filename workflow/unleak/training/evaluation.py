@@ -46,10 +46,10 @@ class Evaluator:
         self.penalty = penalty
         self.corpus = corpus
         self.validation = corpus.sample("validation", settings.snapshot_rows)
-        self.fitting = corpus.sample(corpus.auxiliary_split, settings.snapshot_rows)
+        self.fitting = corpus.known(corpus.sample(corpus.auxiliary_split, settings.snapshot_rows))
         # The same batches for every step and model, so that values differ by the model alone.
-        positions = np.arange(len(self.validation))
-        batches = Sampler(positions, corpus.attribute[self.validation], settings, seed=[0])
+        self.known = np.flatnonzero(corpus.attribute[self.validation] >= 0)
+        batches = Sampler(self.known, corpus.attribute[self.validation], settings, seed=[0])
         self.batches = list(islice(batches, _PENALTY_BATCHES))
 
     def __call__(self, step: int) -> Evaluation:
@@ -61,7 +61,10 @@ class Evaluator:
             validation_accuracy=accuracy(self.corpus.label[self.validation], guesses),
             quick_leakage=quick_leakage(
                 Sample(fitting.vectors, self.corpus.attribute[self.fitting]),
-                Sample(validation.vectors, self.corpus.attribute[self.validation]),
+                Sample(
+                    validation.vectors[self.known],
+                    self.corpus.attribute[self.validation[self.known]],
+                ),
             ),
             regularizer_value=self._regularizer_value(validation.vectors),
         )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from unleak.encoders.base import Tokens
+from unleak.networks import send
 from unleak.storage.data_records import Scaling
 
 Indices = NDArray[np.int64]
@@ -32,16 +33,16 @@ class Texts:
 
     def __init__(self, ids: pa.Array, device: torch.device) -> None:
         self.device = device
-        self._ids, self._starts = ids.values.to_numpy(), ids.offsets.to_numpy()
+        self._ids = torch.tensor(ids.values.to_numpy(), device=device)
+        self._starts = ids.offsets.to_numpy()
         self.lengths: Indices = np.diff(self._starts).astype(np.int64)
 
     def take(self, rows: Indices) -> Tokens:
         lengths = self.lengths[rows]
         # Padding repeats a text's last token, which is a valid id under any tokenizer.
         positions = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
-        ids = self._ids[self._starts[rows, None] + positions]
-        on_device = torch.tensor(ids, dtype=torch.long, device=self.device)
-        return Tokens(on_device, torch.from_numpy(lengths))
+        places = send(torch.from_numpy(self._starts[rows, None] + positions), self.device)
+        return Tokens(self._ids[places].long(), torch.from_numpy(lengths))
 
 
 class Features:
@@ -50,7 +51,7 @@ class Features:
     ) -> None:
         """`values` is (n, *shape)."""
         self.device = device
-        self._values = values
+        self._values = torch.from_numpy(np.require(values, requirements="W")).to(device)
         self.shape = values.shape[1:]
         self.lengths: Indices = np.ones(len(values), np.int64)
         scalings = [(channel.mean, channel.std) for channel in channels]
@@ -59,7 +60,7 @@ class Features:
         )
 
     def take(self, rows: Indices) -> Tensor:
-        values = torch.from_numpy(self._values[rows]).to(self.device).float()
+        values = self._values[send(torch.tensor(rows), self.device)].float()
         if self._channels is None:
             return values
         mean, std = self._channels

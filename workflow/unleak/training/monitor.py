@@ -44,6 +44,6 @@ class Monitor:
         Progress(step=loop.step, steps=loop.steps).write(self.recorder.folder / PROGRESS)
         if self.curves:
             self.curves.append("train", loop.history[self._shown_step :])
-            new = [asdict(e) for e in evaluations if e.step > self._shown_step]
+            new = [asdict(e) for e in evaluations if self._shown_step < e.step <= len(loop.history)]
             self.curves.append("evaluation", new)
-        self._shown_step, self._shown_at = loop.step, time.monotonic()
+        self._shown_step, self._shown_at = len(loop.history), time.monotonic()

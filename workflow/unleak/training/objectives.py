@@ -57,7 +57,7 @@ class Objective:
         """Each term of the loss, and their total as `loss`."""
         z = self.model.encoder(batch.inputs)
         task_loss = cross_entropy(self.model.head(z), batch.label)
-        penalty = self.penalty(z, batch.attribute, batch.label)
+        penalty = batch.penalised(self.penalty, z)
         loss = task_loss + self.weight.at(step) * penalty
         return {"loss": loss, "task_loss": task_loss, "penalty": penalty}
 
@@ -80,11 +80,13 @@ class ReweightedObjective(Objective):
 
     def __init__(self, model: Classifier, penalty: Penalty, corpus: Corpus) -> None:
         super().__init__(model, penalty, Weight(0))
-        data, rows = corpus.record.data, corpus.split("train")
+        data, rows = corpus.record.data, corpus.known(corpus.split("train"))
         shape = len(data.labels), len(data.attribute_values)
         cells = count_pairs(corpus.label[rows], corpus.attribute[rows], shape)
         independent = np.outer(cells.sum(axis=1), cells.sum(axis=0)) / cells.sum()
-        self.cell_weights = torch.tensor(independent / cells.clip(min=1)).float().to(corpus.device)
+        # The last column is for the rows without an attribute.
+        weights = np.column_stack([independent / cells.clip(min=1), np.ones(len(cells))])
+        self.cell_weights = torch.tensor(weights, dtype=torch.float32, device=corpus.device)
 
     def terms(self, batch: Batch, step: int) -> Terms:
         losses = cross_entropy(
@@ -111,7 +113,7 @@ class ReversalObjective(Objective):
         task_loss = cross_entropy(self.model.head(z), batch.label)
         # The same values, and −λ times the gradient.
         reversed_z = z.detach() - self.weight.at(step) * (z - z.detach())
-        penalty = self.penalty(reversed_z, batch.attribute)
+        penalty = self.penalty(*batch.with_attribute(reversed_z))
         return {"loss": task_loss - penalty, "task_loss": task_loss, "penalty": penalty}
 
 
@@ -154,7 +156,7 @@ class NestedObjective(Objective):
             z = self._embed_without_learning(batch)
             head_loss = cross_entropy(self.model.head(z), batch.label)
             self.head_optimizer.descend(head_loss, step)
-            fitting = self.penalty.fitting_losses(z, batch.attribute)
+            fitting = self.penalty.fitting_losses(*batch.with_attribute(z)[:2])
             self.penalty_optimizer.descend(torch.stack(list(fitting.values())).sum(), step)
             for name, loss in ({"head_loss": head_loss} | fitting).items():
                 losses[name].append(loss.detach())

@@ -66,8 +66,9 @@ class OrthogonalObjective(Objective):
         # Run a second time on a detached input, so that L_S never reaches the trunk.
         z_sensitive = self.sensitive_branch(shared.detach()).sample()
         task_loss = cross_entropy(self.model.head(z_target), batch.label)
-        sensitive_loss = cross_entropy(self.penalty.discriminator(z_sensitive), batch.attribute)
-        entropy = self.penalty(z_target, batch.attribute)
+        guesses = self.penalty.discriminator(z_sensitive)
+        sensitive_loss = cross_entropy(*batch.with_attribute(guesses)[:2])
+        entropy = self.penalty(*batch.with_attribute(z_target))
         target_prior = target.divergence_from(self.target_prior)
         sensitive_prior = self.sensitive_branch(shared).divergence_from(self.sensitive_prior)
         entropy_weight, prior_weight = self.weights(step)

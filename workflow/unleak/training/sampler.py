@@ -19,7 +19,8 @@ class Sampler(Iterator[Indices]):
     """Endless batches of `rows`, whose attribute codes are `attribute[rows]`.
 
     Values come at their natural rates, except that each gets `min_rows_per_value` rows. Where the
-    batch is too small for that, it holds a random subset of the values.
+    batch is too small for that, it holds a random subset of the values. Rows without an attribute
+    come at their natural rate too, but never crowd out two values.
     """
 
     def __init__(
@@ -28,15 +29,21 @@ class Sampler(Iterator[Indices]):
         self.settings = settings
         self.rng = np.random.default_rng(seed)
         codes = attribute[rows]
-        self.decks = [_Deck(rows[codes == value], self.rng) for value in np.unique(codes)]
-        self.sizes = np.array([len(deck.rows) for deck in self.decks])
+        values = np.unique(codes[codes >= 0])
+        self.decks = [_Deck(rows[codes == value], self.rng) for value in (*values, -1)]
+        self.sizes = np.array([len(deck.rows) for deck in self.decks[:-1]])
 
     def __next__(self) -> Indices:
-        decks, sizes, settings = self.decks, self.sizes, self.settings
-        room = min(len(decks), settings.batch_size // settings.min_rows_per_value)
+        (*decks, unknown), sizes, least = self.decks, self.sizes, self.settings.min_rows_per_value
+        size, without = self.settings.batch_size, len(unknown.rows)
+        if without:
+            drawn = self.rng.hypergeometric(without, sizes.sum(), min(size, without + sizes.sum()))
+            without = min(drawn, size - 2 * least)
+        room = min(len(decks), (size - without) // least)
         present = self.rng.choice(len(decks), room, replace=False, p=sizes / sizes.sum())
-        counts = _counts(sizes[present], settings, self.rng)
-        return np.concatenate([decks[i].deal(n) for i, n in zip(present, counts, strict=True)])
+        counts = _counts(sizes[present], size - without, least, self.rng)
+        hands = [decks[i].deal(n) for i, n in zip(present, counts, strict=True)]
+        return np.concatenate([*hands, unknown.deal(without)])
 
     def state_dict(self) -> State:
         left = [torch.from_numpy(deck.left) for deck in self.decks]
@@ -61,11 +68,10 @@ class Batches(Iterator[Batch]):
         return self.corpus.batch(next(self.sampler))
 
 
-def _counts(sizes: Indices, settings: TrainingSettings, rng: np.random.Generator) -> Indices:
-    least = np.minimum(sizes, settings.min_rows_per_value)
-    natural = rng.multivariate_hypergeometric(sizes, min(settings.batch_size, int(sizes.sum())))
-    counts = np.maximum(natural, least)
-    for _ in range(counts.sum() - settings.batch_size):
+def _counts(sizes: Indices, total: int, fewest: int, rng: np.random.Generator) -> Indices:
+    least = np.minimum(sizes, fewest)
+    counts = np.maximum(rng.multivariate_hypergeometric(sizes, min(total, int(sizes.sum()))), least)
+    for _ in range(counts.sum() - total):
         counts[np.argmax(counts - least)] -= 1
     return counts
 

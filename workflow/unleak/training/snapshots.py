@@ -11,6 +11,7 @@ import pandas as pd
 from unleak.probing.predictions import is_collapsed
 from unleak.probing.samples import accuracy
 from unleak.storage.embeddings import Embeddings
+from unleak.storage.files import sha256
 from unleak.storage.model_records import SELECTED, Outcome, Snapshot
 from unleak.storage.parquet import write_frame
 from unleak.study.job_files import EARLY
@@ -107,6 +108,7 @@ class Recorder:
             step=selected.step,
             accuracy=accuracy(*test),
             validation_accuracy=accuracy(*validation),
+            weights_sha256=sha256(self.folder / WEIGHTS),
             snapshots=tuple(self.snapshots),
             early=tuple(self.early),
         )

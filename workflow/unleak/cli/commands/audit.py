@@ -25,6 +25,7 @@ def audit(
     scores: Annotated[str | None, column("The classifier's output for each label.")] = None,
     embedding: Annotated[str | None, column("Lists, or the start of numbered columns.")] = None,
     ignore: Annotated[list[str] | None, column("Leave a column out. Can be repeated.")] = None,
+    sheet: Annotated[str | None, Option(help="Of a workbook.")] = None,
     tolerance: Annotated[float, Option(help="How far over the floor is a leak.")] = 0.05,
     seed: Annotated[int, Option(help="Of the split and the probes.")] = 0,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
@@ -45,7 +46,7 @@ def audit(
 
     kit = make_kit(tolerance, seed, device)
     roles = {"attribute": attribute, "label": label, "group": group, "split": split}
-    names = Names(roles | {"scores": scores}, embedding, tuple(ignore or ()))
+    names = Names(roles | {"scores": scores}, embedding, tuple(ignore or ()), sheet)
     submission = read_submission(embeddings, names, table)
     if out:
         require_writable(out)

@@ -2,12 +2,14 @@
 
 import re
 from abc import abstractmethod
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, TypeAdapter, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationInfo, model_validator
 
-from unleak.study.fingerprint import AddedLater
-from unleak.study.settings.base import Count, Fraction, Integer, Settings
+from unleak.study.checksums import checksum
+from unleak.study.fingerprint import AddedLater, SupersededBy
+from unleak.study.settings.base import Count, Fraction, Integer, Settings, origin_of
 from unleak.study.settings.scope import ScopedComponent
 from unleak.study.settings.tasks import Content
 from unleak.study.settings.training import TrainingSettings
@@ -26,10 +28,12 @@ HubName = Annotated[str, AfterValidator(_require_hub_name)]
 
 
 class Pretrained(Settings):
-    """A repository on the Hugging Face Hub."""
+    """A repository on the Hugging Face Hub, or a folder."""
 
     model: HubName
     revision: str
+    folder: Annotated[str | None, SupersededBy("revision")] = None
+    """Where a local model lies. Its revision is the checksum of its files."""
 
     @property
     def name(self) -> str:
@@ -124,6 +128,8 @@ class UserEncoderSettings(UserComponent, AnyTokenizerSettings):
 class TransformerSettings(EncoderSettings):
     model: HubName
     revision: str = "main"
+    folder: Annotated[str | None, SupersededBy("revision")] = None
+    """Is set for you when `model` is a path: one that is absolute, or starts with a dot or ~."""
     pooling: Literal["mean", "cls"] = "mean"
     frozen: bool = False
     top_layers: tuple[Count, ...] = ()
@@ -132,7 +138,7 @@ class TransformerSettings(EncoderSettings):
 
     @property
     def pretrained(self) -> Pretrained:
-        return Pretrained(model=self.model, revision=self.revision)
+        return Pretrained(model=self.model, revision=self.revision, folder=self.folder)
 
     @property
     def tokenization(self) -> TokenizerSettings:
@@ -152,6 +158,17 @@ class TransformerSettings(EncoderSettings):
         if isinstance(given, dict) and _is_true(given.get("frozen")):
             return {"top_layers": (256, 128), **given}
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_folder(cls, given: Any, info: ValidationInfo) -> Any:
+        model = given.get("model") if isinstance(given, dict) else None
+        if not (isinstance(model, str) and (model.startswith((".", "~")) or Path(model).anchor)):
+            return given
+        folder = origin_of(info).resolve(Path(model))
+        if not (folder / "config.json").is_file():
+            raise ValueError(f"{folder} is no model's folder: it has no config.json.")
+        return given | {"model": "local", "revision": checksum(folder), "folder": str(folder)}
 
     @model_validator(mode="after")
     def _leave_something_to_train(self) -> Self:
@@ -180,8 +197,8 @@ class FeatureEncoderSettings(EncoderSettings):
 class MlpSettings(FeatureEncoderSettings):
     reads = ("table", "image")
 
-    layers: tuple[Count, ...] = Field(default=(64,), min_length=1)
-    """Their widths. The last is the embedding's."""
+    layers: tuple[Count, ...] = (64,)
+    """Their widths. The last is the embedding's. With none, the features are the embedding."""
     head_layers: tuple[Count, ...] = (64, 64)
 
 

@@ -108,6 +108,8 @@ class WhitenedMmdSettings(MeasureSettings):
     ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0.5
     bandwidths: tuple[Positive, ...] = Field(default=(0.05, 0.2, 0.6), min_length=1)
     """Each kernel's 2h², as a share of the mean squared distance between whitened rows."""
+    compactness: Number = Field(default=0.04, ge=0)
+    """Reward for the mean kernel between all rows, which rounds off detail that MMD cannot see."""
 
 
 class SinkhornSettings(MeasureSettings):

@@ -93,6 +93,10 @@ class TaskSettings(Component):
     def sources(self) -> tuple[Source, ...]: ...
 
     @property
+    def attribute_names(self) -> tuple[str, ...]:
+        return (getattr(self, "attribute", "attribute"),)
+
+    @property
     def probe_defaults(self) -> dict[str, Any]:
         """How the task's own paper probes."""
         return {}

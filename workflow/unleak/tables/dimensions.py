@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from unleak.auditing.vectors import Numbers, as_numbers, from_columns, from_lists
 from unleak.errors import InputError
 from unleak.tables.names import find_column, plain, require_column
+from unleak.tables.vectors import Numbers, as_numbers, from_columns, from_lists
 
 VECTOR_NAMES = ("embedding", "embeddings")
 ASK = "Name the embedding with --embedding."
@@ -17,7 +17,9 @@ _NO_DIMENSION = re.compile(r"|row|index|unnamed: \d+|__index_level_\d+__|(.*[_ ]
 _BEFORE_NUMBER = "_.[ -"
 
 
-def find_embedding(cells: pd.DataFrame, named: str | None) -> tuple[Numbers, list[str]]:
+def find_embedding(
+    cells: pd.DataFrame, named: str | None, ask: str = ASK
+) -> tuple[Numbers, list[str]]:
     """The embedding, and its columns: one of lists, numbered ones, or else all of numbers."""
     columns = [column for column in cells.columns if not _NO_DIMENSION.fullmatch(plain(column))]
     if len(set(columns)) < len(columns):
@@ -36,10 +38,10 @@ def find_embedding(cells: pd.DataFrame, named: str | None) -> tuple[Numbers, lis
         ]
     if len(candidates) > 1:
         shown = " or ".join(f'"{c[0]}"' + " and so on" * (len(c) > 1) for c in candidates)
-        raise InputError(f"the embedding could be {shown}. {ASK}")
+        raise InputError(f"the embedding could be {shown}. {ask}")
     chosen = candidates[0] if candidates else [c for c in columns if _holds_numbers(cells[c])]
     if not chosen:
-        raise InputError(f"it has no column of lists, and no columns of numbers. {ASK}")
+        raise InputError(f"it has no column of lists, and no columns of numbers. {ask}")
     if len(chosen) == 1 and not _holds_numbers(cells[chosen[0]]):
         return from_lists(cells[chosen[0]]), chosen
     return from_columns(cells[chosen]), chosen
