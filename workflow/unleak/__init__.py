@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from unleak.auditing.arrays import audit
+    from unleak.exporting.model import load
     from unleak.regularizers.factory import regularizer
 
-__all__ = ["audit", "regularizer"]
+__all__ = ["audit", "load", "regularizer"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that planning a workflow does not load torch.
 _EXPORTS = {
     "audit": "unleak.auditing.arrays:audit",
+    "load": "unleak.exporting.model:load",
     "regularizer": "unleak.regularizers.factory:regularizer",
 }
 

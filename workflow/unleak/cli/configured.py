@@ -1,5 +1,6 @@
 """The configuration that a command works with: ./config.yaml under its options."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,11 +22,17 @@ OutOption = Annotated[
 _FILE = Path("config.yaml")
 
 
-def read_config(overrides: Iterable[str] = (), **options: object) -> "Config":
-    """`overrides` are KEY=VALUE, as after Snakemake's `--config`. An option of None is not set."""
+def read_config(
+    overrides: Iterable[str] = (), /, *, only_ours: bool = False, **options: object
+) -> "Config":
+    """`overrides` are KEY=VALUE, as after Snakemake's `--config`. An option of None is not set.
+
+    `only_ours` passes over a config.yaml that names no study, as many programs have such a file.
+    """
     from unleak.study.loading import load_config
 
-    given = _parse(_FILE.read_bytes(), _FILE) if _FILE.is_file() else None
+    text = _FILE.read_bytes() if _FILE.is_file() else b""
+    given = None if only_ours and not re.search(rb"(?m)^study:", text) else _parse(text, _FILE)
     if not isinstance(given, dict | None):
         raise InputError(f"{_FILE} should hold `key: value` settings.")
     given = given or {}

@@ -26,14 +26,29 @@ _FILES = {
 
 def fetch_model(spec: PretrainedSpec, site: Site) -> SourceRecord:
     destination = site.folder(spec) / PRETRAINED_FILES
-    if local := spec.repository.folder:
-        if checksum(Path(local)) != spec.repository.revision:
-            raise InputError(f"{local} has changed since the study was planned. Start it again.")
-        return _from_mirror(spec, Path(local), destination)
-    mirrored = site.mirror and site.mirror / _mirror_name(spec)
-    if mirrored and mirrored.is_dir():
-        return _from_mirror(spec, mirrored, destination)
-    return _from_hub(spec, destination)
+    folder = _local_folder(spec, site.mirror)
+    if folder is None:
+        return _from_hub(spec, destination)
+    if spec.repository.folder and checksum(folder) != spec.repository.revision:
+        raise InputError(f"{folder} has changed since the study was planned. Start it again.")
+    files = _files_in(spec, folder)
+    with staged(destination) as partial:
+        copy_files(files, folder, partial)
+    return SourceRecord(origin=str(folder), version=checksum(destination))
+
+
+def require_obtainable(spec: PretrainedSpec, mirror: Path | None) -> None:
+    if folder := _local_folder(spec, mirror):
+        _files_in(spec, folder)
+    else:
+        _find_on_hub(spec)
+
+
+def _local_folder(spec: PretrainedSpec, mirror: Path | None) -> Path | None:
+    if spec.repository.folder:
+        return Path(spec.repository.folder)
+    mirrored = mirror and mirror / _mirror_name(spec)
+    return mirrored if mirrored and mirrored.is_dir() else None
 
 
 def _mirror_name(spec: PretrainedSpec) -> str:
@@ -42,7 +57,7 @@ def _mirror_name(spec: PretrainedSpec) -> str:
     return model if revision == "main" else f"{model}@{revision}"
 
 
-def _from_mirror(spec: PretrainedSpec, folder: Path, destination: Path) -> SourceRecord:
+def _files_in(spec: PretrainedSpec, folder: Path) -> list[Path]:
     files = [file for pattern in _FILES[spec.part] for file in folder.glob(pattern)]
     _require_safetensors(spec, (file.name for file in files), folder)
     if folder / "config.json" not in files or len(files) < 2:
@@ -50,13 +65,11 @@ def _from_mirror(spec: PretrainedSpec, folder: Path, destination: Path) -> Sourc
             f"{folder} lacks config.json or the files of its {spec.part}. Fill it with "
             "`hf download --local-dir`, or with save_pretrained of the model and its tokenizer."
         )
-    with staged(destination) as partial:
-        copy_files(files, folder, partial)
-    return SourceRecord(origin=str(folder), version=checksum(destination))
+    return files
 
 
 def _from_hub(spec: PretrainedSpec, destination: Path) -> SourceRecord:
-    commit = find_on_hub(spec)
+    commit = _find_on_hub(spec)
     # The hub's client renames each file into place when it is whole.
     snapshot_download(
         spec.repository.model,
@@ -68,7 +81,7 @@ def _from_hub(spec: PretrainedSpec, destination: Path) -> SourceRecord:
     return SourceRecord(origin=spec.repository.model, version=commit)
 
 
-def find_on_hub(spec: PretrainedSpec) -> str:
+def _find_on_hub(spec: PretrainedSpec) -> str:
     """The commit of a model that can be used."""
     model, revision = spec.repository.model, spec.repository.revision
     try:

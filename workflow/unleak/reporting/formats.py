@@ -57,11 +57,21 @@ def write_printed(
 ) -> None:
     """Write `table` as it is, and `texts`, its printable form, for a paper."""
     write_tidy(study, name, table)
-    texts = texts.map(lambda text: " ".join(str(text).split()))
-    markdown = texts.map(lambda text: re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", text))
     below = "".join(f"\n{note}\n" for note in notes)
-    write_text(study.table(name, "md"), plain_text(markdown, "pipe") + "\n" + below)
-    write_text(study.table(name, "tex"), _latex(texts) + below.translate(_LATEX))
+    write_text(study.table(name, "md"), markdown_table(texts) + "\n" + below)
+    write_text(study.table(name, "tex"), _latex(texts.map(_one_line)) + below.translate(_LATEX))
+
+
+def _one_line(text: object) -> str:
+    return " ".join(str(text).split())
+
+
+def markdown_table(texts: pd.DataFrame) -> str:
+    return plain_text(texts.map(markdown_text), "pipe")
+
+
+def markdown_text(text: object) -> str:
+    return re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", _one_line(text))
 
 
 def _latex(texts: pd.DataFrame) -> str:

@@ -1,8 +1,11 @@
-"""Rendering an HTML page. All that is put into one is escaped."""
+"""Rendering a page. All that is put into one is escaped."""
 
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pandas import DataFrame
+
+from unleak.reporting.formats import markdown_table, markdown_text
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -10,6 +13,12 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+)
+_MARKDOWN = _TEMPLATES.overlay(
+    autoescape=False,
+    finalize=lambda value: (markdown_table if isinstance(value, DataFrame) else markdown_text)(
+        value
+    ),
 )
 
 LIMITS = (
@@ -21,3 +30,7 @@ LIMITS = (
 
 def render(name: str, /, **content: object) -> str:
     return _TEMPLATES.get_template(f"{name}.html.jinja").render(limits=LIMITS, **content)
+
+
+def render_markdown(name: str, /, **content: object) -> str:
+    return _MARKDOWN.get_template(f"{name}.md.jinja").render(limits=LIMITS, **content)

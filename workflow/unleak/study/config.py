@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
-from unleak.study.settings.base import Positive, Seeds, Settings, Weights, as_list
+from unleak.study.settings.base import Integer, Number, Positive, Seeds, Settings, Weights, as_list
+from unleak.study.settings.training import EVEN_SNAPSHOTS
 
 Device = Literal["auto", "cpu", "cuda"]
 CHECKPOINT_MINUTES = 10.0
 
-_AXES = ("tasks", "encoders", "regularizers", "weights", "seeds")
+_AXES = ("tasks", "encoders", "regularizers", "weights", "seeds", "steps", "max_leakage")
 _LIST = BeforeValidator(as_list)
 
 
@@ -50,6 +51,8 @@ class Config(Settings):
     regularizers: Annotated[tuple[Any, ...], _LIST] | None = None
     weights: Weights | None = None
     seeds: Seeds | None = None
+    steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
+    max_leakage: Number | None = Field(default=None, gt=0, le=1)
 
     def for_whole(self, study: str) -> Self:
         """The same for `study` as its file has it, with no axis narrowed or replaced."""

@@ -42,10 +42,14 @@ def load_config(given: dict[str, Any]) -> Config:
 
 def load_study(config: Config) -> Study:
     """The study that `config` names, with the axes that it narrows or replaces."""
-    path = _find(config.study)
+    path = find_study(config.study)
+    return parse_study(read_yaml(path), path, config)
+
+
+def parse_study(content: dict[str, Any], path: Path, config: Config) -> Study:
     with explained(path):
         origin = Origin(path.parent, config.mirror)
-        study = Study.model_validate({"name": path.stem} | read_yaml(path), context=origin)
+        study = Study.model_validate({"name": path.stem} | content, context=origin)
     _require_listed_tasks(study, path)
     with explained(CONFIG_SOURCE):
         study = _override(study, config)
@@ -100,7 +104,7 @@ def _require_trainable(study: Study, encoder: EncoderSettings, method: Regulariz
         raise InputError(f'it has no layer that "{method.name}" could change. Give it a width.')
 
 
-def _find(study: str) -> Path:
+def find_study(study: str) -> Path:
     built_in = {path.stem: path for path in BUILT_IN.glob("*.yaml")}
     path = built_in.get(study, Path(study).expanduser())
     if path.is_file():
@@ -132,8 +136,9 @@ def _override(study: Study, config: Config) -> Study:
     for axis, registry in axes.items():
         if (entries := getattr(config, axis)) is not None:
             settings[axis] = [_choose(entry, settings[axis], registry) for entry in entries]
-    if config.seeds is not None:
-        settings["seeds"] = config.seeds
+    for name in ("seeds", "steps", "max_leakage"):
+        if getattr(config, name) is not None:
+            settings[name] = getattr(config, name)
     if config.weights is not None:
         settings["weights"] = config.weights
         settings["regularizers"] = [

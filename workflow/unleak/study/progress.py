@@ -72,12 +72,24 @@ def _attempt(folder: Path) -> Attempt | None:
         return None
 
 
-def _step(folder: Path) -> str:
+def share_done(spec: Spec, results: Path) -> float:
+    """1 only once the job has ended."""
+    if (results / spec.folder / RECORD).exists():
+        return 1
+    progress = _progress(results / spec.folder)
+    return progress.step / (progress.steps + 1) if progress else 0
+
+
+def _progress(folder: Path) -> Progress | None:
     try:
-        progress = Progress.read(folder / PROGRESS)
+        return Progress.read(folder / PROGRESS)
     except (FileNotFoundError, InputError):
-        return ""
-    return f"step {progress.step} of {progress.steps}"
+        return None
+
+
+def _step(folder: Path) -> str:
+    progress = _progress(folder)
+    return f"step {progress.step} of {progress.steps}" if progress else ""
 
 
 def _place(attempt: Attempt | None) -> str:

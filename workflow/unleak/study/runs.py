@@ -16,6 +16,7 @@ from unleak.study.job_files import RUNS
 from unleak.study.paths import STORE
 
 _SNAKEMAKE = Path(".snakemake")
+_SIGNATURES = _SNAKEMAKE / "unleak"
 _STARTED = ".started"
 
 
@@ -79,11 +80,15 @@ def is_run_going(results: Path) -> bool:
     return any(map(is_locked, signatures(results / RUNS)))
 
 
+def is_directory_in_use(directory: Path) -> bool:
+    """Whether a Snakemake that was started there is alive."""
+    return any(map(is_locked, signatures(directory / _SIGNATURES)))
+
+
 def unlock_after_kill() -> None:
     """Do what `snakemake --unlock` does, if a run here was killed and no other is alive."""
-    folder = _SNAKEMAKE / "unleak"
-    own = sign_in(folder)
-    others = signatures(folder) - {own}
+    own = sign_in(_SIGNATURES)
+    others = signatures(_SIGNATURES) - {own}
     if others and not any(map(is_locked, others)):
         shutil.rmtree(_SNAKEMAKE / "locks", ignore_errors=True)
         for signature in others:

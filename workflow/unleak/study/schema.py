@@ -11,6 +11,7 @@ from unleak.study.registry import Encoder, Regularizer, Task
 from unleak.study.settings.base import (
     Component,
     Fraction,
+    Integer,
     Number,
     Seeds,
     Settings,
@@ -21,7 +22,7 @@ from unleak.study.settings.encoders import EncoderSettings
 from unleak.study.settings.probes import ProbeSettings
 from unleak.study.settings.regularizers import RegularizerSettings
 from unleak.study.settings.tasks import TaskSettings
-from unleak.study.settings.training import TrainingSettings
+from unleak.study.settings.training import EVEN_SNAPSHOTS, TrainingSettings
 
 C = TypeVar("C", bound=Component)
 
@@ -47,6 +48,8 @@ class Study(Settings):
     weights: Weights = (0.001, 0.01, 0.1, 1, 10)
     seeds: Seeds = (0,)
     training: TrainingSettings = TrainingSettings()
+    steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
+    """Of every model, whatever `training` and its encoder say. The warm-up keeps its share."""
     probes: ProbeSettings = ProbeSettings()
     max_accuracy_loss: Fraction = 0.05
     """How far under `none`'s validation accuracy the best λ may fall."""
@@ -85,4 +88,7 @@ class Study(Settings):
             | encoder.training.model_dump(exclude_unset=True)
         )
         training.check()
+        if self.steps:
+            warmup = training.warmup_steps * self.steps // training.steps
+            return training.model_copy(update={"steps": self.steps, "warmup_steps": warmup})
         return training

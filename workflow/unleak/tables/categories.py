@@ -35,6 +35,11 @@ def categories(values: pd.Series, *, typed: bool, fold_case: bool = True) -> pd.
     )
 
 
+def value_key(value: object) -> str:
+    """The same for all spellings of one value."""
+    return plain(_text(value))
+
+
 def _text(value: object) -> str:
     text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text

@@ -6,9 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-
-def column(help_text: str) -> object:
-    return Option(metavar="COL", help=help_text)
+from unleak.cli.table_options import column
 
 
 def audit(

@@ -1,0 +1,52 @@
+"""`unleak export`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unleak.errors import InputError
+
+
+def export(
+    study: Annotated[Path, Argument(help="A study's folder, such as results/reviews.")],
+    folder: Annotated[Path, Argument(help="Where to write the model. New or empty.")],
+    regularizer: Annotated[str | None, Option(help="In place of the recommended one.")] = None,
+    weight: Annotated[float | None, Option(help="Its λ.")] = None,
+    seed: Annotated[int | None, Option(help="By default the best on validation rows.")] = None,
+    task: Annotated[str | None, Option(help="If the study has several.")] = None,
+    encoder: Annotated[str | None, Option(help="If the study has several.")] = None,
+    allow_over_budget: Annotated[
+        bool, Option("--allow-over-budget", help="Even if it leaks too much, or has collapsed.")
+    ] = False,
+) -> None:
+    """Write a study's recommended model as a folder of its own, with a model card."""
+    from unleak.exporting.card import describe
+    from unleak.exporting.choice import choose, finished_grid, objections
+    from unleak.exporting.manifest import CARD
+    from unleak.study.paths import StudyPaths
+
+    paths = StudyPaths(study.absolute())
+    grid = finished_grid(paths)
+    wanted = {
+        "task": task,
+        "encoder": encoder,
+        "regularizer": regularizer,
+        "weight": weight,
+        "seed": seed,
+    }
+    result = choose(paths, grid, {key: value for key, value in wanted.items() if value is not None})
+    against = "; ".join(objections(result, grid.max_leakage))
+    if against and not allow_over_budget:
+        raise InputError(
+            f"{describe(result)} was not exported: {against}. To export it all the same, add "
+            "--allow-over-budget. Its card will say so."
+        )
+
+    from unleak.exporting.folder import export_model
+
+    export_model(result, paths.folder.parent, folder, grid.max_leakage)
+    print(f"Exported {describe(result)} to {folder}. Its verdict: {result.verdict}.")
+    if against:
+        print(f"Mind that {against}.")
+    print(f"Model card: {folder / CARD}")

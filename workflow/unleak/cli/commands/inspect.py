@@ -1,0 +1,36 @@
+"""`unleak inspect`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+from unleak.cli import table_options as options
+
+
+def inspect(
+    context: Context,
+    table: Annotated[Path, Argument(help="CSV, TSV, JSON Lines, Parquet or xlsx.")],
+    text: options.TextOption = None,
+    features: options.FeaturesOption = None,
+    embeddings: options.EmbeddingsOption = None,
+    label: options.LabelOption = None,
+    attribute: options.AttributeOption = None,
+    group: options.GroupOption = None,
+    split: options.SplitOption = None,
+    other_label: options.OtherLabelOption = None,
+    missing: options.MissingOption = None,
+    edges: options.EdgesOption = None,
+    categorical: options.CategoricalOption = None,
+    balance: options.BalanceOption = False,
+    sheet: options.SheetOption = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Show what `unleak run` would read from a table, without training."""
+    task = options.table_task(table, context.params)
+
+    from unleak.launching.inspection import Inspection
+
+    found = Inspection.of(task)
+    print(json.dumps(found.as_json(), indent=2) if as_json else found.summary())

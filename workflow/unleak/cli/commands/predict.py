@@ -1,0 +1,27 @@
+"""`unleak predict`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from unleak.cli.model_options import KeepOption, ModelArgument, RowsArgument, TextOption
+from unleak.cli.table_options import DeviceOption, SheetOption
+
+
+def predict(
+    model: ModelArgument,
+    table: RowsArgument,
+    out: Annotated[
+        Path | None,
+        Option(help="A .csv, .tsv, .jsonl or .parquet file. By default CSV is printed."),
+    ] = None,
+    text: TextOption = None,
+    keep: KeepOption = None,
+    sheet: SheetOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Predict each row's label, with the probability of every label."""
+    from unleak.exporting.tables import Request, write_predictions
+
+    write_predictions(Request(model, table, out, text or (), keep or (), sheet, device or "auto"))

@@ -1,0 +1,103 @@
+"""`unleak run`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Exit, Option
+
+from unleak.cli import table_options as options
+from unleak.cli.configured import read_config
+from unleak.errors import InputError
+
+
+def run(
+    context: Context,
+    table: Annotated[Path | None, Argument(help="CSV, TSV, JSON Lines, Parquet or xlsx.")] = None,
+    text: options.TextOption = None,
+    features: options.FeaturesOption = None,
+    embeddings: options.EmbeddingsOption = None,
+    label: options.LabelOption = None,
+    attribute: options.AttributeOption = None,
+    group: options.GroupOption = None,
+    split: options.SplitOption = None,
+    other_label: options.OtherLabelOption = None,
+    missing: options.MissingOption = None,
+    edges: options.EdgesOption = None,
+    categorical: options.CategoricalOption = None,
+    balance: options.BalanceOption = False,
+    sheet: options.SheetOption = None,
+    study: Annotated[
+        str | None, Option(help="In place of a table: a study's name, such as demo, or its file.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(help="gru, mlp, bert, a Hugging Face model or a model's folder.")
+    ] = None,
+    fine_tune: Annotated[
+        bool, Option("--fine-tune", help="Train the pretrained model too. Slow without a GPU.")
+    ] = False,
+    regularizer: Annotated[list[str] | None, Option(help="A method. Can be repeated.")] = None,
+    weight: Annotated[list[float] | None, Option(min=0, help="A λ. Can be repeated.")] = None,
+    seed: Annotated[list[int] | None, Option(min=0, help="Can be repeated.")] = None,
+    steps: Annotated[int | None, Option(min=5, help="Of training.")] = None,
+    max_leakage: Annotated[
+        float | None, Option(help="The budget. By default 0.05 over what the label gives away.")
+    ] = None,
+    name: Annotated[str | None, Option(help="Of the study. By default the table's.")] = None,
+    out: Annotated[Path | None, Option(help="The results folder. By default results.")] = None,
+    cores: Annotated[int | None, Option(min=1, help="By default all.")] = None,
+    device: options.DeviceOption = None,
+    profile: Annotated[str | None, Option(help="slurm, or a Snakemake profile.")] = None,
+    config: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="As in config.yaml, such as 'slurm={partition: gpu}'."),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check all, save the study, and train nothing.")
+    ] = False,
+) -> None:
+    """Train and audit models on a table, and recommend one. The same command resumes."""
+    _require_one_source(context)
+    task = options.table_task(table, context.params) if table else None
+
+    from unleak.launching.defaults import Choices
+    from unleak.launching.estimate import Machine, Size
+    from unleak.launching.preflight import require_inputs
+    from unleak.launching.study_file import study_name
+    from unleak.launching.table_study import prepare_study
+    from unleak.launching.watching import announce
+    from unleak.launching.workflow import run_workflow
+    from unleak.study.grid import expand
+    from unleak.study.loading import load_study
+    from unleak.study.paths import StudyPaths
+
+    axes = {"encoders": encoder, "regularizers": regularizer, "weights": weight, "seeds": seed}
+    changes = {} if task else axes | {"steps": steps, "max_leakage": max_leakage}
+    # `results` is set afterwards, as here it may hold braces.
+    settings = read_config(config or (), only_ours=True, study=study, device=device, **changes)
+    settings = settings.model_copy(update={"results": out.expanduser()} if out else {})
+    machine, size = Machine.here(cores, settings.device), Size()
+    if table and task:
+        methods = regularizer or (), weight or (), seed or ()
+        choices = Choices(encoder, fine_tune, *methods, steps, max_leakage)
+        settings, size = prepare_study(study_name(table, name), task, choices, settings, machine)
+    grid = expand(load_study(settings))
+    require_inputs(grid, settings)
+    announce(grid, settings.results, size, machine, is_local=profile is None)
+    if dry_run:
+        return
+    if status := run_workflow(grid, settings, size, machine, profile):
+        raise Exit(status)
+    paths = StudyPaths(settings.results / grid.study)
+    print(f"To ship a model: unleak export {shlex.quote(str(paths.folder))} FOLDER")
+    print(f"Report: {paths.report}")
+
+
+def _require_one_source(context: Context) -> None:
+    given = context.params
+    if (given["table"] is None) == (given["study"] is None):
+        raise InputError("Give either a table or --study. `unleak run --help` lists the options.")
+    for name in (*options.COLUMN_OPTIONS, "name", "fine_tune") if given["study"] else ():
+        if given[name]:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} goes with a table. For --study, edit the study file.")

@@ -1,0 +1,16 @@
+"""The arguments of the commands that use an exported model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ModelArgument = Annotated[Path, Argument(help="A folder that `unleak export` wrote.")]
+RowsArgument = Annotated[Path, Argument(help="A table, or vectors if the model reads those.")]
+TextOption = Annotated[
+    list[str] | None, Option(metavar="COL", help="By default the columns that it was trained on.")
+]
+KeepOption = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="Copy a column, in place of the row's number. Can be repeated."),
+]

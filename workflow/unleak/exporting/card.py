@@ -1,0 +1,43 @@
+"""The model card: what one trained model is, and what its audit found. It holds no row."""
+
+from unleak.exporting.choice import objections
+from unleak.exporting.manifest import Manifest
+from unleak.reporting.audit_tables import AuditTables, printable_cells
+from unleak.reporting.pages import render_markdown
+from unleak.reporting.results import Result
+from unleak.study.paths import format_weight
+
+
+def describe(result: Result) -> str:
+    spec = result.entry.probe.model
+    weight = f" at λ = {format_weight(spec.weight)}" * (spec.regularizer.fixed_weight is None)
+    return f"{result.entry.regularizer}{weight} on {result.entry.encoder}, seed {spec.seed}"
+
+
+def model_card(
+    result: Result, manifest: Manifest, max_leakage: float | None, difference: float
+) -> str:
+    spec, data = result.entry.probe.model, result.model.tokens.data
+    features = manifest.features
+    return render_markdown(
+        "card",
+        task=result.entry.task,
+        described=describe(result),
+        manifest=manifest,
+        columns=[*features.numbers, *features.categories] if features else manifest.text,
+        is_built_in=spec.tokens.data.task.kind != "table",
+        learned_vocabulary=manifest.reads == "text" and spec.tokens.pretrained is None,
+        pretrained=spec.pretrained and spec.pretrained.repository.model,
+        verdict=result.verdict,
+        objections=objections(result, max_leakage),
+        max_leakage=max_leakage,
+        audits={name: AuditTables.of(audit) for name, audit in result.audits.items()},
+        cells=printable_cells(data.cells),
+        data=data,
+        difference=difference,
+        # A local model is listed by its path.
+        versions={
+            "pretrained model" if "/" in name else name: version
+            for name, version in result.model.versions.items()
+        },
+    )

@@ -1,0 +1,73 @@
+"""Which of a finished study's models to export."""
+
+from collections.abc import Mapping
+
+from unleak.errors import InputError, unknown
+from unleak.reporting.columns import CANDIDATE, SETTING
+from unleak.reporting.results import Result
+from unleak.storage.parquet import read_frame
+from unleak.study.grid import Grid
+from unleak.study.jobs import TablesOrder
+from unleak.study.paths import SPEC, TABULATED, StudyPaths, format_weight
+
+
+def finished_grid(study: StudyPaths) -> Grid:
+    """The one that the study's tables show."""
+    for marker in study.states.glob(f"*/{TABULATED}"):
+        return TablesOrder.read(marker.with_name(SPEC)).grid
+    raise InputError(
+        f"{study.folder} holds no finished study. Give the folder that has its report.html, and "
+        "let `unleak run` end first."
+    )
+
+
+def choose(study: StudyPaths, grid: Grid, wanted: Mapping[str, object]) -> Result:
+    """Validation rows decide all that `wanted` leaves open."""
+    results = [Result.read(entry, study.folder.parent) for entry in grid.entries]
+    for column, value in wanted.items():
+        results = _only(results, column, value)
+    for column in SETTING:
+        if len(names := dict.fromkeys(result.key[column] for result in results)) > 1:
+            raise InputError(f"Choose with --{column}, from: {', '.join(names)}.")
+    if not wanted.keys() & {"regularizer", "weight"}:
+        chosen = read_frame(study.table("recommendation"))[CANDIDATE]
+        recommended = set(chosen.itertuples(index=False, name=None))
+        results = [result for result in results if result.candidate in recommended] or results
+    audited = [result for result in results if result.audits]
+    if not audited:
+        raise InputError("Training diverged, so there is no model to export.")
+    return min(audited, key=lambda result: _rank(result, grid.max_leakage))
+
+
+def _only(results: list[Result], column: str, value: object) -> list[Result]:
+    if found := [result for result in results if result.key[column] == value]:
+        return found
+    valid = {result.key[column] for result in results}
+    if isinstance(value, str):
+        raise InputError(unknown(column, value, valid))
+    listed = ", ".join(map(format_weight, sorted(valid)))
+    raise InputError(f"No such model has the {column} {value:g}. They have: {listed}.")
+
+
+def excess(result: Result, max_leakage: float | None, *, validation: bool = False) -> float:
+    """Of its worst attribute."""
+    return max(audit.excess(max_leakage, validation=validation) for audit in result.audits.values())
+
+
+def _rank(result: Result, max_leakage: float | None) -> tuple[bool, float, float]:
+    accuracy = next(iter(result.audits.values())).validation_balanced_accuracy or 0
+    over = max(0, excess(result, max_leakage, validation=True))
+    return result.model.outcome.status != "ok", over, -accuracy
+
+
+def objections(result: Result, max_leakage: float | None) -> list[str]:
+    """Why it should not be shipped. Test rows can refuse a model, though they never choose one."""
+    found = [
+        f'"{name}" leaks {over:.3f} over the budget on {rows} rows'
+        for name, audit in result.audits.items()
+        for rows in ("validation", "test")
+        if (over := audit.excess(max_leakage, validation=rows == "validation")) > 0
+    ]
+    if result.model.outcome.status == "collapsed":
+        found.append("it does not clearly beat guessing the commonest label")
+    return found

@@ -1,0 +1,139 @@
+"""Writing one model of the store as a folder that needs nothing else."""
+
+import shutil
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+
+from unleak.data.dataset import FEATURE, IMAGE
+from unleak.errors import InputError
+from unleak.exporting.card import model_card
+from unleak.exporting.manifest import (
+    AUDIT,
+    CARD,
+    ERASER,
+    MANIFEST,
+    PRETRAINED,
+    ExportedAudits,
+    Manifest,
+    Reads,
+)
+from unleak.exporting.model import load
+from unleak.reporting.results import Result
+from unleak.storage.embeddings import Embeddings
+from unleak.storage.files import require_stored, sha256, write_text
+from unleak.storage.model_records import ModelRecord
+from unleak.storage.parquet import read_frame
+from unleak.study.paths import EMBEDDINGS, PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, WEIGHTS
+from unleak.study.settings.encoders import UserEncoderSettings
+from unleak.study.settings.regularizers import EraserSettings, OrthogonalSettings
+from unleak.study.settings.table_task import TableSettings
+from unleak.study.specs import ErasedSpec, ModelSpec
+
+_CHECKED_ROWS = 200
+_MOST_DIFFERENCE = 1e-3
+"""Of the embeddings' size. Another device rounds otherwise, and a fault shows as far more."""
+
+
+def export_model(result: Result, results: Path, folder: Path, max_leakage: float | None) -> None:
+    """`folder` appears whole or not at all."""
+    spec = result.entry.probe.model
+    if isinstance(spec.encoder, UserEncoderSettings):
+        raise InputError(
+            f'The encoder "{result.entry.encoder}" is your own code, and an exported folder runs '
+            f"none. Its weights are {result.folder / WEIGHTS}."
+        )
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already. Name a new or an empty folder.")
+    files = _files(spec, results)
+    partial = folder.resolve().with_name(f".{folder.name}.{uuid4().hex[:8]}.partial")
+    try:
+        for name, source in files.items():
+            (partial / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, partial / name)
+        manifest = _manifest(result, {name: sha256(partial / name) for name in files})
+        manifest.write(partial / MANIFEST)
+        difference = _difference_from_audited(result, results, partial, manifest)
+        audits = {name: audit.model_dump(mode="json") for name, audit in result.audits.items()}
+        ExportedAudits(audits=audits).write(partial / AUDIT)
+        write_text(partial / CARD, model_card(result, manifest, max_leakage, difference))
+        partial.replace(folder)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _files(spec: ModelSpec, results: Path) -> dict[str, Path]:
+    """Weights are copied as they are, so their checksums stay those that training recorded."""
+    trained = (
+        {WEIGHTS: spec.base, ERASER: spec} if isinstance(spec, ErasedSpec) else {WEIGHTS: spec}
+    )
+    files = {name: _audited_weights(results / each.folder) for name, each in trained.items()}
+    if spec.tokens.data.task.content == "text":
+        files[TOKENIZER] = results / spec.tokens.folder / TOKENIZER
+        require_stored(files[TOKENIZER])
+    if spec.pretrained:
+        require_stored(source := results / spec.pretrained.folder / PRETRAINED_FILES)
+        files |= {f"{PRETRAINED}/{f.name}": f for f in sorted(source.iterdir()) if f.is_file()}
+    return files
+
+
+def _audited_weights(model: Path) -> Path:
+    require_stored(model / WEIGHTS)
+    if ModelRecord.read(model / RECORD).outcome.weights_sha256 != sha256(model / WEIGHTS):
+        raise InputError(
+            f"{model / WEIGHTS} is not known to be the file that was audited. Remove its folder, "
+            "and run the study again."
+        )
+    return model / WEIGHTS
+
+
+def _manifest(result: Result, files: dict[str, str]) -> Manifest:
+    spec, tokens = result.entry.probe.model, result.model.tokens
+    task, method = spec.tokens.data.task, spec.regularizer
+    table = task if isinstance(task, TableSettings) else None
+    reads: Reads = "features"
+    if task.content != "table":
+        reads = "text" if task.content == "text" else "images"
+    elif table and not table.features:
+        reads = "embeddings"
+    shapes_model = isinstance(method, OrthogonalSettings | EraserSettings)
+    return Manifest(
+        labels=tokens.data.labels,
+        reads=reads,
+        encoder=spec.encoder.model_dump(mode="json", exclude={"folder"}),
+        method=method.model_dump(mode="json") if shapes_model else {"kind": "none"},
+        vocabulary_size=tokens.vocabulary_size,
+        text=table.text if table else ("text",) * (reads == "text"),
+        features=tokens.features,
+        missing=table.missing if table else (),
+        files=files,
+    )
+
+
+def _difference_from_audited(
+    result: Result, results: Path, folder: Path, manifest: Manifest
+) -> float:
+    """Embed some test rows again, with the new folder alone."""
+    stored = Embeddings.read(result.folder / EMBEDDINGS)
+    chosen = np.flatnonzero(stored.rows["split"] == "test")[:_CHECKED_ROWS]
+    prepared = read_frame(results / result.entry.probe.model.tokens.data.folder / ROWS)
+    rows = prepared.set_index("row").loc[stored.rows["row"].iloc[chosen]]
+    given: object
+    if manifest.features is None:
+        given = rows["text"]
+    elif manifest.reads == "images":
+        given = np.frombuffer(b"".join(rows[IMAGE]), np.uint8).reshape(-1, *manifest.features.shape)
+    else:
+        given = rows.filter(regex=f"^{FEATURE}").rename(columns=lambda c: c.removeprefix(FEATURE))
+    audited = stored.vectors[chosen]
+    difference = float(np.abs(load(folder).embed(given) - audited).max())
+    if not difference <= _MOST_DIFFERENCE * np.abs(audited).max():
+        raise InputError(
+            f"The exported embeddings would differ from the audited ones by {difference:g}, "
+            "so nothing was written. Export with the versions that trained it, which "
+            f"{result.folder / RECORD} lists."
+        )
+    return difference

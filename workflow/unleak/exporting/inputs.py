@@ -1,0 +1,104 @@
+"""What a caller hands to an exported model, prepared as its training rows were."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from unleak.data.features import feature_values
+from unleak.errors import InputError
+from unleak.exporting.manifest import Manifest
+from unleak.storage.data_records import FeaturesRecord
+from unleak.tables.categories import value_key
+from unleak.tables.content import category_texts, joined_text, numbers
+from unleak.tables.names import require_column
+from unleak.tables.vectors import as_matrix, require_finite
+from unleak.training.inputs import Features, Texts
+
+
+def as_inputs(
+    given: Any, manifest: Manifest, tokenizer: Tokenizer | None, device: torch.device, rows: int
+) -> Iterator[Texts | Features]:
+    """In chunks of so many `rows`."""
+    if tokenizer is not None:
+        texts = _texts(given, manifest)
+        for start in range(0, len(texts), rows):
+            yield Texts(_token_ids(texts.iloc[start : start + rows], tokenizer), device)
+        return
+    record = manifest.features
+    assert record is not None
+    if manifest.reads == "features":
+        values: NDArray[np.number] = feature_values(_columns(given, record, manifest), record)
+    else:
+        values = _array(given, record, manifest)
+    for start in range(0, len(values), rows):
+        yield Features(values[start : start + rows], device, record.channels)
+
+
+def _texts(given: Any, manifest: Manifest) -> "pd.Series[str]":
+    if isinstance(given, pd.DataFrame | Mapping):
+        return joined_text(pd.DataFrame(given).rename(columns=str), manifest.text)
+    if isinstance(given, str | bytes):
+        raise InputError("Give a list of texts, even for one.")
+    texts = list(given)
+    for place, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"Item {place} is a {type(text).__name__}, and not a text.")
+    return joined_text(pd.DataFrame({"text": pd.Series(texts, dtype=object)}), ["text"])
+
+
+def _token_ids(texts: "pd.Series[str]", tokenizer: Tokenizer) -> pa.Array:
+    ids = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts.tolist())]
+    if [] in ids:
+        raise InputError(f"The tokenizer finds no token in row {texts.index[ids.index([])]}.")
+    return pa.array(ids, pa.list_(pa.int32()))
+
+
+def _columns(given: Any, record: FeaturesRecord, manifest: Manifest) -> pd.DataFrame:
+    names = [*record.numbers, *record.categories]
+    if isinstance(given, np.ndarray | str):
+        raise InputError(f"Give a table with the columns {', '.join(names)}.")
+    cells = pd.DataFrame(given).rename(columns=str)
+    columns = {}
+    for name in names:
+        column = cells[require_column(cells.columns, name)]
+        if name in record.numbers:
+            columns[name] = numbers(column, manifest.missing)
+        else:
+            values = category_texts(column, manifest.missing)
+            columns[name] = _as_in_training(values, record.categories[name])
+    return pd.DataFrame(columns)
+
+
+def _as_in_training(values: "pd.Series[str]", known: tuple[str, ...]) -> "pd.Series[Any]":
+    spellings = {value_key(value): value for value in known}
+    found = values.map({value: spellings.get(value_key(value)) for value in values.unique()})
+    if len(unseen := values[found.isna()]):
+        warnings.warn(
+            f'{len(unseen):,} rows have a "{values.name}" that no training row had, such as '
+            f'"{unseen.iloc[0]}". It counts as none of the known values.',
+            stacklevel=5,
+        )
+    return found
+
+
+def _array(given: Any, record: FeaturesRecord, manifest: Manifest) -> NDArray[np.number]:
+    is_image = manifest.reads == "images"
+    values = np.asarray(given) if is_image else as_matrix(given, "The embedding")
+    if values.shape[1:] != record.shape:
+        raise InputError(
+            f"Each of this model's {manifest.reads} has the shape {record.shape}, and these have "
+            f"{values.shape[1:]}."
+        )
+    if is_image:
+        if values.dtype != np.uint8:
+            raise InputError(f"Give pixels as uint8, from 0 to 255, and not as {values.dtype}.")
+        return values
+    require_finite(values, "The embedding", pd.RangeIndex(len(values)))
+    return feature_values(pd.DataFrame(values, columns=list(record.numbers)), record)

@@ -1,0 +1,36 @@
+"""The layout of an exported folder, and the record that describes it."""
+
+from typing import Any, Literal
+
+from unleak.storage.data_records import FeaturesRecord
+from unleak.storage.records import Record
+
+MANIFEST = "unleak.json"
+CARD = "README.md"
+AUDIT = "audit.json"
+ERASER = "eraser.safetensors"
+PRETRAINED = "pretrained"
+
+Reads = Literal["text", "features", "embeddings", "images"]
+
+
+class Manifest(Record):
+    """All that it takes to build the model again, beside its files."""
+
+    labels: tuple[str, ...]
+    reads: Reads
+    encoder: dict[str, Any]
+    method: dict[str, Any]
+    """`none` for any method that leaves the model's shape as it is."""
+    vocabulary_size: int
+    text: tuple[str, ...]
+    """The columns that it was trained on."""
+    features: FeaturesRecord | None
+    missing: tuple[str, ...]
+    files: dict[str, str]
+    """The SHA-256 of each file that decides an embedding, by its path in the folder."""
+
+
+class ExportedAudits(Record):
+    audits: dict[str, dict[str, Any]]
+    """By attribute, as `unleak audit --json` prints one."""

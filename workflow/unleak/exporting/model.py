@@ -1,0 +1,118 @@
+"""`unleak.load`: an exported model, ready for new rows."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+
+from unleak.encoders.base import EncoderInputs
+from unleak.errors import InputError
+from unleak.exporting.inputs import as_inputs
+from unleak.exporting.manifest import ERASER, MANIFEST, PRETRAINED, Manifest
+from unleak.networks import choose_device
+from unleak.storage.embeddings import Matrix
+from unleak.storage.files import sha256
+from unleak.study.config import Device
+from unleak.study.paths import TOKENIZER, WEIGHTS
+from unleak.study.registry import ENCODERS, REGULARIZERS
+from unleak.training.classifier import Classifier, build_classifier
+from unleak.training.inputs import by_length
+from unleak.training.state import Tensors, read_tensors
+
+_CHUNK_ROWS = 10_000
+
+
+class Model:
+    """Its methods take a list of texts, a table of features, or an array of vectors or images."""
+
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        self._manifest = read_manifest(folder)
+        _require_intact(folder, self._manifest)
+        self._device = device
+        self._classifier = _restore(folder, self._manifest).to(device).eval()
+        is_text = self._manifest.reads == "text"
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)) if is_text else None
+
+    @property
+    def labels(self) -> list[str]:
+        """In the order of `predict_proba`'s columns."""
+        return list(self._manifest.labels)
+
+    def embed(self, texts: Any) -> Matrix:
+        """(n, width): the embedding that was audited."""
+        return self._outputs(texts)[0]
+
+    def predict_proba(self, texts: Any) -> Matrix:
+        """(n, labels)."""
+        return torch.from_numpy(self._outputs(texts)[1]).softmax(dim=1).numpy()
+
+    def predict(self, texts: Any) -> list[str]:
+        return [self._manifest.labels[best] for best in self._outputs(texts)[1].argmax(axis=1)]
+
+    @torch.no_grad()
+    def _outputs(self, given: Any) -> tuple[Matrix, Matrix]:
+        classifier = self._classifier
+        vectors = [np.empty((0, classifier.encoder.width), np.float32)]
+        scores = [np.empty((0, len(self.labels)), np.float32)]
+        for inputs in as_inputs(given, self._manifest, self._tokenizer, self._device, _CHUNK_ROWS):
+            batches = by_length(inputs.lengths)
+            z = torch.cat([classifier.encoder(inputs.take(batch)) for batch in batches])
+            back = np.argsort(np.concatenate(batches))
+            vectors.append(z.cpu().numpy()[back])
+            scores.append(classifier.head(z).cpu().numpy()[back])
+        return np.concatenate(vectors), np.concatenate(scores)
+
+
+def load(folder: str | PathLike[str], *, device: Device = "cpu") -> Model:
+    """The model that `unleak export` wrote into `folder`."""
+    return Model(Path(folder), choose_device(device))
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(
+            f"{folder} is no exported model: it has no {MANIFEST}. `unleak export` writes one."
+        )
+    try:
+        return Manifest.read(folder / MANIFEST)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{folder / MANIFEST} is damaged. Export the model again.") from None
+
+
+def _require_intact(folder: Path, manifest: Manifest) -> None:
+    for name, checksum in manifest.files.items():
+        if not (folder / name).is_file() or sha256(folder / name) != checksum:
+            raise InputError(
+                f"{folder / name} is missing, or is not the file that was audited. Copy the whole "
+                "folder, or export the model again."
+            )
+
+
+def _restore(folder: Path, manifest: Manifest) -> Classifier:
+    shape = manifest.features.shape if manifest.features else ()
+    inputs = EncoderInputs(manifest.vocabulary_size, folder / PRETRAINED, shape)
+    encoder, method = ENCODERS.parse(manifest.encoder), REGULARIZERS.parse(manifest.method)
+    # Drawing first weights must not move the caller's random numbers.
+    with torch.random.fork_rng(devices=[]):
+        classifier = build_classifier(encoder, method, inputs, len(manifest.labels))
+    weights = read_tensors(folder / WEIGHTS)
+    if ERASER in manifest.files:
+        weights = _as_trunk(weights) | read_tensors(folder / ERASER)
+    if weights.keys() != classifier.trained_weights().keys():
+        raise InputError(f"The weights in {folder} do not fit the model that {MANIFEST} describes.")
+    classifier.load_state_dict(weights, strict=False)
+    return classifier
+
+
+def _as_trunk(weights: Tensors) -> Tensors:
+    """The encoder of a `none` model, under the names that it has below an eraser."""
+    return {
+        name.replace("encoder.", "encoder.trunk.", 1): tensor
+        for name, tensor in weights.items()
+        if name.startswith("encoder.")
+    }

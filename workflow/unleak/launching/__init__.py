@@ -1,0 +1,1 @@
+"""`unleak run`: from a table to a study file, and from a study to a running workflow."""

@@ -1,0 +1,35 @@
+"""From the options of `unleak run TABLE` to a checked and saved study."""
+
+from unleak.errors import InputError
+from unleak.launching import study_file
+from unleak.launching.defaults import Choices, default_study
+from unleak.launching.estimate import Machine, Size
+from unleak.launching.inspection import Inspection
+from unleak.launching.preflight import require_inputs
+from unleak.study.config import Config
+from unleak.study.grid import expand
+from unleak.study.loading import parse_study
+from unleak.study.settings.table_task import TableSettings
+
+
+def prepare_study(
+    name: str, task: TableSettings, choices: Choices, config: Config, machine: Machine
+) -> tuple[Config, Size]:
+    """Say what was read, and return `config` with the table's study. Bad input writes nothing."""
+    found = Inspection.of(task)
+    if found.refusal:
+        raise InputError(found.refusal)
+    path = config.results / name / study_file.FILE
+    config = config.for_whole(str(path))
+    request = study_file.first_line(task, choices)
+    # Defaults depend on the machine and the network, and a run must resume with its first ones.
+    if study_file.answers(path, request):
+        remarks = [f"Going on with {path}, as it is now."]
+    else:
+        study, reason = default_study(name, found, choices, config, machine)
+        require_inputs(expand(parse_study(study, path, config)), config)
+        earlier = study_file.save(path, study_file.as_text(request, study))
+        kept = f" The one before is now {earlier.name}." if earlier else ""
+        remarks = [reason, f"The study is saved as {path}.{kept}"]
+    print(found.summary(), "", *filter(None, remarks), sep="\n")
+    return config, Size.of(found)
