@@ -39,13 +39,14 @@ regularizers:
   # The text tasks are balanced, so there it would be `none`.
   - {name: reweight, tasks: [adult]}
   - {name: adv, weights: [1]}
-  - {name: mi, weights: [1]}
-  - {name: w, weights: [3]}
-  - {name: j, weights: [0.1]}
-  - {name: fr, weights: [0.1]}
-  - {name: mmd, weights: [3]}
-  - {name: sd, weights: [1]}
-  - {name: orthogonal, width: 16, encoder: {width: null}}
+  # The first paper's other methods run on the default task here, and on PAN15 in `pan15`.
+  - {name: mi, weights: [1], tasks: [person-era]}
+  - {name: w, weights: [3], tasks: [person-era]}
+  - {name: j, weights: [0.1], tasks: [person-era]}
+  - {name: fr, weights: [0.1], tasks: [person-era]}
+  - {name: mmd, weights: [3], tasks: [person-era]}
+  - {name: sd, weights: [1], tasks: [person-era]}
+  - {name: orthogonal, width: 16, encoder: {width: null}, tasks: [person-era]}
 
 seeds: [0, 1, 2]
 
