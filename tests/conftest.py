@@ -1,4 +1,5 @@
 import os
+import sys
 from pkgutil import resolve_name
 
 import numpy as np
@@ -8,11 +9,13 @@ import torch
 from hypothesis import settings
 
 from unleak.cli.job import STORE_JOBS
+from unleak.cli.main import main
 from unleak.data.dataset import Rows
 from unleak.data.prepare import store_rows
+from unleak.reporting.tabulate import tabulate
 from unleak.study.grid import expand
-from unleak.study.jobs import Site
-from unleak.study.paths import RECORD
+from unleak.study.jobs import Site, TablesOrder
+from unleak.study.paths import RECORD, StudyPaths
 from unleak.study.schema import Study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
@@ -64,7 +67,7 @@ def invented_rows():
 
 
 class Workshop:
-    """Runs jobs in this process, on invented texts in place of a data set."""
+    """Runs jobs in this process, on invented texts in place of a built-in data set."""
 
     def __init__(self, site):
         self.site = site
@@ -80,12 +83,21 @@ class Workshop:
         record = self.site.folder(spec) / RECORD
         if record.exists():
             return
-        if spec.rule == "prepare":
+        if spec.rule == "prepare" and spec.task.kind != "table":
             store_rows(invent_rows(**shape), spec, self.site).write(record)
             return
         for needed in spec.inputs:
             self.make(needed, **shape)
         resolve_name(STORE_JOBS[spec.rule])(spec, self.site).write(record)
+
+    def tabulate(self, grid):
+        for entry in grid.entries:
+            self.make(entry.probe)
+        study = StudyPaths(self.site.results / grid.study)
+        state = study.states / grid.fingerprint
+        TablesOrder(grid=grid, replaces_results=True).write(state / "spec.json")
+        tabulate(state / "tabulated")
+        return study
 
 
 @pytest.fixture(scope="session")
@@ -96,3 +108,17 @@ def workshop_in():
 @pytest.fixture
 def workshop(workshop_in, tmp_path):
     return workshop_in(tmp_path)
+
+
+@pytest.fixture
+def unleak(monkeypatch, capsys):
+    """Run the command in this process. Gives its exit status and all that it printed."""
+
+    def call(*words):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["unleak", *map(str, words)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, "".join(capsys.readouterr())
+
+    return call

@@ -30,7 +30,7 @@ def test_it_is_the_papers_mmd_on_whitened_rows_within_each_label(seed, values, l
             rows = sum(map(len, sides))
             total += rows * sum(k.between(*pair) for k in kernels for pair in pairs) / len(pairs)
             compared += rows
-    penalty = unleak.regularizer("wmmd", bandwidths=[0.2, 0.6])
+    penalty = unleak.regularizer("wmmd", bandwidths=[0.2, 0.6], compactness=0)
     assert penalty(z, s, label).item() == pytest.approx(total.item() / compared, abs=1e-9)
     assert penalty.partial == (compared < len(z))
 
@@ -90,3 +90,14 @@ def test_a_broken_row_shows_and_a_batch_of_one_value_is_skipped():
     assert (penalty(z, s * 0).item(), penalty.skipped) == (0, 1)
     z[3, 1] = torch.nan
     assert penalty(z, s).isnan()
+
+
+def test_compactness_costs_normal_rows_nothing_and_rewards_clusters():
+    torch.manual_seed(0)
+    s, normal = torch.arange(1000) % 2, torch.randn(1000, 2)
+
+    def reward(z):
+        plain, compact = (unleak.regularizer("wmmd", compactness=c)(z, s) for c in (0, 1))
+        return plain - compact
+
+    assert abs(reward(normal)) < 0.02 < 0.2 < reward(normal.sign() + 0.01 * normal)

@@ -6,6 +6,7 @@ from unleak.reporting.best_weight import choose_weights, printable_weights
 from unleak.reporting.columns import AUDIT_FIGURES
 from unleak.reporting.fairness import fairness_table, printable_fairness
 from unleak.reporting.findings import answers
+from unleak.reporting.frontier import frontier_table
 from unleak.reporting.recommendation import recommend
 from unleak.reporting.seeds import over_seeds
 from unleak.storage.study_records import Method, StudyRecord
@@ -26,7 +27,7 @@ BASELINE = ("CE", 0, "ok", 0.80, 0.70, 0.70)
 def candidates(rows, **changes):
     given = ["regularizer", "weight", "status", "validation_balanced_accuracy"]
     models = pd.DataFrame(rows, columns=[*given, "validation_leakage", "leakage"])
-    defaults = dict.fromkeys(["accuracy", "validation_accuracy", "chance", *AUDIT_FIGURES], 0.5)
+    defaults = dict.fromkeys(["accuracy", "validation_accuracy", "chance", "width", *AUDIT_FIGURES], 0.5)
     others = {name: value for name, value in defaults.items() if name not in models}
     return over_seeds(
         models.assign(task="t", encoder="e", **others | {"verdict": "leaks"} | changes)
@@ -151,3 +152,17 @@ def test_fairlibs_figures_stand_beside_ours_on_bios_and_an_undefined_gap_stays_s
         ["measured", "undefined", "undefined"],
         ["fairlib", "0.149 ± 0.008", "0.232"],
     ]
+
+
+def test_the_frontier_counts_from_the_widest_baseline_and_its_floor():
+    rows = [("narrow", 0, "ok", 0.8, 0.5, 0.7), ("CE", 0, "ok", 0.8, 0.5, 0.8)]
+    offered = candidates(
+        [*rows, ("w", 1, "ok", 0.8, 0.5, 0.62)],
+        width=[16, 64, 16],
+        floor=0.6,
+        accuracy=[0.81, 0.8, 0.77],
+    )
+    methods = (Method(name="narrow", kind="none"), *STUDY.methods)
+    table = frontier_table(offered, STUDY.model_copy(update={"methods": methods}))
+    assert table["removed"].tolist() == pytest.approx([0.5, 0, 0.9])
+    assert table["accuracy_cost"].tolist() == pytest.approx([-0.01, 0, 0.03])

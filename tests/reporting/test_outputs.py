@@ -33,13 +33,8 @@ def produce(workshop, regularizers, training=None, **settings):
     training = {"steps": 30} | (training or {})
     probes = {"max_steps": 10, "width": 8} | settings.pop("probes", {})
     grid = workshop.plan(regularizers, training, probes=probes, **settings)
-    for entry in grid.entries:
-        workshop.make(entry.probe)
-    study = StudyPaths(workshop.site.results / grid.study)
-    state = study.states / grid.fingerprint
-    TablesOrder(grid=grid, replaces_results=True).write(state / "spec.json")
-    tabulate(state / "tabulated")
-    correlate(state / "correlated")
+    study = workshop.tabulate(grid)
+    correlate(study.states / grid.fingerprint / "correlated")
     for name in FIGURES:
         draw_figure(study.figure(name, "pdf"))
     write_report(study.report)

@@ -9,8 +9,8 @@ from unleak.training.selection import Selector
 scores = st.integers(50, 60).map(lambda percent: percent / 100)
 
 
-def select(run, margin):
-    selector = Selector(margin)
+def select(run, margin, selection="validation"):
+    selector = Selector(margin, selection)
     for step, (accuracy, leakage) in enumerate(run):
         selector.offer(Evaluation(step, accuracy, leakage, None), lambda step=step: step)
     return selector.selected()
@@ -30,6 +30,8 @@ def test_the_least_leaky_step_within_the_margin_keeps_its_own_state(run, margin)
     assert evaluation.validation_accuracy >= best - margin
     assert evaluation.quick_leakage == min(leak for score, leak in run if score >= best - margin)
     assert state == evaluation.step
+    within = [step for step, (score, _) in enumerate(run) if score >= best - margin]
+    assert select(run, margin, "latest")[1] == within[-1]
 
 
 def test_a_model_no_better_than_the_commonest_label_is_collapsed():
