@@ -52,7 +52,9 @@ def test_an_export_gives_the_audited_embeddings(study, unleak, tmp_path, method)
 @pytest.mark.parametrize("frozen", [True, False])
 def test_so_does_a_pretrained_model_from_a_folder(table_study, unleak, tmp_path, tiny_bert, frozen):
     local = tmp_path / "my model"
-    snapshot_download(tiny_bert, local_dir=local, allow_patterns=["*.json", "*.txt", "*.safetensors"])
+    snapshot_download(
+        tiny_bert, local_dir=local, allow_patterns=["*.json", "*.txt", "*.safetensors"]
+    )
     encoder = {"kind": "transformer", "model": str(local), "frozen": frozen, "width": 4}
     study = table_study(["none", "w"], encoder, {"steps": 6, "learning_rate": 1e-3})
     assert len(list(study.root.glob("results/store/encoded/*"))) == frozen

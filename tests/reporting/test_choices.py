@@ -27,10 +27,12 @@ BASELINE = ("CE", 0, "ok", 0.80, 0.70, 0.70)
 def candidates(rows, **changes):
     given = ["regularizer", "weight", "status", "validation_balanced_accuracy"]
     models = pd.DataFrame(rows, columns=[*given, "validation_leakage", "leakage"])
-    defaults = dict.fromkeys(["accuracy", "validation_accuracy", "chance", "width", *AUDIT_FIGURES], 0.5)
+    defaults = dict.fromkeys(
+        ["accuracy", "validation_accuracy", "chance", "width", *AUDIT_FIGURES], 0.5
+    )
     others = {name: value for name, value in defaults.items() if name not in models}
     return over_seeds(
-        models.assign(task="t", encoder="e", **others | {"verdict": "leaks"} | changes)
+        models.assign(task="t", encoder="e", attribute=None, **others | {"verdict": "leaks"} | changes)
     )
 
 

@@ -20,8 +20,6 @@ from unleak.reporting.figures import (
 )
 from unleak.reporting.figures.job import draw_figure
 from unleak.reporting.report import write_report
-from unleak.reporting.tabulate import tabulate
-from unleak.study.jobs import TablesOrder
 from unleak.study.outputs import FIGURES
 from unleak.study.paths import StudyPaths
 
