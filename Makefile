@@ -8,10 +8,15 @@ INSTALL := $(BIN)/python -m pip install --no-compile --constraint envs/constrain
 # On all cores, where pip would use one. A few packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib || true
 
-.PHONY: run test test-slurm lint format dry-run
+.PHONY: run bench test test-slurm lint format dry-run
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) --keep-going --rerun-incomplete --show-failed-logs $(ARGS)
+
+# Writes results/benchmark.json.
+bench: .venv/installed
+	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/scale.py
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

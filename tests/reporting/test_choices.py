@@ -32,7 +32,9 @@ def candidates(rows, **changes):
     )
     others = {name: value for name, value in defaults.items() if name not in models}
     return over_seeds(
-        models.assign(task="t", encoder="e", attribute=None, **others | {"verdict": "leaks"} | changes)
+        models.assign(
+            task="t", encoder="e", attribute=None, **others | {"verdict": "leaks"} | changes
+        )
     )
 
 

@@ -1,18 +1,46 @@
-"""`unleak run`, as its own process."""
+"""`unleak run`, from a built wheel in a new environment outside the checkout."""
 
 import os
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
+import venv
+from pathlib import Path
 
 import pandas as pd
+import pytest
 
 
-def test_the_same_command_goes_on_after_ctrl_c_and_after_a_power_cut(invented_rows, tmp_path):
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The `unleak` command. It borrows this environment's dependencies, but not its unleak."""
+    folder, pip = tmp_path_factory.mktemp("wheel"), [sys.executable, "-m", "pip", "--quiet"]
+    build = ["wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder]
+    subprocess.run([*pip, *build, Path(__file__).parents[2]], check=True)
+    venv.create(folder / "env", symlinks=True)
+    python = folder / "env/bin/python"
+    install = ["--python", python, "install", "--no-deps", *folder.glob("*.whl")]
+    subprocess.run([*pip, *install], check=True)
+    [packages] = folder.glob("env/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    where = [python, "-c", "import unleak; print(unleak.__file__)"]
+    assert subprocess.check_output(where, cwd=folder, text=True).startswith(str(packages))
+    return folder / "env/bin/unleak"
+
+
+def test_the_wheel_ships_the_studies(installed, tmp_path):
+    command = [installed, "run", "--study", "demo", "--dry-run"]
+    assert "wmmd (λ 5, 10, 20)" in subprocess.check_output(command, cwd=tmp_path, text=True)
+
+
+def test_the_same_command_goes_on_after_ctrl_c_and_after_a_power_cut(
+    installed, invented_rows, tmp_path
+):
     table, out = tmp_path / "it's {a} $(table).csv", tmp_path / 'my "{results}" $HOME'
     invented_rows().table.rename(columns={"text": "the {text}"}).to_csv(table, index=False)
-    command = [sys.executable, "-m", "unleak.cli.main", "run", table, "--out", out]
+    command = [installed, "run", table, "--out", out]
     command += ["--text", "the {text}", "--label", "label", "--attribute", "attribute"]
     command += ["--group", "group", "--encoder", "gru", "--steps", "60", "--regularizer", "leace"]
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "cwd": tmp_path}
@@ -41,3 +69,7 @@ def test_the_same_command_goes_on_after_ctrl_c_and_after_a_power_cut(invented_ro
     assert models["regularizer"].tolist() == ["none", "none-16", "leace"]
     assert (models["accuracy"] > 0.9).all()
     assert set(tmp_path.iterdir()) == {table, out}
+
+    export = [installed, "export", report.parent, "the model", "--allow-over-budget"]
+    subprocess.run(export, cwd=tmp_path, check=True)
+    assert (tmp_path / "the model/README.md").exists()

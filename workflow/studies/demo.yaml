@@ -1,4 +1,4 @@
-# All eight methods on sentences of the State of the Union addresses, in minutes on a laptop.
+# `wmmd` and the eight methods of Colombo et al., on sentences of the State of the Union addresses.
 tasks: [person-era]
 
 encoders:
@@ -10,9 +10,12 @@ encoders:
     vocabulary_size: 4000
     pooling: mean
 
-# The measures differ in scale, so each has its own λ: a mild one and a strong one.
+# The measures differ in scale, so each has its own λ, from mild to strong.
 regularizers:
   - none
+  # `wmmd` needs a narrow embedding, which hides some of the attribute by itself.
+  - {name: none-16, kind: none, encoder: {width: 16}}
+  - {name: wmmd, weights: [5, 10, 20], encoder: {width: 16}}
   - {name: adv, weights: [1, 3]}
   - {name: mi, weights: [0.3, 1]}
   - {name: w, weights: [15, 30]}

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from unleak.errors import InputError
-from unleak.tables.limits import LONGEST_FIELD, require_shape, too_long
+from unleak.tables import limits
 from unleak.tables.names import plain
 
 _DELIMITERS = ",;\t|"
@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 200_000
 
 
 def read_delimited(text: io.TextIOWrapper, expected: str) -> pd.DataFrame:
-    csv.field_size_limit(LONGEST_FIELD)
+    csv.field_size_limit(limits.LONGEST_FIELD)
 
     def records(delimiter: str, strict: bool) -> Iterator[list[str]]:
         text.seek(0)
@@ -51,12 +51,12 @@ def from_records(records: Iterable[tuple[int, Sequence[str]]], expected: str) ->
     header = top[start][1]
     # Files that were joined end to end repeat their header.
     body = (row for row in chain(top[start + 1 :], filled) if len(header) < 2 or row[1] != header)
-    require_shape(1, len(header))
+    limits.require_shape(1, len(header))
     numbers: list[int] = []
     columns: list[list[pa.Array]] = [[] for _ in header]
     while chunk := list(islice(body, 1 + _CELLS_AT_ONCE // len(header))):
         numbers += [number for number, _ in chunk]
-        require_shape(len(numbers), len(header))
+        limits.require_shape(len(numbers), len(header))
         rows = [_fitted(number, row, header) for number, row in chunk]
         for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
             column.append(pa.array(cells, pa.large_string()))
@@ -72,7 +72,7 @@ def _numbered(reader: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
             yield number, row
     except csv.Error as error:
         if "field limit" in str(error):
-            raise too_long(number + 1) from None
+            raise limits.too_long(number + 1) from None
         raise InputError(f"row {number + 1} is cut off or wrongly quoted ({error}).") from None
 
 

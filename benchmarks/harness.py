@@ -1,0 +1,89 @@
+"""What the benchmarks share: jobs without Snakemake, interleaved timing, and the results file."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from unleak.cli.job import STORE_JOBS
+from unleak.study.jobs import Site, StoreOrder
+from unleak.study.paths import DONE, RECORD, SPEC
+from unleak.study.specs import Spec
+
+RESULTS = Path("results/benchmark.json")
+
+
+def make(spec: Spec, site: Site) -> None:
+    if not (record := site.folder(spec) / RECORD).exists():
+        for needed in spec.inputs:
+            make(needed, site)
+        resolve_name(STORE_JOBS[spec.rule])(spec, site).write(record)
+
+
+def as_job(spec: Spec, site: Site) -> dict[str, float]:
+    """Run it in a process of its own, as the workflow does. Its inputs must be there."""
+    folder = site.folder(spec)
+    StoreOrder(spec=spec.model_dump(mode="json"), device="cpu", mirror=None).write(folder / SPEC)
+    return measured([sys.executable, "-m", "unleak.cli.job", spec.rule, str(folder / DONE)])
+
+
+def measured(command: Sequence[str]) -> dict[str, float]:
+    # A child's peak memory starts at its parent's, so a small process stands between.
+    runner = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    started = time.perf_counter()
+    kilobytes = int(subprocess.check_output([sys.executable, "-c", runner, *command]))
+    return {"seconds": time.perf_counter() - started, "gigabytes": kilobytes * 1024 / 1e9}
+
+
+def interleaved(work: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, np.ndarray]:
+    """Each one's seconds in each round. The order changes, and a first round warms up."""
+    rng, names = np.random.default_rng(0), list(work)
+    seconds: dict[str, list[float]] = {name: [] for name in names}
+    for _ in range(1 + rounds):
+        for name in rng.permutation(names):
+            started = time.perf_counter()
+            work[name]()
+            seconds[name].append(time.perf_counter() - started)
+    return {name: np.array(times[1:]) for name, times in seconds.items()}
+
+
+def ratio(above: np.ndarray, below: np.ndarray) -> dict[str, float]:
+    """The median and the quartiles of the rounds' ratios, and each side's median time."""
+    low, median, high = np.quantile(above / below, [0.25, 0.5, 0.75])
+    times = {"above_ms": 1000 * np.median(above), "below_ms": 1000 * np.median(below)}
+    return {"ratio": median, "low": low, "high": high, "rounds": len(above)} | times
+
+
+def record(figures: Mapping[str, Mapping[str, Any]]) -> None:
+    """Print them, and put them beside those that the file holds from this machine."""
+    about = {"processor": _processor(), "cores": os.cpu_count()}
+    saved = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    if saved.get("machine") != about:
+        saved = {"machine": about, "details": {}}
+    for name, values in figures.items():
+        shown = (f"{k} {v:.3f}" if isinstance(v, float) else f"{k} {v}" for k, v in values.items())
+        print(f"{name}: {', '.join(shown)}", flush=True)
+        saved["details"][name] = values
+        if "ratio" in values:
+            saved[name] = values["ratio"]
+    RESULTS.parent.mkdir(exist_ok=True)
+    RESULTS.write_text(json.dumps(saved, indent=2))
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor())

@@ -1,0 +1,98 @@
+"""Time and memory on large tables: `python benchmarks/scale.py [PART ...]`.
+
+The texts are stretches of 8 to 24 words from the default task's addresses, with their labels.
+`run`, which times `unleak run` with its defaults, takes longest and must be named.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from harness import as_job, make, measured, record
+
+from unleak.launching.defaults import PRETRAINED
+from unleak.storage.parquet import read_frame
+from unleak.study.grid import expand
+from unleak.study.jobs import Site
+from unleak.study.paths import ROWS
+from unleak.study.schema import Study
+from unleak.study.specs import ModelSpec
+
+
+def model_spec(task: object, encoder: object, **training: object) -> ModelSpec:
+    study = {"name": "bench", "regularizers": "sd", "weights": 1, "training": training}
+    grid = expand(Study.model_validate(study | {"tasks": task, "encoders": encoder}))
+    return grid.entries[0].probe.model
+
+
+def write_table(site: Site, rows: int) -> dict[str, Any]:
+    """Return its task."""
+    make(data := model_spec("person-era", "gru").tokens.data, site)
+    source = read_frame(site.folder(data) / ROWS).sort_values("row")
+    sentences = source["text"].str.split()
+    words = [word for sentence in sentences for word in sentence]
+    owner = np.repeat(np.arange(len(source)), sentences.map(len))
+    rng = np.random.default_rng(0)
+    starts, lengths = rng.integers(len(words) - 24, size=rows), rng.integers(8, 25, rows)
+    texts = [" ".join(words[i : i + length]) for i, length in zip(starts, lengths, strict=True)]
+    table: pd.DataFrame = source.iloc[owner[starts + lengths // 2]][["label", "attribute", "group"]]
+    table.assign(text=texts).to_csv(path := site.results / f"{rows}.csv", index=False)
+    columns = {"text": "text", "label": "label", "attributes": "attribute", "group": "group"}
+    return {"kind": "table", "path": path} | columns
+
+
+def prepare(site: Site) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    for rows in (100_000, 1_000_000):
+        task = write_table(site, rows)
+        learned, given = (model_spec(task, encoder).tokens for encoder in ("gru", PRETRAINED))
+        for needed in (*learned.data.inputs, given.pretrained):
+            assert needed is not None
+            make(needed, site)
+        jobs = {"prepare": learned.data, "tokenize_learned": learned, "tokenize": given}
+        figures |= {f"{name}_{rows}": as_job(spec, site) for name, spec in jobs.items()}
+    small, large = (
+        sum(figures[f"{name}_{rows}"]["seconds"] for name in ("prepare", "tokenize"))
+        for rows in (100_000, 1_000_000)
+    )
+    return figures | {"ten_times_the_rows": {"ratio": large / small}}
+
+
+def memory(site: Site) -> dict[str, Any]:
+    """The paper's BiGRU. Its peak comes at the end, when it stores an embedding of every row."""
+    task, figures = write_table(site, 160_000), {}
+    encoder = {"name": "gru", "tokenizer": "google-bert/bert-base-uncased"}
+    for steps in (50, 500):
+        training = {"warmup_steps": 10, "evaluations": 1, "snapshots": 1, "snapshot_rows": 10_000}
+        spec = model_spec(task, encoder, steps=steps, **training)
+        make(spec.tokens, site)
+        figures[f"train_160000_rows_{steps}_steps"] = as_job(spec, site)
+    return figures
+
+
+def run(site: Site) -> dict[str, Any]:
+    table = write_table(site, 40_000)["path"]
+    command = [sys.executable, "-m", "unleak.cli.main", "run", str(table), "--cores", "2"]
+    for column in ("text", "label", "attribute", "group"):
+        command += [f"--{column}", column]
+    return {"run_40000_rows": measured([*command, "--out", str(site.results / "run")])}
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (prepare, memory, run)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    chosen = parser.parse_args().parts or ["prepare", "memory"]
+    if unknown := set(chosen) - parts.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in chosen:
+            record(parts[name](Site(Path(folder), "cpu")))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""Training steps and probes against the plain script: `python benchmarks/steps.py [PART ...]`.
+
+All run on one thread, on the default task's sentences, with the paper's encoders and batches of 64.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import plain
+import torch
+from harness import interleaved, make, ratio, record
+
+from unleak.networks import choose_device
+from unleak.probing.mlp import Kit
+from unleak.probing.paper import fit_paper_mlps, paper_recipe
+from unleak.probing.samples import Sample
+from unleak.study.grid import expand
+from unleak.study.jobs import Site
+from unleak.study.paths import PRETRAINED_FILES
+from unleak.study.schema import Study
+from unleak.study.settings.probes import ProbeSettings
+from unleak.study.specs import ModelSpec
+from unleak.training import job
+from unleak.training.loop import Loop
+from unleak.training.sampler import Batches
+
+BERT = "google-bert/bert-base-uncased"
+GRU = {"name": "gru", "tokenizer": BERT}
+SMALL_GRU = {"name": "gru", "layers": 1, "token_width": 32, "hidden_width": 32}
+MEASURES = ("w", "j", "fr", "mmd", "sd")
+
+Work = Callable[[], object]
+
+
+class Bench:
+    def __init__(self, site: Site) -> None:
+        self.site, self.device = site, choose_device(site.device)
+
+    def spec(
+        self, encoder: object, method: str, task: object = "person-era", **training: object
+    ) -> ModelSpec:
+        study = {"name": "bench", "tasks": task, "weights": 0.1, "training": training}
+        grid = expand(Study.model_validate(study | {"encoders": encoder, "regularizers": method}))
+        spec = grid.entries[0].probe.model
+        for needed in spec.inputs:
+            make(needed, self.site)
+        return spec
+
+    def batches(self, spec: ModelSpec) -> Batches:
+        """The same for every contender."""
+        return Batches(job.read_corpus(spec, self.site, self.device), "train", spec.training, [0])
+
+    def ours(self, spec: ModelSpec) -> Work:
+        batches = self.batches(spec)
+        model = job.model_for(spec, self.site, batches.corpus).to(self.device)
+        objective = job.build_objective(spec, model, batches.corpus)
+        return Loop(objective, batches, spec.training).take_step
+
+    def plain(self, spec: ModelSpec, *, sinkhorn: bool = False) -> Work:
+        batches = self.batches(spec)
+        model = (
+            plain.Bert(self.site.folder(spec.pretrained) / PRETRAINED_FILES)
+            if spec.pretrained
+            else plain.Gru(batches.corpus.record.vocabulary_size)
+        )
+        return plain.stepper(model.to(self.device), batches.__next__, sinkhorn=sinkhorn)
+
+    def time(self, work: Mapping[str, Work], rounds: int) -> dict[str, np.ndarray]:
+        def on_gpu(step: Work) -> None:
+            for _ in range(10):
+                step()
+            torch.cuda.synchronize()
+
+        if self.device.type == "cpu":
+            return interleaved(work, rounds)
+        times = interleaved({name: partial(on_gpu, step) for name, step in work.items()}, rounds)
+        return {name: seconds / 10 for name, seconds in times.items()}
+
+
+def gru(bench: Bench) -> dict[str, Any]:
+    specs = {method: bench.spec(GRU, method) for method in ("none", *MEASURES, "mi")}
+    work = {method: bench.ours(spec) for method, spec in specs.items()}
+    work["plain"] = bench.plain(specs["none"])
+    work["plain sd"] = bench.plain(specs["sd"], sinkhorn=True)
+    times = bench.time(work, 40)
+    return {
+        "gru_step": ratio(times["plain"], times["none"]),
+        "gru_step_with_sd": ratio(times["plain sd"], times["sd"]),
+        **{f"{name}_over_none": ratio(times[name], times["none"]) for name in MEASURES},
+        **{f"{name}_over_mi": ratio(times[name], times["mi"]) for name in MEASURES},
+    }
+
+
+def bert(bench: Bench) -> dict[str, Any]:
+    spec = bench.spec("bert", "none")
+    times = bench.time({"plain": bench.plain(spec), "none": bench.ours(spec)}, 4)
+    return {"bert_step": ratio(times["plain"], times["none"])}
+
+
+def wmmd(bench: Bench) -> dict[str, Any]:
+    frozen = {"name": "sentence-transformers/all-MiniLM-L6-v2", "frozen": True}
+    settings = {"gru": (GRU, 64), "small_gru": (SMALL_GRU, 128), "frozen": (frozen, 256)}
+    figures, task = {}, {"name": "person-era", "max_rows": 3000}
+    for name, (encoder, rows) in settings.items():
+        narrow = {**encoder, "width": 16}
+        specs = {
+            method: bench.spec(narrow, method, task, batch_size=rows) for method in ("none", "wmmd")
+        }
+        times = bench.time({method: bench.ours(spec) for method, spec in specs.items()}, 60)
+        figures[f"wmmd_over_none_{name}"] = ratio(times["wmmd"], times["none"])
+    return figures
+
+
+def probes(bench: Bench) -> dict[str, Any]:
+    """Six snapshots of the BiGRU's width. Both sides take the same steps, with the same checks."""
+    rng, steps = np.random.default_rng(0), 500
+    s = rng.integers(2, size=15_000)
+    snapshots = (rng.normal(size=(6, len(s), 256)) + 0.05 * s[:, None]).astype(np.float32)
+    fitting = [Sample(x[:10_000], s[:10_000]) for x in snapshots]
+    held = [Sample(x[10_000:], s[10_000:]) for x in snapshots]
+    kit = Kit(ProbeSettings(max_steps=steps), bench.device)
+    every = paper_recipe(fitting[0], kit.settings).least_stretch
+
+    def one_after_another() -> None:
+        for rows, validation in zip(fitting, held, strict=True):
+            arrays = rows.vectors, rows.attribute, validation.vectors, validation.attribute
+            x, truth, held_x, held_truth = (torch.from_numpy(a).to(bench.device) for a in arrays)
+            plain.probe(x, truth, held_x, held_truth, steps, every)
+
+    batched = partial(fit_paper_mlps, fitting, held, kit)
+    times = interleaved({"plain": one_after_another, "batched": batched}, 5)
+    return {"probes": ratio(times["plain"], times["batched"])}
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (gru, wmmd, probes, bert)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - parts.keys():
+        parser.error(f"no such part: {', '.join(unknown)}")
+    torch.set_num_threads(1)
+    suffix = "_cuda" * (arguments.device == "cuda")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(Site(Path(folder), arguments.device))
+        for name in arguments.parts or parts:
+            record({key + suffix: figure for key, figure in parts[name](bench).items()})
+
+
+if __name__ == "__main__":
+    main()
