@@ -104,7 +104,11 @@ def bert(bench: Bench) -> dict[str, Any]:
 
 def wmmd(bench: Bench) -> dict[str, Any]:
     frozen = {"name": "sentence-transformers/all-MiniLM-L6-v2", "frozen": True}
-    settings: dict[str, Any] = {"gru": (GRU, 64), "small_gru": (SMALL_GRU, 128), "frozen": (frozen, 256)}
+    settings: dict[str, Any] = {
+        "gru": (GRU, 64),
+        "small_gru": (SMALL_GRU, 128),
+        "frozen": (frozen, 256),
+    }
     figures, task = {}, {"name": "person-era", "max_rows": 3000}
     for name, (encoder, rows) in settings.items():
         narrow = {**encoder, "width": 16}

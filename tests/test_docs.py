@@ -3,26 +3,22 @@
 import re
 from pathlib import Path
 
-import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
 
-from unleak.study.config import Config
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
-from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS
-from unleak.study.schema import Study
-from unleak.study.settings.probes import ProbeSettings, ReplicationSettings
-from unleak.study.settings.training import TrainingSettings
+from unleak.study.reference import reference
 
 DOCS = Path(__file__).parents[1] / "docs"
-COMPONENTS = {kind[0] for axis in (TASKS, ENCODERS, REGULARIZERS) for kind in axis.kinds.values()}
 
 
 def page(name):
     return (DOCS / name).read_text(encoding="utf-8")
 
 
-def example(name, language):
-    return re.search(rf"(?s)```{language}\n(.*?)```", page(name))[1]
+def example(name, language, place=0):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", page(name))[place]
 
 
 def test_the_example_study_plans_its_models(tmp_path):
@@ -31,30 +27,59 @@ def test_the_example_study_plans_its_models(tmp_path):
     assert len(expand(study).entries) == 2 * (1 + 2 + 1)
 
 
-def test_the_example_penalty_gives_gradients():
-    names = {}
-    exec(example("methods.md", "python"), names)
-    assert names["z"].grad.norm() > 0
-
-
 def test_the_example_audit_finds_its_leak():
     names = {}
     exec(example("audit.md", "python"), names)
     assert names["result"].verdict == "leaks"
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        Config,
-        Study,
-        TrainingSettings,
-        ProbeSettings,
-        ReplicationSettings,
-        *sorted(COMPONENTS, key=str),
-    ],
-)
-def test_every_setting_is_documented(settings):
-    assert set(settings.model_fields) <= set(
-        re.findall(r"`(\w+)`", " ".join(map(page, DOCS.glob("*.md"))))
+def test_the_reference_of_settings_is_current():
+    assert page("settings.md") == reference(), "Run make format."
+
+
+def test_the_example_loop_hides_the_attribute():
+    names = {}
+    exec(example("pytorch.md", "python"), names)
+    z, label, attribute = names["encoder"](names["x"]).detach(), names["label"], names["attribute"]
+    assert (names["head"](z).argmax(dim=1) == label).float().mean() > 0.9
+    assert LogisticRegression().fit(z, attribute).score(z, attribute) < 0.6
+
+
+def test_the_example_trainer_adds_the_penalty(tiny_bert, invented_rows, tmp_path):
+    from transformers import AutoModel, AutoTokenizer, TrainingArguments
+
+    names, table = {}, invented_rows(count=64).table
+    exec(example("pytorch.md", "python", 1), names)
+    tokenizer = AutoTokenizer.from_pretrained(tiny_bert)
+    rows = [
+        {
+            **tokenizer(row.text),
+            "labels": int(row.label == "cat"),
+            "attribute": int(row.attribute == "north"),
+        }
+        for row in table.itertuples()
+    ]
+    arguments = TrainingArguments(
+        tmp_path, max_steps=3, per_device_train_batch_size=64, save_strategy="no", use_cpu=True
     )
+
+    def trained(weight):
+        torch.manual_seed(0)
+        model = names["HidingClassifier"](AutoModel.from_pretrained(tiny_bert), 2, weight)
+        trainer = names["HidingTrainer"](
+            model, arguments, train_dataset=rows, processing_class=tokenizer
+        )
+        trainer.train()
+        return model.narrow.weight
+
+    assert not torch.equal(trained(0), trained(10))
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for source in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text()):
+            target = source.parent / name if name else source
+            assert target.exists(), (source, name)
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else [""]
+            slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+            assert anchor in slugs, (source, name, anchor)

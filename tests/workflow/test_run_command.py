@@ -45,6 +45,10 @@ def test_the_same_command_goes_on_after_ctrl_c_and_after_a_power_cut(
     command += ["--group", "group", "--encoder", "gru", "--steps", "60", "--regularizer", "leace"]
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "cwd": tmp_path}
 
+    subprocess.run([*command, "--dry-run"], check=True, **piped)
+    with next(out.glob("*/study.yaml")).open("a") as study:
+        study.write("probes: {max_steps: 20, width: 16}\n")
+
     def ended_by(sent, pattern):
         with subprocess.Popen(command, start_new_session=True, **piped) as run:
             while not list(out.glob(pattern)):

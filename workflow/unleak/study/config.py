@@ -21,13 +21,18 @@ class SlurmSettings(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     account: str | None = None
+    """Of every job. By default the cluster's."""
     partition: str | None = None
+    """Of every job. By default the cluster's."""
     gpu_partition: str | None = None
     """For jobs with a GPU. By default `partition`."""
     # Snakemake's Slurm plugin refuses any other character, but only when it submits a job.
     gpu_model: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9_.]+$")
+    """The type in `--gpus=<type>:1`, such as `a100`: letters, digits, `_` and `.`."""
     max_hours: Positive = 24
+    """The most that a job asks for."""
     max_memory_gb: Positive = 64
+    """The most that a job asks for."""
 
     @field_validator("account", "partition", "gpu_partition", "gpu_model", mode="before")
     @classmethod
@@ -41,18 +46,31 @@ class Config(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     study: str = "demo"
+    """A shipped study, or the path of a study file."""
     results: Path = Path("results")
+    """Holds the store and one folder for each study."""
     mirror: Path | None = None
+    """A folder laid out as `<data set>/<file>`, whose files are used in place of downloads."""
     device: Device = "auto"
+    """`auto` takes a GPU if there is one."""
     checkpoint_minutes: Positive = CHECKPOINT_MINUTES
+    """Between two checkpoints of a model."""
     slurm: SlurmSettings = SlurmSettings()
+    """What the cluster needs. Nothing there changes a result or reruns a job."""
     tasks: Annotated[tuple[Any, ...], _LIST] | None = None
+    """Replaces that axis. A name means the study's entry of that name, or a built-in one."""
     encoders: Annotated[tuple[Any, ...], _LIST] | None = None
+    """Replaces that axis, as `tasks` does."""
     regularizers: Annotated[tuple[Any, ...], _LIST] | None = None
+    """Replaces that axis, as `tasks` does."""
     weights: Weights | None = None
+    """Replaces the λ values of every method."""
     seeds: Seeds | None = None
+    """Replaces the study's."""
     steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
+    """Replaces the study's."""
     max_leakage: Number | None = Field(default=None, gt=0, le=1)
+    """Replaces the study's."""
 
     def for_whole(self, study: str) -> Self:
         """The same for `study` as its file has it, with no axis narrowed or replaced."""

@@ -42,19 +42,27 @@ _DISTINCT = AfterValidator(_require_distinct_names)
 
 class Study(Settings):
     name: str
+    """The study's folder under `results`. A study file gives its own name by default."""
     tasks: Annotated[tuple[Task, ...], _LIST, _DISTINCT]
+    """What to predict and what to hide, in which data."""
     encoders: Annotated[tuple[Encoder, ...], _LIST, _DISTINCT]
+    """Each runs on every task, unless its `tasks` names some."""
     regularizers: Annotated[tuple[Regularizer, ...], _LIST, _DISTINCT]
+    """The methods. Each runs on every encoder."""
     weights: Weights = (0.001, 0.01, 0.1, 1, 10)
+    """λ, for the methods that have one and no `weights` of their own."""
     seeds: Seeds = (0,)
+    """They decide a model's first weights, batches and dropout."""
     training: TrainingSettings = TrainingSettings()
+    """Of every model, unless its encoder says otherwise."""
     steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
     """Of every model, whatever `training` and its encoder say. The warm-up keeps its share."""
     probes: ProbeSettings = ProbeSettings()
+    """Of the audit."""
     max_accuracy_loss: Fraction = 0.05
-    """How far under `none`'s validation accuracy the best λ may fall."""
+    """The balanced accuracy on validation rows that a method's best λ may cost."""
     max_leakage: Number | None = Field(default=None, gt=0, le=1)
-    """The leakage budget. By default each task's own limits for the verdict."""
+    """The leakage budget of the recommended model. By default the verdict's limits."""
 
     @field_validator("name")
     @classmethod

@@ -98,7 +98,7 @@ class Component(Settings):
     """
 
     kind: str
-    """Its key in the registry."""
+    """What it is, if `name` does not say: a built-in name, or `file.py:Class`."""
     name: str = Field(default="", exclude=True)
     """What tables and figures call it."""
 

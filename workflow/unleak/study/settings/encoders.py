@@ -64,6 +64,7 @@ class EncoderSettings(ScopedComponent):
     head_layers: tuple[Count, ...] = ()
     """Widths of the hidden layers between the embedding and the label."""
     dropout: Fraction = 0.1
+    """A pretrained model keeps its own inside."""
     training: TrainingSettings = Field(default=TrainingSettings(), exclude=True)
     """Overrides the study's `training` for this encoder."""
 
@@ -87,8 +88,11 @@ class AnyTokenizerSettings(EncoderSettings):
     tokenizer: HubName | None = None
     """A pretrained tokenizer. Without one, a vocabulary is learned from the training rows."""
     revision: str = "main"
+    """Of the pretrained tokenizer or model."""
     vocabulary_size: Integer = Field(default=8000, ge=100)
+    """Word pieces to learn from the training rows."""
     max_length: Integer = Field(default=128, ge=4)
+    """In tokens. Longer texts are cut and counted."""
 
     @property
     def tokenization(self) -> TokenizerSettings:
@@ -102,10 +106,13 @@ class AnyTokenizerSettings(EncoderSettings):
 
 class GruSettings(AnyTokenizerSettings):
     token_width: Count = 64
+    """Of a word piece's vector."""
     hidden_width: Count = 128
     """Of each direction: the embedding is twice as wide."""
     layers: Count = 2
+    """How many."""
     pooling: Literal["last", "mean"] = "last"
+    """Each direction's last state, or the mean of all states."""
     head_layers: tuple[Count, ...] = (128,)
     dropout: Fraction = 0.2
 
@@ -127,14 +134,19 @@ class UserEncoderSettings(UserComponent, AnyTokenizerSettings):
 
 class TransformerSettings(EncoderSettings):
     model: HubName
+    """A Hugging Face name, or a folder: an absolute path, or one that starts with . or ~."""
     revision: str = "main"
+    """Of the pretrained tokenizer or model."""
     folder: Annotated[str | None, SupersededBy("revision")] = None
-    """Is set for you when `model` is a path: one that is absolute, or starts with a dot or ~."""
+    """Is set for you when `model` is a folder."""
     pooling: Literal["mean", "cls"] = "mean"
+    """The mean of all states, or the first token's."""
     frozen: bool = False
+    """Keep the pretrained weights as they are, and encode each text once for all models."""
     top_layers: tuple[Count, ...] = ()
-    """Widths of trained layers between the pooled output and the embedding."""
+    """Widths of trained layers above the pooled output. 256 and 128 if frozen."""
     max_length: Integer = Field(default=128, ge=4)
+    """In tokens. Longer texts are cut and counted."""
 
     @property
     def pretrained(self) -> Pretrained:
@@ -208,6 +220,7 @@ class ResNetSettings(FeatureEncoderSettings):
     widths: tuple[Count, ...] = Field(default=(64, 128, 256, 512), min_length=1)
     """Of its stages, which have two blocks each. The last is the embedding's."""
     augment: bool = True
+    """In training, shift by up to 4 pixels and mirror half the images."""
     head_layers: tuple[Count, ...] = (256, 128)
 
 

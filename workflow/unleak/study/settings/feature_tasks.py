@@ -135,6 +135,7 @@ class YaleSettings(FeatureTaskSettings):
     file: str = Field(default=_YALE_ZIP, exclude=True, pattern=r"^\w[\w. -]*$")
     """The name of a repacked archive in the mirror."""
     split_file: LocalPath | None = Field(default=None, exclude=True)
+    """A table with the columns `file` and `split`: train or test."""
 
     @property
     def sources(self) -> tuple[Source, ...]:

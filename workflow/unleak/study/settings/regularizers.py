@@ -35,7 +35,7 @@ class RegularizerSettings(ScopedComponent):
     weights: Weights | None = Field(default=None, exclude=True)
     """Its own λ values, in place of the study's."""
     sweeps: tuple[Sweep, ...] = Field(default=(), exclude=True)
-    """With any, the entry stands for each pair of values of each sweep."""
+    """Pairs of settings with their values. The entry then stands for every combination."""
     encoder: dict[str, Any] = Field(default={}, exclude=True)
     """Settings of the encoder that differ for this entry, such as its `width`."""
     ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0
@@ -98,6 +98,7 @@ class KernelSettings(MeasureSettings):
 
 class MmdSettings(KernelSettings):
     kernel: Literal["gaussian", "laplacian"] = "gaussian"
+    """exp(−d² / 2h²), or exp(−d / h)."""
 
 
 class WhitenedMmdSettings(MeasureSettings):
@@ -114,6 +115,7 @@ class WhitenedMmdSettings(MeasureSettings):
 
 class SinkhornSettings(MeasureSettings):
     epsilon: Positive = 0.05
+    """ε."""
     scaling: Number = Field(default=0.5, gt=0, lt=1)
     """Ratio of two successive ε while annealing. Nearer 1 is slower and more exact."""
 
@@ -132,6 +134,7 @@ class AdversarySettings(ReversalSettings):
 
 class RenyiSettings(AdversarySettings):
     alpha: Number = Field(default=1.5, gt=1)
+    """Order of the Rényi divergence, over 1."""
 
 
 class OrthogonalSettings(RegularizerSettings):
@@ -142,19 +145,27 @@ class OrthogonalSettings(RegularizerSettings):
     width: Integer = Field(default=2, ge=2)
     """Of each code. The target's is the embedding."""
     branch_width: Count = 64
+    """Of each branch's hidden layer."""
     initial_std: Positive = 1
     """About the spread of each code's noise before training."""
     layers: tuple[Count, ...] = (64, 64)
-    """Widths of the hidden layers of each discriminator."""
+    """Hidden layers of each discriminator. They replace the encoder's `head_layers`."""
     entropy_weight: NonNegative = 0.55
+    """λ_E."""
     entropy_growth: Positive = 1.66
+    """γ_E."""
     prior_weight: NonNegative = 0.037
+    """λ_OD. Lower it if a run collapses: the prior can silence an encoder before it learns."""
     prior_growth: Positive = 0.8
+    """γ_OD."""
     growth_epochs: Positive = 30
     """In this many epochs, each weight is multiplied by its growth."""
     entropy: bool = True
+    """false drops L_E."""
     priors: Literal["orthogonal", "same", "none"] = "orthogonal"
+    """`same` gives both priors one mean, and `none` drops both terms."""
     learning_rate: Positive | None = None
+    """Of the discriminators. By default the encoder's."""
     weight_decay: NonNegative | None = None
     """Of the discriminators. By default the encoder's."""
 

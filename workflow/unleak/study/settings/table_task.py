@@ -43,7 +43,7 @@ class TableSettings(TaskSettings):
     split: str | None = None
     """A column that says train, validation or test, and may say aux."""
     other_label: str | None = None
-    """A harmless second label, to see what else the embedding keeps."""
+    """The column of a harmless second label, to see what else the embedding keeps."""
     missing: Names = ()
     """Values that mean an empty cell, in attributes and features."""
     edges: dict[str, tuple[Number, ...]] = Field(default={})

@@ -51,11 +51,15 @@ class SplitSettings(Settings):
     """Shares of the rows, before balancing. `train` gets the rest."""
 
     aux: Fraction = 0.15
+    """The share of rows that the encoder never trains on, for inner loops and probes."""
     validation: Positive = 0.15
+    """Its share of the rows, before balancing."""
     test: Positive = 0.2
+    """Its share of the rows, before balancing. `train` gets the rest."""
     seed: Seed = 0
+    """Of the split."""
     each_seed: Annotated[bool, AddedLater(old=False)] = False
-    """Split anew for each of the study's seeds, by adding it to `seed`."""
+    """Split anew for each of the study's seeds. A row may then both choose and be tested."""
 
     @property
     def shares(self) -> dict[str, float]:
@@ -83,6 +87,7 @@ class TaskSettings(Component):
     """Channels, height and width."""
 
     splits: SplitSettings = SplitSettings()
+    """How its rows are divided."""
     balance: bool = True
     """Cut the label × attribute cells of each split to the size of its smallest."""
     max_rows: Count | None = None
@@ -114,9 +119,9 @@ class PublishedTaskSettings(TaskSettings):
     originals: ClassVar[tuple[Source, ...]]
 
     sha256: dict[str, str] = Field(default={}, exclude=True)
-    """The checksums, by name, of files that stand in for the originals."""
+    """The checksum of a file that stands in for the original, or `file: checksum` for each."""
     url: str | None = Field(default=None, exclude=True)
-    """The address of a folder to download from, in place of the publisher's."""
+    """A folder's address, in place of the publisher's. Without `sha256`, it is their identity."""
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -161,7 +166,9 @@ class SotuSettings(PublishedTaskSettings):
     )
 
     label: Literal["person", "era"] = "person"
+    """What to predict."""
     attribute: Literal["era", "party"] = "era"
+    """What to hide."""
     other_label: Annotated[Literal["modal"] | None, AddedLater(old=None)] = None
     """A harmless second label, to see what else the embedding keeps."""
 
@@ -192,9 +199,10 @@ class DialSettings(PublishedTaskSettings):
     )
 
     label: Literal["sentiment", "mention"] = "sentiment"
+    """What to predict."""
     splits: DialSplitSettings = DialSplitSettings()
+    # `train` and `aux` then have the 166,000 rows that Elazar and Goldberg train on.
     max_rows: Count | None = 207_500
-    """`train` and `aux` then have the 166,000 rows that Elazar and Goldberg train on."""
     cell_rows: Count = 80_000
     """The most tweets of each label × dialect cell that are held while the corpus is read."""
 
@@ -205,6 +213,7 @@ class DialSettings(PublishedTaskSettings):
 
 class PanSettings(PublishedTaskSettings):
     attribute: Literal["gender", "age"] = "gender"
+    """What to hide."""
     other_label: Annotated[Literal["link"] | None, AddedLater(old=None)] = None
     """A harmless second label, to see what else the embedding keeps."""
     folder: LocalPath | None = Field(default=None, exclude=True)

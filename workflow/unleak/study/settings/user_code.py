@@ -56,6 +56,7 @@ class UserCode(Settings):
 
 class UserComponent(Component):
     code: UserCode
+    """Is set for you from a `kind` such as `file.py:Class`."""
     options: dict[str, JsonValue] = Field(default={})
     """Keyword arguments of the class."""
 
