@@ -156,6 +156,17 @@ class Plan(Layout):
                 ) from None
         if queued := next((job for job in jobs if not job.is_local), None):
             self._prepare_cluster(self._workflow.scheduler.get_executor(queued))
+        self._drop_idle_rate_limit()
+
+    def _drop_idle_rate_limit(self) -> None:
+        """Under any limit, each finished job leaves Snakemake one more timer, for good.
+
+        They wake its scheduler every second, which costs a tenth of a core after fifty jobs. Its
+        default of 100 jobs a second is never reached, and a user's lower one stays.
+        """
+        scheduler = self._workflow.scheduler
+        if (limit := scheduler.job_rate_limiter) and limit.max_jobs >= 100 * limit.timespan:
+            scheduler.job_rate_limiter = None
 
     def _write_orders(self, specs: list[Spec], jobs: dict[Path, Any], mirror: Path | None) -> None:
         if specs or not self._only_redrawing:
