@@ -30,9 +30,9 @@ rule encode:
         plan.log("encode"),
     wildcard_constraints:
         id=plan.unfinished("encode"),
-    threads: 8
     conda:
         ENVIRONMENT
+    threads: 8
     resources:
         **plan.resources("encode"),
     params:
