@@ -14,8 +14,9 @@ def models(grid):
     return [entry.probe.model for entry in grid.entries]
 
 
-def test_the_demo_runs_all_eight_methods_at_two_or_three_weights(grid_of):
+def test_the_demo_runs_wmmd_and_all_eight_methods_at_two_or_three_weights(grid_of):
     counts = Counter(entry.regularizer for entry in grid_of(study="demo").entries)
+    assert (counts.pop("none-16"), counts.pop("wmmd")) == (1, 3)
     assert list(counts) == EIGHT
     assert counts.pop("none") == 1
     assert set(counts.values()) <= {2, 3}
@@ -91,7 +92,8 @@ def test_training_settings_pile_up_from_defaults_to_the_encoders_own(grid_of):
         ({"tasks": [{"name": "dial", "url": "/data"}]}, "Put local files in a mirror."),
         ({"tasks": [{"name": "bios", "splits": {"test": 0.1}}]}, "Remove test from splits"),
         ({"encoders": ["transformer"]}, "encoders[0].model: is required."),
-        ({"encoders": ["../some/folder"]}, "is not a Hugging Face name"),
+        ({"encoders": ["../some/folder"]}, "it has no config.json"),
+        ({"encoders": ["too/many/parts"]}, "is not a Hugging Face name"),
         ({"encoders": [{"name": "bert", "frozen": True, "top_layers": []}]}, "top_layers is empty"),
         (
             {"encoders": [{"name": "gru", "training": {"step": 9}}]},
