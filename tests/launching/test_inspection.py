@@ -123,3 +123,8 @@ def test_only_a_real_correlation_is_warned_of(table, inspected):
     assert inspected(table)["notes"] == []
     table.loc[::2, "attribute"] = table["label"].map({"cat": "north", "dog": "south"})
     assert "strongly correlated" in inspected(table)["notes"][0]
+
+
+def test_a_class_of_a_few_rows_is_pointed_out_by_its_row(table, inspected):
+    table.loc[6, "label"] = "Total"
+    assert '"Total" in row 8.' in inspected(table)["notes"][0]

@@ -23,6 +23,7 @@ _MOST_NUMBERED_VALUES = 20
 _ID_SHARE, _ID_VALUES = 0.5, 20
 _LOOK_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
 _STRONG_CORRELATION = 0.2
+_FEWEST_IN_A_CLASS, _LISTED = 5, 10
 
 
 class UserTable:
@@ -164,12 +165,19 @@ def _require_categories(values: "pd.Series[str]", role: str, name: str) -> None:
 
 
 def _notes(table: pd.DataFrame, settings: TableSettings) -> Iterator[str]:
+    labels = table["label"]
+    if len(stray := labels[labels.map(labels.value_counts()) < _FEWEST_IN_A_CLASS]):
+        listed = ", ".join(f'"{value}" in row {row}' for row, value in stray.head(_LISTED).items())
+        yield (
+            f"Classes of under {_FEWEST_IN_A_CLASS} rows can hardly be learned, and may be slips "
+            f"or a row of totals: {listed}{' and more' * (len(stray) > _LISTED)}."
+        )
     for name, column in attribute_columns(settings).items():
         known = table[table[column] != ""]
         if lacking := len(table) - len(known):
             yield (
-                f'{lacking:,} rows have no "{name}". They train the classifier, and stay out of '
-                "the penalty and of that attribute's audit."
+                f'{lacking:,} {"rows have" if lacking > 1 else "row has"} no "{name}". Such rows '
+                "train the classifier, and stay out of the penalty and of that attribute's audit."
             )
         for value in known[column].unique():
             if plain(value) in _LOOK_MISSING:
