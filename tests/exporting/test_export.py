@@ -95,6 +95,8 @@ def test_a_leaky_model_takes_a_flag_and_its_card_says_so(study, unleak, exported
     assert (status, ANYWAY in output, (tmp_path / "m").exists()) == (2, True, False)
     card = (exported / "README.md").read_text()
     assert "exported against advice" in card
+    assert "\n## Audit of attribute\n" in card
+    assert ", python 3." in card
     assert f"{models(study).loc['none', 'leakage']:.3f}" in card
     assert hashlib.sha256((exported / "weights.safetensors").read_bytes()).hexdigest() in card
     everything = b"".join(path.read_bytes() for path in exported.iterdir())

@@ -13,13 +13,13 @@ from unleak.study.settings.regularizers import AdversarySettings
 from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Spec
 
 # Seconds on one core of the machine in docs/performance.md.
-_START = 4
-_STUDY_JOBS = 35
-_PREPARED_ROW = 3e-5
-_ENCODED_TOKEN = 2.5e-4
-_HEAD_STEP = 0.004
-_GRU_TOKEN_WEIGHT = 2.5e-10
-_PROBED_ROW = 5e-4
+_START = 6
+_STUDY_JOBS = 55
+_PREPARED_ROW = 2e-4
+_ENCODED_TOKEN = 2.2e-4
+_HEAD_STEP = 0.007
+_GRU_TOKEN, _GRU_TOKEN_WEIGHT = 1e-5, 1.1e-10
+_PROBED_ROW = 8e-4
 _LARGER_MODEL = 8
 """A base-sized transformer against MiniLM."""
 _GPU_GAIN = 25
@@ -98,7 +98,7 @@ def _step_seconds(spec: ModelSpec, size: Size, machine: Machine) -> float:
         seconds = 3 * tokens * _ENCODED_TOKEN * _model_factor(spec.pretrained.slug)
     elif isinstance(encoder, GruSettings):
         weights = 6 * encoder.layers * encoder.hidden_width * 2.5 * encoder.hidden_width
-        seconds = tokens * weights * _GRU_TOKEN_WEIGHT
+        seconds = tokens * (_GRU_TOKEN + weights * _GRU_TOKEN_WEIGHT)
     elif isinstance(encoder, ResNetSettings):
         seconds = spec.training.batch_size * 0.01
     nested = 2.5 if isinstance(spec.regularizer, AdversarySettings) else 1
