@@ -35,8 +35,9 @@ def objective(**changes):
 
 
 def terms_of(objective, step=1):
-    rows = torch.arange(32)
-    return objective.terms(Batch(torch.randn(32, 108), rows % 2, rows // 16), step)
+    label, attribute = torch.arange(32) % 2, torch.arange(32) // 16
+    batch = Batch(torch.randn(32, 108), label, attribute, None, (attribute, label))
+    return objective.terms(batch, step)
 
 
 def parts_of(objective):
