@@ -49,8 +49,13 @@ def test_the_same_command_goes_on_after_ctrl_c_and_after_a_power_cut(
     with next(out.glob("*/study.yaml")).open("a") as study:
         study.write("probes: {max_steps: 20, width: 16}\n")
 
+    def as_in_a_terminal():
+        os.setsid()
+        # Tests that a script starts in the background inherit an ignored SIGINT.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     def ended_by(sent, pattern):
-        with subprocess.Popen(command, start_new_session=True, **piped) as run:
+        with subprocess.Popen(command, preexec_fn=as_in_a_terminal, **piped) as run:
             while not list(out.glob(pattern)):
                 assert run.poll() is None, run.stdout.read()
                 time.sleep(0.05)
