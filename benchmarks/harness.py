@@ -14,11 +14,21 @@ from typing import Any
 import numpy as np
 
 from unleak.cli.job import STORE_JOBS
+from unleak.study.grid import expand
 from unleak.study.jobs import Site, StoreOrder
 from unleak.study.paths import DONE, RECORD, SPEC
-from unleak.study.specs import Spec
+from unleak.study.schema import Study
+from unleak.study.specs import ModelSpec, Spec
 
 RESULTS = Path("results/benchmark.json")
+
+
+def model_spec(
+    task: object, encoder: object, method: str = "sd", weight: float = 1, /, **training: Any
+) -> ModelSpec:
+    axes = {"tasks": task, "encoders": encoder, "regularizers": method, "weights": weight}
+    study = Study.model_validate({"name": "bench", "training": training} | axes)
+    return expand(study).entries[0].probe.model
 
 
 def make(spec: Spec, site: Site) -> None:

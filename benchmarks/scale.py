@@ -12,21 +12,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import as_job, make, measured, record
+from harness import as_job, make, measured, model_spec, record
 
 from unleak.launching.defaults import PRETRAINED
 from unleak.storage.parquet import read_frame
-from unleak.study.grid import expand
 from unleak.study.jobs import Site
 from unleak.study.paths import ROWS
-from unleak.study.schema import Study
-from unleak.study.specs import ModelSpec
-
-
-def model_spec(task: object, encoder: object, **training: object) -> ModelSpec:
-    study = {"name": "bench", "regularizers": "sd", "weights": 1, "training": training}
-    grid = expand(Study.model_validate(study | {"tasks": task, "encoders": encoder}))
-    return grid.entries[0].probe.model
 
 
 def write_table(site: Site, rows: int) -> dict[str, Any]:

@@ -13,16 +13,14 @@ from typing import Any
 import numpy as np
 import plain
 import torch
-from harness import interleaved, make, ratio, record
+from harness import interleaved, make, model_spec, ratio, record
 
 from unleak.networks import choose_device
 from unleak.probing.mlp import Kit
 from unleak.probing.paper import fit_paper_mlps, paper_recipe
 from unleak.probing.samples import Sample
-from unleak.study.grid import expand
 from unleak.study.jobs import Site
 from unleak.study.paths import PRETRAINED_FILES
-from unleak.study.schema import Study
 from unleak.study.settings.probes import ProbeSettings
 from unleak.study.specs import ModelSpec
 from unleak.training import job
@@ -44,9 +42,7 @@ class Bench:
     def spec(
         self, encoder: object, method: str, task: object = "person-era", **training: object
     ) -> ModelSpec:
-        study = {"name": "bench", "tasks": task, "weights": 0.1, "training": training}
-        grid = expand(Study.model_validate(study | {"encoders": encoder, "regularizers": method}))
-        spec = grid.entries[0].probe.model
+        spec = model_spec(task, encoder, method, 0.1, **training)
         for needed in spec.inputs:
             make(needed, self.site)
         return spec
