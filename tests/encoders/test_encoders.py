@@ -121,6 +121,23 @@ def test_an_unfit_model_is_refused(tmp_path, architecture, sizes, settings, mess
         random_transformer(tmp_path, architecture, sizes, **settings)
 
 
+@pytest.mark.parametrize("change", [{"num_hidden_layers": 2}, {"intermediate_size": 8}])
+def test_weights_that_would_be_left_random_are_refused(tmp_path, change):
+    random_transformer(tmp_path, "bert", BERT_SIZES)
+    transformers.AutoConfig.from_pretrained(tmp_path, **change).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match=r"do not fit its config\.json.*encoder\.layer"):
+        build({"name": "random/bert", "max_length": 32}, tmp_path)
+
+
+def test_a_checkpoint_with_a_head_and_no_pooler_loads_in_silence(tmp_path, capfd):
+    config = transformers.BertConfig(vocab_size=VOCABULARY, **BERT_SIZES)
+    transformers.BertForMaskedLM(config).save_pretrained(tmp_path)
+    verbosity, _ = transformers.logging.get_verbosity(), capfd.readouterr()
+    build({"name": "random/bert", "max_length": 32}, tmp_path)
+    assert capfd.readouterr().err == ""
+    assert transformers.logging.get_verbosity() == verbosity
+
+
 @pytest.mark.parametrize("architecture", ["bert", "gpt2"])
 def test_pieces_have_the_values_and_gradients_of_one_padded_batch(tmp_path, architecture):
     def with_gradients(z):

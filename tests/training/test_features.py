@@ -6,10 +6,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from unleak import load
 from unleak.data.dataset import Rows
 from unleak.data.prepare import store_rows
 from unleak.encoders.base import EncoderInputs
 from unleak.encoders.resnet import ResNet, shift_and_mirror
+from unleak.storage.embeddings import Embeddings
 from unleak.storage.model_records import ModelRecord
 from unleak.study.registry import ENCODERS
 
@@ -28,12 +30,16 @@ def invent(content, count=600):
     return Rows(table.assign(image=[image.astype(np.uint8).tobytes() for image in pixels]))
 
 
-def train(workshop, task, encoder, method):
+def plan(workshop, task, encoder, method, **study):
     training = {"steps": 40, "batch_size": 32, "evaluations": 1}
-    grid = workshop.plan(method, training, tasks=task, encoders=encoder, weights=0.01)
-    spec = grid.entries[0].probe.model
-    data, site = spec.tokens.data, workshop.site
+    grid = workshop.plan(method, training, tasks=task, encoders=encoder, weights=0.01, **study)
+    data, site = grid.entries[0].probe.model.tokens.data, workshop.site
     store_rows(invent(data.task.content), data, site).write(site.folder(data) / "record.json")
+    return grid
+
+
+def train(workshop, task, encoder, method):
+    spec, site = plan(workshop, task, encoder, method).entries[0].probe.model, workshop.site
     workshop.make(spec)
     return site.folder(spec), ModelRecord.read(site.folder(spec) / "record.json")
 
@@ -54,6 +60,19 @@ def test_batch_normalisation_learns_nothing_from_aux_rows(workshop):
     weights = load_file(folder / "weights.safetensors")
     seen = {int(value) for name, value in weights.items() if name.endswith("num_batches_tracked")}
     assert seen == {record.outcome.step}
+
+
+def test_an_exported_image_model_gives_the_audited_embeddings(workshop, unleak, tmp_path):
+    grid = plan(workshop, "cifar10", TINY_RESNET, "orthogonal", probes={"max_steps": 5})
+    study = workshop.tabulate(grid)
+    status, output = unleak("export", study.folder, tmp_path / "model", "--allow-over-budget")
+    assert status == 0, output
+    stored = workshop.site.folder(grid.entries[0].probe.model)
+    audited = Embeddings.read(stored / "embeddings.parquet")
+    pixels = np.frombuffer(b"".join(invent("images").table["image"]), np.uint8)
+    images = pixels.reshape(-1, 3, 32, 32)[audited.rows["row"]]
+    embedded = load(tmp_path / "model").embed(images)
+    np.testing.assert_allclose(embedded, audited.vectors, atol=1e-5, rtol=0)
 
 
 def test_the_default_resnet_is_resnet_18_and_draws_nothing_at_random_in_use():

@@ -1,5 +1,7 @@
 """Any Hugging Face text encoder, fine-tuned or frozen."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +13,7 @@ from transformers import (
     AutoModel,
     AutoModelForTextEncoding,
 )
+from transformers.utils import logging
 
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.pieces import in_pieces
@@ -24,7 +27,7 @@ class Transformer(Encoder):
         super().__init__()
         assert inputs.pretrained is not None
         self.settings = settings
-        self.body = _load(inputs.pretrained).requires_grad_(not settings.frozen)
+        self.body = _load(inputs.pretrained, settings.model).requires_grad_(not settings.frozen)
         self.takes_ready_mask = False
         """A model that builds its own looks at the padding, which makes the host wait for a GPU."""
         widths = (self._try_out(inputs.vocabulary_size), *settings.top_layers)
@@ -84,11 +87,38 @@ class Transformer(Encoder):
         return padded.shape[1]
 
 
-def _load(folder: Path) -> Any:
+def _load(folder: Path, name: str) -> Any:
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     has_encoder_class = type(config) in MODEL_FOR_TEXT_ENCODING_MAPPING
     loader = AutoModelForTextEncoding if has_encoder_class else AutoModel
-    model = loader.from_pretrained(
-        folder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
-    )
+    with _quietly():
+        model, found = loader.from_pretrained(
+            folder,
+            use_safetensors=True,
+            trust_remote_code=False,
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+        )
+    unused = ("pooler.", "decoder.") if config.is_encoder_decoder else ("pooler.",)
+    # transformers fills these with random numbers.
+    unfilled = {*found["missing_keys"], *(key for key, *_ in found["mismatched_keys"])}
+    if lacking := [key for key in unfilled if not key.startswith(unused)]:
+        raise InputError(
+            f'The weights of "{name}" do not fit its config.json: {len(lacking)} are missing or '
+            f"have another shape, such as {min(lacking)}."
+        )
     return model.get_encoder() if hasattr(model, "decoder") else model
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """No progress bar, and no list of a checkpoint's unused heads. A caller's settings return."""
+    verbosity = logging.get_verbosity()
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)

@@ -71,7 +71,10 @@ def _headline(row: Row, study: StudyRecord) -> str:
         budget += f" ({score(row['budget_within'])} within a label)"
     name = candidate_name(row, study)
     if row["choice"] != WITHIN_BUDGET:
-        return f"No model is recommended: all are over {budget}. The nearest is {name}."
+        return (
+            f"No model is recommended: all are over {budget} on validation rows. The nearest is "
+            f"{name}, {score(row['validation_excess'])} over."
+        )
     return f"Recommended: {name}, the most accurate model within {budget} on validation rows." + (
         " On test rows it is over that budget." if row["excess"] > 0 else ""
     )
@@ -87,7 +90,7 @@ def _scores(row: Row) -> Iterator[str]:
         + (f", or {spread('balanced_accuracy')} balanced over the labels." if skewed else ".")
     )
     yield (
-        f"The strongest probe still reads the attribute at {spread('leakage')} (95% interval "
+        f"The strongest probe reads the attribute at {spread('leakage')} (95% interval "
         f"{interval(row['leakage_low'], row['leakage_high'])}), where chance is "
         f"{score(row['chance'])}"
         + (

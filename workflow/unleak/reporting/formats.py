@@ -71,7 +71,8 @@ def markdown_table(texts: pd.DataFrame) -> str:
 
 
 def markdown_text(text: object) -> str:
-    return re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", _one_line(text))
+    """On one line. Its ends keep a space, as it may be part of a sentence."""
+    return re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", re.sub(r"\s+", " ", str(text)))
 
 
 def _latex(texts: pd.DataFrame) -> str:
