@@ -1,12 +1,13 @@
 """What the benchmarks share: jobs without Snakemake, interleaved timing, and the results file."""
 
+import argparse
 import json
 import os
 import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -21,6 +22,14 @@ from unleak.study.schema import Study
 from unleak.study.specs import ModelSpec, Spec
 
 RESULTS = Path("results/benchmark.json")
+
+
+def parse_parts(parser: argparse.ArgumentParser, parts: Collection[str]) -> argparse.Namespace:
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts).difference(parts):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    return arguments
 
 
 def model_spec(

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import as_job, make, measured, model_spec, record
+from harness import as_job, make, measured, model_spec, parse_parts, record
 
 from unleak.launching.defaults import PRETRAINED
 from unleak.storage.parquet import read_frame
@@ -75,13 +75,9 @@ def run(site: Site) -> dict[str, Any]:
 
 def main() -> None:
     parts = {part.__name__: part for part in (prepare, memory, run)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    chosen = parser.parse_args().parts or ["prepare", "memory"]
-    if unknown := set(chosen) - parts.keys():
-        parser.error(f"no such part: {', '.join(unknown)}")
+    named = parse_parts(argparse.ArgumentParser(description=__doc__), parts).parts
     with tempfile.TemporaryDirectory() as folder:
-        for name in chosen:
+        for name in named or ["prepare", "memory"]:
             record(parts[name](Site(Path(folder), "cpu")))
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import plain
 import torch
-from harness import interleaved, make, model_spec, ratio, record
+from harness import interleaved, make, model_spec, parse_parts, ratio, record
 
 from unleak.networks import choose_device
 from unleak.probing.mlp import Kit
@@ -94,7 +94,7 @@ def gru(bench: Bench) -> dict[str, Any]:
 
 def bert(bench: Bench) -> dict[str, Any]:
     spec = bench.spec("bert", "none")
-    times = bench.time({"plain": bench.plain(spec), "none": bench.ours(spec)}, 4)
+    times = bench.time({"plain": bench.plain(spec), "none": bench.ours(spec)}, 6)
     return {"bert_step": ratio(times["plain"], times["none"])}
 
 
@@ -140,11 +140,8 @@ def probes(bench: Bench) -> dict[str, Any]:
 def main() -> None:
     parts = {part.__name__: part for part in (gru, wmmd, probes, bert)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - parts.keys():
-        parser.error(f"no such part: {', '.join(unknown)}")
+    arguments = parse_parts(parser, parts)
     torch.set_num_threads(1)
     suffix = "_cuda" * (arguments.device == "cuda")
     with tempfile.TemporaryDirectory() as folder:

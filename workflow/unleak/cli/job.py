@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 
 from filelock import FileLock
 
-from unleak.cli.environment import prepare_environment
+from unleak.cli.environment import prepare_environment, tune_memory
 from unleak.errors import InputError
 from unleak.storage.files import remove_partial_files
 from unleak.storage.job_records import Attempt
@@ -90,6 +90,7 @@ def main() -> int:
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
     prepare_environment(arguments.rule, arguments.threads, arguments.cache)
+    tune_memory()
     try:
         if arguments.rule in STORE_JOBS:
             run_store_job(arguments.rule, arguments.output)
