@@ -14,7 +14,7 @@ from unleak.storage.data_records import Scaling
 
 Indices = NDArray[np.int64]
 
-_INFERENCE_ROWS, _INFERENCE_TOKENS = 1024, 2048
+_INFERENCE_ROWS, _INFERENCE_TOKENS = 1024, 8192
 
 
 def by_length(lengths: Indices) -> list[Indices]:
