@@ -83,8 +83,8 @@ def interrupt_each_midway(checkout, snakemake):
 
 
 def test_a_study_survives_its_cluster(fresh, tmp_path, monkeypatch):
-    # Slurm's plugin cannot pass on the quote and the dollar sign in that folder's name.
-    fresh.root = fresh.root.rename(tmp_path / "checkout")
+    # That folder's name has both an apostrophe and a dollar sign, which a cluster run refuses.
+    fresh.root = fresh.root.rename(tmp_path / 'a "checkout" $HOME $(false)')
     fresh.results = fresh.root / "results"
     home = tmp_path / "home"
     home.mkdir(mode=0o555)

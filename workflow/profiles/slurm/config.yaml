@@ -6,6 +6,7 @@ jobs: 100
 local-cores: 2  # Downloads run on the submitting host, which others share.
 scheduler: greedy
 slurm-status-command: squeue  # The default, sacct, needs an accounting database.
+slurm-pass-command-as-script: true  # Or a shell expands any dollar sign in a path.
 
 slurm-requeue: true
 retries: 3

@@ -13,6 +13,7 @@ from unleak.launching.defaults import Choices, Entry
 from unleak.storage.files import sha256, write_text
 from unleak.study.paths import STORE
 from unleak.study.settings.table_task import TableSettings
+from unleak.study.submission import UNFIT_IN_NAME
 
 FILE = "study.yaml"
 _UNFIT = r"[/\\{}\x00-\x1f]|^[-.~\s]+|\s+$"
@@ -26,7 +27,7 @@ def study_name(table: Path, given: str | None) -> str:
                 f'"{STORE}", with no slash or brace, and no dot or dash at its start.'
             )
         return given
-    name = re.sub(_UNFIT, "_", Path(table.name.removesuffix(".gz")).stem)
+    name = re.sub(f"{_UNFIT}|{UNFIT_IN_NAME}", "_", Path(table.name.removesuffix(".gz")).stem)
     return f"{name}_" if name.lower() in ("", STORE.name) else name
 
 

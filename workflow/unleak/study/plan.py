@@ -27,6 +27,7 @@ from unleak.study.preemption import keep_requeueing
 from unleak.study.resources import resources
 from unleak.study.runs import start_run, unlock_after_kill
 from unleak.study.specs import Spec
+from unleak.study.submission import require_passable
 from unleak.study.supplied import require_supplied_data
 
 NOTHING = "(?!)"
@@ -145,8 +146,11 @@ class Plan(Layout):
         by_output = {Path(output): job for job in jobs for output in job.output}
         about_to_run = [self._specs[output] for output in by_output if output in self._specs]
         mirror = self.config.mirror and self.config.mirror.resolve()
+        queued = next((job for job in jobs if not job.is_local), None)
         with _reported():
             require_supplied_data(about_to_run, mirror)
+            if queued:
+                self._require_passable()
             try:
                 self._write_orders(about_to_run, by_output, mirror)
             except OSError as error:
@@ -154,7 +158,7 @@ class Plan(Layout):
                     f"{self.results} cannot be written ({error}). Free some space, or set results "
                     "to another folder."
                 ) from None
-        if queued := next((job for job in jobs if not job.is_local), None):
+        if queued:
             self._prepare_cluster(self._workflow.scheduler.get_executor(queued))
         self._drop_idle_rate_limit()
 
@@ -194,6 +198,13 @@ class Plan(Layout):
             return self.config.device
         given = job.resources.get("gpu") or "gpu" in job.resources.get("gres", "")
         return "cuda" if given else "cpu"
+
+    def _require_passable(self) -> None:
+        workflow = self._workflow
+        words = [workflow.main_snakefile, self.results, *workflow.overwrite_configfiles]
+        words += workflow.config_settings.config_args or ()
+        as_script = getattr(workflow.executor_settings, "pass_command_as_script", True)
+        require_passable(sys.executable, Path.cwd(), self.grid.study, words, as_script=as_script)
 
     def _prepare_cluster(self, executor: Any) -> None:
         # The Snakemake inside each job writes to the user's cache, and home may be read-only
