@@ -58,7 +58,7 @@ class Model:
         vectors = [np.empty((0, classifier.encoder.width), np.float32)]
         scores = [np.empty((0, len(self.labels)), np.float32)]
         for inputs in as_inputs(given, self._manifest, self._tokenizer, self._device, _CHUNK_ROWS):
-            batches = by_length(inputs.lengths)
+            batches = by_length(inputs.lengths, classifier.encoder)
             z = torch.cat([classifier.encoder(inputs.take(batch)) for batch in batches])
             back = np.argsort(np.concatenate(batches))
             vectors.append(z.cpu().numpy()[back])

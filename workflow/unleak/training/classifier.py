@@ -51,7 +51,7 @@ class Classifier(nn.Module):
     @torch.no_grad()
     def embed(self, corpus: Corpus, rows: Indices) -> Embeddings:
         self.eval()
-        batches = by_length(corpus.inputs.lengths[rows])
+        batches = by_length(corpus.inputs.lengths[rows], self.encoder)
         # Its own generator, so that looking at a model does not change its training.
         noise = torch.Generator(corpus.device).manual_seed(0)
         parts = []

@@ -52,7 +52,7 @@ def encode(spec: EncodedSpec, site: Site) -> EncodedRecord:
             Progress(step=start, steps=count).write(folder / PROGRESS)
             if not (folder / name).exists():
                 rows = np.arange(start, min(count, start + _PART_ROWS))
-                batches = by_length(corpus.inputs.lengths[rows])
+                batches = by_length(corpus.inputs.lengths[rows], encoder)
                 found = np.concatenate(list(pool.map(embed, (rows[batch] for batch in batches))))
                 in_order = found[np.argsort(np.concatenate(batches))]
                 write_tensors(folder / name, {"vectors": torch.from_numpy(in_order)})

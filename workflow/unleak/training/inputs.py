@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from unleak.encoders.base import Tokens
 from unleak.networks import send
@@ -14,15 +14,19 @@ from unleak.storage.data_records import Scaling
 
 Indices = NDArray[np.int64]
 
-_INFERENCE_ROWS, _INFERENCE_TOKENS = 1024, 8192
+_INFERENCE_ROWS, _INFERENCE_TOKENS = 1024, 2048
+_SMALL_ENCODER, _SMALL_ENCODER_TOKENS = 1_000_000, 8192
+"""With so few parameters, larger batches save time. With more, they only take memory."""
 
 
-def by_length(lengths: Indices) -> list[Indices]:
+def by_length(lengths: Indices, encoder: nn.Module) -> list[Indices]:
     """Positions in batches of like length, for inference: padding changes no embedding."""
+    is_small = sum(parameter.numel() for parameter in encoder.parameters()) < _SMALL_ENCODER
+    tokens = _SMALL_ENCODER_TOKENS if is_small else _INFERENCE_TOKENS
     order = np.argsort(-lengths, kind="stable")
     batches, start = [], 0
     while start < len(order):
-        size = np.clip(_INFERENCE_TOKENS // max(1, lengths[order[start]]), 8, _INFERENCE_ROWS)
+        size = np.clip(tokens // max(1, lengths[order[start]]), 8, _INFERENCE_ROWS)
         batches.append(order[start : start + size])
         start += size
     return batches
