@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -22,6 +24,9 @@ from unleak.study.schema import Study
 from unleak.study.specs import ModelSpec, Spec
 
 RESULTS = Path("results/benchmark.json")
+
+Work = Callable[[], object]
+_built_here: list[Work] = []
 
 
 def parse_parts(parser: argparse.ArgumentParser, parts: Collection[str]) -> argparse.Namespace:
@@ -66,7 +71,22 @@ def measured(command: Sequence[str]) -> dict[str, float]:
     return {"seconds": time.perf_counter() - started, "gigabytes": kilobytes * 1024 / 1e9}
 
 
-def interleaved(work: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, np.ndarray]:
+def in_own_process(build: Callable[[], Work]) -> Work:
+    """The work that `build` returns, with the memory allocator of a newly started Python."""
+    pool = ProcessPoolExecutor(1, get_context("spawn"))
+    pool.submit(_build, build).result()
+    return lambda: pool.submit(_work).result()
+
+
+def _build(build: Callable[[], Work]) -> None:
+    _built_here.append(build())
+
+
+def _work() -> None:
+    _built_here[0]()
+
+
+def interleaved(work: Mapping[str, Work], rounds: int) -> dict[str, np.ndarray]:
     """Each one's seconds in each round. The order changes, and a first round warms up."""
     rng, names = np.random.default_rng(0), list(work)
     seconds: dict[str, list[float]] = {name: [] for name in names}

@@ -1,6 +1,7 @@
 """Training steps and probes against the plain script: `python benchmarks/steps.py [PART ...]`.
 
 All run on one thread, on the default task's sentences, with the paper's encoders and batches of 64.
+This process tunes its memory as a job does, so the plain script gets another.
 """
 
 import argparse
@@ -13,8 +14,9 @@ from typing import Any
 import numpy as np
 import plain
 import torch
-from harness import interleaved, make, model_spec, parse_parts, ratio, record
+from harness import Work, in_own_process, interleaved, make, model_spec, parse_parts, ratio, record
 
+from unleak.cli.environment import tune_memory
 from unleak.networks import choose_device
 from unleak.probing.mlp import Kit
 from unleak.probing.paper import fit_paper_mlps, paper_recipe
@@ -31,8 +33,6 @@ BERT = "google-bert/bert-base-uncased"
 GRU = {"name": "gru", "tokenizer": BERT}
 SMALL_GRU = {"name": "gru", "layers": 1, "token_width": 32, "hidden_width": 32}
 MEASURES = ("w", "j", "fr", "mmd", "sd")
-
-Work = Callable[[], object]
 
 
 class Bench:
@@ -66,6 +66,11 @@ class Bench:
         )
         return plain.stepper(model.to(self.device), batches.__next__, sinkhorn=sinkhorn)
 
+    def as_script(self, build: Callable[[], Work]) -> Work:
+        return (
+            in_own_process(partial(_on_one_thread, build)) if self.device.type == "cpu" else build()
+        )
+
     def time(self, work: Mapping[str, Work], rounds: int) -> dict[str, np.ndarray]:
         def on_gpu(step: Work) -> None:
             for _ in range(10):
@@ -78,15 +83,22 @@ class Bench:
         return {name: seconds / 10 for name, seconds in times.items()}
 
 
+def _on_one_thread(build: Callable[[], Work]) -> Work:
+    torch.set_num_threads(1)
+    return build()
+
+
 def gru(bench: Bench) -> dict[str, Any]:
     specs = {method: bench.spec(GRU, method) for method in ("none", *MEASURES, "mi")}
     work = {method: bench.ours(spec) for method, spec in specs.items()}
-    work["plain"] = bench.plain(specs["none"])
-    work["plain sd"] = bench.plain(specs["sd"], sinkhorn=True)
-    times = bench.time(work, 40)
+    work["plain"] = bench.as_script(partial(bench.plain, specs["none"]))
+    work["plain sd"] = bench.as_script(partial(bench.plain, specs["sd"], sinkhorn=True))
+    work["plain tuned"] = bench.plain(specs["none"])
+    times = bench.time(work, 80)
     return {
         "gru_step": ratio(times["plain"], times["none"]),
         "gru_step_with_sd": ratio(times["plain sd"], times["sd"]),
+        "gru_step_both_tuned": ratio(times["plain tuned"], times["none"]),
         **{f"{name}_over_none": ratio(times[name], times["none"]) for name in MEASURES},
         **{f"{name}_over_mi": ratio(times[name], times["mi"]) for name in MEASURES},
     }
@@ -94,7 +106,8 @@ def gru(bench: Bench) -> dict[str, Any]:
 
 def bert(bench: Bench) -> dict[str, Any]:
     spec = bench.spec("bert", "none")
-    times = bench.time({"plain": bench.plain(spec), "none": bench.ours(spec)}, 6)
+    script = bench.as_script(partial(bench.plain, spec))
+    times = bench.time({"plain": script, "none": bench.ours(spec)}, 6)
     return {"bert_step": ratio(times["plain"], times["none"])}
 
 
@@ -116,6 +129,18 @@ def wmmd(bench: Bench) -> dict[str, Any]:
     return figures
 
 
+def plain_probes(fitting: list[Sample], held: list[Sample], kit: Kit) -> Work:
+    every = paper_recipe(fitting[0], kit.settings).least_stretch
+
+    def one_after_another() -> None:
+        for rows, validation in zip(fitting, held, strict=True):
+            arrays = rows.vectors, rows.attribute, validation.vectors, validation.attribute
+            x, truth, held_x, held_truth = (torch.from_numpy(a).to(kit.device) for a in arrays)
+            plain.probe(x, truth, held_x, held_truth, kit.settings.max_steps, every)
+
+    return one_after_another
+
+
 def probes(bench: Bench) -> dict[str, Any]:
     """Six snapshots of the BiGRU's width. Both sides take the same steps, with the same checks."""
     rng, steps = np.random.default_rng(0), 500
@@ -124,16 +149,10 @@ def probes(bench: Bench) -> dict[str, Any]:
     fitting = [Sample(x[:10_000], s[:10_000]) for x in snapshots]
     held = [Sample(x[10_000:], s[10_000:]) for x in snapshots]
     kit = Kit(ProbeSettings(max_steps=steps), bench.device)
-    every = paper_recipe(fitting[0], kit.settings).least_stretch
-
-    def one_after_another() -> None:
-        for rows, validation in zip(fitting, held, strict=True):
-            arrays = rows.vectors, rows.attribute, validation.vectors, validation.attribute
-            x, truth, held_x, held_truth = (torch.from_numpy(a).to(bench.device) for a in arrays)
-            plain.probe(x, truth, held_x, held_truth, steps, every)
-
-    batched = partial(fit_paper_mlps, fitting, held, kit)
-    times = interleaved({"plain": one_after_another, "batched": batched}, 5)
+    script = bench.as_script(partial(plain_probes, fitting, held, kit))
+    times = interleaved(
+        {"plain": script, "batched": partial(fit_paper_mlps, fitting, held, kit)}, 9
+    )
     return {"probes": ratio(times["plain"], times["batched"])}
 
 
@@ -143,6 +162,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     arguments = parse_parts(parser, parts)
     torch.set_num_threads(1)
+    tune_memory()
     suffix = "_cuda" * (arguments.device == "cuda")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Site(Path(folder), arguments.device))
