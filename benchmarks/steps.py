@@ -67,9 +67,9 @@ class Bench:
         return plain.stepper(model.to(self.device), batches.__next__, sinkhorn=sinkhorn)
 
     def as_script(self, build: Callable[[], Work]) -> Work:
-        return (
-            in_own_process(partial(_on_one_thread, build)) if self.device.type == "cpu" else build()
-        )
+        if self.device.type != "cpu":
+            return build()
+        return in_own_process(partial(_on_one_thread, build))
 
     def time(self, work: Mapping[str, Work], rounds: int) -> dict[str, np.ndarray]:
         def on_gpu(step: Work) -> None:
@@ -150,9 +150,8 @@ def probes(bench: Bench) -> dict[str, Any]:
     held = [Sample(x[10_000:], s[10_000:]) for x in snapshots]
     kit = Kit(ProbeSettings(max_steps=steps), bench.device)
     script = bench.as_script(partial(plain_probes, fitting, held, kit))
-    times = interleaved(
-        {"plain": script, "batched": partial(fit_paper_mlps, fitting, held, kit)}, 9
-    )
+    batched = partial(fit_paper_mlps, fitting, held, kit)
+    times = interleaved({"plain": script, "batched": batched}, 9)
     return {"probes": ratio(times["plain"], times["batched"])}
 
 

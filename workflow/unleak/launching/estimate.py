@@ -15,7 +15,7 @@ from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Sp
 # Seconds on one core of the machine in docs/performance.md.
 _START = 6
 _STUDY_JOBS = 55
-_PREPARED_ROW = 2e-4
+_PREPARED_ROW = 6e-5
 _ENCODED_TOKEN = 2.2e-4
 _HEAD_STEP = 0.007
 _GRU_TOKEN, _GRU_TOKEN_WEIGHT = 1e-5, 1.1e-10
