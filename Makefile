@@ -8,10 +8,14 @@ INSTALL := $(BIN)/python -m pip install --no-compile --constraint envs/constrain
 # On all cores, where pip would use one. A few packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib || true
 
-.PHONY: run bench test test-slurm lint format dry-run
+.PHONY: run gpu-check bench test test-slurm lint format dry-run
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) --keep-going --rerun-incomplete --show-failed-logs $(ARGS)
+
+# Installs nothing, as a GPU node may have no network: it takes .venv if that is there, else $(PYTHON).
+gpu-check:
+	PYTHONPATH=workflow$${PYTHONPATH:+:$$PYTHONPATH} $(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m unleak.gpu_check $(ARGS)
 
 # Writes results/benchmark.json.
 bench: .venv/installed

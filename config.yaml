@@ -12,6 +12,8 @@ slurm:
   partition: null
   gpu_partition: null  # for jobs with a GPU; null: the same as partition
   gpu_model: null      # such as a100; null: any
+  gpu_option: gpus     # ask with --gpus; gres: with --gres=gpu
+  models_per_gpu: 1    # small models that train side by side on one GPU
   max_hours: 24        # a job's time and memory double on each retry, up to these limits
   max_memory_gb: 64
 

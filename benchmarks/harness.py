@@ -11,15 +11,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from unleak.cli.job import STORE_JOBS
 from unleak.study.grid import expand
 from unleak.study.jobs import Site, StoreOrder
-from unleak.study.paths import DONE, RECORD, SPEC
+from unleak.study.paths import DONE, SPEC
 from unleak.study.schema import Study
 from unleak.study.specs import ModelSpec, Spec
 
@@ -43,13 +41,6 @@ def model_spec(
     axes = {"tasks": task, "encoders": encoder, "regularizers": method, "weights": weight}
     study = Study.model_validate({"name": "bench", "training": training} | axes)
     return expand(study).entries[0].probe.model
-
-
-def make(spec: Spec, site: Site) -> None:
-    if not (record := site.folder(spec) / RECORD).exists():
-        for needed in spec.inputs:
-            make(needed, site)
-        resolve_name(STORE_JOBS[spec.rule])(spec, site).write(record)
 
 
 def as_job(spec: Spec, site: Site) -> dict[str, float]:

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import as_job, make, measured, model_spec, parse_parts, record
+from harness import as_job, measured, model_spec, parse_parts, record
 
+from unleak.cli.job import make_here
 from unleak.launching.defaults import PRETRAINED
 from unleak.storage.parquet import read_frame
 from unleak.study.jobs import Site
@@ -22,7 +23,7 @@ from unleak.study.paths import ROWS
 
 def write_table(site: Site, rows: int) -> dict[str, Any]:
     """Return its task."""
-    make(data := model_spec("person-era", "gru").tokens.data, site)
+    make_here(data := model_spec("person-era", "gru").tokens.data, site)
     source = read_frame(site.folder(data) / ROWS).sort_values("row")
     sentences = source["text"].str.split()
     words = [word for sentence in sentences for word in sentence]
@@ -43,7 +44,7 @@ def prepare(site: Site) -> dict[str, Any]:
         learned, given = (model_spec(task, encoder).tokens for encoder in ("gru", PRETRAINED))
         for needed in (*learned.data.inputs, given.pretrained):
             assert needed is not None
-            make(needed, site)
+            make_here(needed, site)
         jobs = {"prepare": learned.data, "tokenize_learned": learned, "tokenize": given}
         figures |= {f"{name}_{rows}": as_job(spec, site) for name, spec in jobs.items()}
     small, large = (
@@ -60,7 +61,7 @@ def memory(site: Site) -> dict[str, Any]:
     for steps in (50, 500):
         training = {"warmup_steps": 10, "evaluations": 1, "snapshots": 1, "snapshot_rows": 10_000}
         spec = model_spec(task, encoder, steps=steps, **training)
-        make(spec.tokens, site)
+        make_here(spec.tokens, site)
         figures[f"train_160000_rows_{steps}_steps"] = as_job(spec, site)
     return figures
 

@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 import plain
 import torch
-from harness import Work, in_own_process, interleaved, make, model_spec, parse_parts, ratio, record
+from harness import Work, in_own_process, interleaved, model_spec, parse_parts, ratio, record
 
 from unleak.cli.environment import tune_memory
-from unleak.networks import choose_device
+from unleak.cli.job import make_here
+from unleak.devices import choose_device
 from unleak.probing.mlp import Kit
 from unleak.probing.paper import fit_paper_mlps, paper_recipe
 from unleak.probing.samples import Sample
@@ -44,7 +45,7 @@ class Bench:
     ) -> ModelSpec:
         spec = model_spec(task, encoder, method, 0.1, **training)
         for needed in spec.inputs:
-            make(needed, self.site)
+            make_here(needed, self.site)
         return spec
 
     def batches(self, spec: ModelSpec) -> Batches:

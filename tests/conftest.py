@@ -1,6 +1,5 @@
 import os
 import sys
-from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -8,7 +7,7 @@ import pytest
 import torch
 from hypothesis import settings
 
-from unleak.cli.job import STORE_JOBS
+from unleak.cli.job import make_here
 from unleak.cli.main import main
 from unleak.data.dataset import Rows
 from unleak.data.prepare import store_rows
@@ -80,15 +79,11 @@ class Workshop:
         return expand(Study.model_validate(defaults | given | study))
 
     def make(self, spec, **shape):
-        record = self.site.folder(spec) / RECORD
-        if record.exists():
-            return
-        if spec.rule == "prepare" and spec.task.kind != "table":
-            store_rows(invent_rows(**shape), spec, self.site).write(record)
-            return
-        for needed in spec.inputs:
-            self.make(needed, **shape)
-        resolve_name(STORE_JOBS[spec.rule])(spec, self.site).write(record)
+        for data in spec.lineage():
+            record = self.site.folder(data) / RECORD
+            if data.rule == "prepare" and data.task.kind != "table" and not record.exists():
+                store_rows(invent_rows(**shape), data, self.site).write(record)
+        make_here(spec, self.site)
 
     def tabulate(self, grid):
         for entry in grid.entries:

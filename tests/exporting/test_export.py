@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 
 from unleak import load
 from unleak.errors import InputError
@@ -52,9 +52,8 @@ def test_an_export_gives_the_audited_embeddings(study, unleak, tmp_path, method)
 @pytest.mark.parametrize("frozen", [True, False])
 def test_so_does_a_pretrained_model_from_a_folder(table_study, unleak, tmp_path, tiny_bert, frozen):
     local = tmp_path / "my model"
-    snapshot_download(
-        tiny_bert, local_dir=local, allow_patterns=["*.json", "*.txt", "*.safetensors"]
-    )
+    for name in ("config.json", "vocab.txt", "model.safetensors"):
+        hf_hub_download(tiny_bert, name, local_dir=local)
     encoder = {"kind": "transformer", "model": str(local), "frozen": frozen, "width": 4}
     study = table_study(["none", "w"], encoder, {"steps": 6, "learning_rate": 1e-3})
     assert len(list(study.root.glob("results/store/encoded/*"))) == frozen

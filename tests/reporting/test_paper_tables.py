@@ -15,10 +15,17 @@ from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 
 
-def correlated(value, leakage, model, regularizer="w"):
+def correlated(value, leakage, model, regularizer="w", snapshot="step-1"):
     columns = {"regularizer_value": value, "leakage_paper": leakage, "weight": model}
     snapshots = pd.DataFrame(columns).assign(task="t", encoder="e", regularizer=regularizer, seed=0)
+    snapshots["snapshot"] = snapshot
     return correlation_table(snapshots.assign(leakage=1 - snapshots["leakage_paper"]))
+
+
+def test_the_selected_snapshot_is_no_point_of_the_correlation():
+    names = [*(f"step-{step}" for step in range(1, 6)), "selected"]
+    row = correlated([1, 2, 3, 4, 5, 1], [0.5, 0.6, 0.7, 0.8, 0.9, 1], 1, snapshot=names).iloc[0]
+    assert (row["n"], row["pearson_paper"]) == (5, pytest.approx(1))
 
 
 def test_correlation_is_signed_and_undefined_without_variation():

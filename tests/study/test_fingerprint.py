@@ -2,7 +2,8 @@ from typing import Annotated
 
 import pytest
 
-from unleak.study.fingerprint import AddedLater, Fingerprinted
+from unleak.study.fingerprint import Fingerprinted
+from unleak.study.settings.base import AddedLater
 from unleak.study.specs import STAGES
 
 MODEL_ON = {"train", "probe"}

@@ -36,7 +36,8 @@ class Checkout:
             shutil.copy(REPOSITORY / name, self.root)
         for name in ("envs", "workflow/rules", "workflow/profiles"):
             shutil.copytree(REPOSITORY / name, self.root / name)
-        shutil.copy(REPOSITORY / "slurm", self.root, follow_symlinks=False)
+        for link in ("slurm", "profiles"):
+            shutil.copy(REPOSITORY / link, self.root, follow_symlinks=False)
         self.edit("config.yaml", "study: demo", "study: small.yaml")
         self.set_study()
         return self

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from unleak.devices import choose_device
 from unleak.errors import InputError
-from unleak.networks import choose_device
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 from unleak.study.resources import resources

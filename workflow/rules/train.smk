@@ -22,6 +22,28 @@ rule train:
         "exec {params.job:q} train {output.done:q} > {log:q} 2>&1"
 
 
+rule share_gpu:
+    """Train several small models side by side on one GPU, ahead of their own `train` jobs."""
+    input:
+        plan.inputs("share_gpu"),
+    output:
+        done=plan.output("share_gpu"),
+    log:
+        plan.log("share_gpu"),
+    priority: 1
+    conda:
+        ENVIRONMENT
+    threads: plan.shared_threads
+    resources:
+        **plan.resources("share_gpu"),
+    params:
+        job=plan.job,
+    message:
+        "share_gpu {wildcards.id}"
+    shell:
+        "exec {params.job:q} share_gpu {output.done:q} > {log:q} 2>&1"
+
+
 rule erase:
     """Fit an eraser and a new head on the stored embeddings of a `none` model."""
     input:

@@ -23,6 +23,7 @@ encoders:
   - name: frozen MiniLM
     kind: transformer
     model: sentence-transformers/all-MiniLM-L6-v2
+    pooling: mean  # Its transformer alone, without the model's Normalize module.
     frozen: true
     width: 16
     training: {steps: 1000, warmup_steps: 40, learning_rate: 0.003, weight_decay: 0.3, batch_size: 256}

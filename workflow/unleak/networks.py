@@ -1,16 +1,11 @@
-"""What training and probing share: the MLP, the optimiser, and the use of a device."""
+"""What training and probing share: the MLP and the optimiser."""
 
-import platform
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.amp.autocast_mode import is_autocast_available
 from torch.optim.adam import adam
-
-from unleak.errors import InputError
 
 
 def mlp(
@@ -81,47 +76,3 @@ class AdamW:
         for name, tensors in self.state_dict().items():
             for tensor, saved in zip(tensors, state[name], strict=True):
                 tensor.copy_(saved)
-
-
-def send(tensor: Tensor, device: torch.device) -> Tensor:
-    """From the host, without waiting for the work that a GPU has queued."""
-    if device.type == "cuda" and tensor.is_cpu:
-        return tensor.pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
-
-
-def mixed_precision(module: nn.Module, inputs: Tensor) -> AbstractContextManager[object]:
-    """bfloat16 while `module` trains on a GPU that has it. Stored embeddings stay exact."""
-    if module.training and inputs.is_cuda and torch.cuda.is_bf16_supported(False):
-        return torch.autocast("cuda", torch.bfloat16)
-    return nullcontext()
-
-
-def full_precision(inputs: Tensor) -> AbstractContextManager[object]:
-    """Undoes a caller's autocast."""
-    kind = inputs.device.type
-    return torch.autocast(kind, enabled=False) if is_autocast_available(kind) else nullcontext()
-
-
-def choose_device(name: str) -> torch.device:
-    """Resolve the `device` setting. A GPU that was asked for is never swapped for the CPU."""
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if name == "cuda" and (problem := _gpu_problem()):
-        raise InputError(
-            f"This job is meant for a GPU, but torch {torch.__version__} on {platform.node()} "
-            f"{problem}. Install a CUDA build of torch that suits the GPU and its driver, "
-            "or set device to cpu."
-        )
-    return torch.device(name)
-
-
-def _gpu_problem() -> str | None:
-    if not torch.cuda.is_available():
-        return "finds no GPU"
-    try:
-        # A build without kernels for this card, or a card in use, shows only when it computes.
-        torch.ones(1, device="cuda").add(1).item()
-    except RuntimeError as error:
-        return f"cannot use its GPU ({str(error).splitlines()[0]})"
-    return None

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from unleak.data.splits import assign_splits, split_names
+from unleak.devices import choose_device
 from unleak.errors import InputError
-from unleak.networks import choose_device
 from unleak.probing.audit import full_audit
 from unleak.probing.mlp import Kit
 from unleak.probing.rows import NEEDED_SPLITS, Column, Rows, require_two_values

@@ -23,25 +23,43 @@ _FILE = Path("config.yaml")
 
 
 def read_config(
-    overrides: Iterable[str] = (), /, *, only_ours: bool = False, **options: object
+    overrides: Iterable[str] = (),
+    /,
+    *,
+    only_ours: bool = False,
+    without_axes: bool = False,
+    results: Path | None = None,
+    **options: object,
 ) -> "Config":
     """`overrides` are KEY=VALUE, as after Snakemake's `--config`. An option of None is not set.
 
     `only_ours` passes over a config.yaml that names no study, as many programs have such a file.
+    `without_axes` passes over that file's seeds and the like, which are meant for its own study.
     """
+    from unleak.study.config import AXES
     from unleak.study.loading import load_config
 
     text = _FILE.read_bytes() if _FILE.is_file() else b""
     given = None if only_ours and not re.search(rb"(?m)^study:", text) else _parse(text, _FILE)
     if not isinstance(given, dict | None):
         raise InputError(f"{_FILE} should hold `key: value` settings.")
-    given = given or {}
+    given = {k: v for k, v in (given or {}).items() if not (without_axes and k in AXES)}
+    refuse_twice(overrides, results=results, **options)
     for override in overrides:
-        key, equals, value = override.partition("=")
+        key, equals, written = override.partition("=")
         if not equals:
             raise InputError(f'--config takes KEY=VALUE, such as seeds=[0,1], not "{override}".')
-        given[key] = _parse(value, f"--config {key}")
-    return load_config(given | {key: value for key, value in options.items() if value is not None})
+        old, new = given.get(key), _parse(written, f"--config {key}")
+        given[key] = old | new if isinstance(old, dict) and isinstance(new, dict) else new
+    config = load_config(given | {k: value for k, value in options.items() if value is not None})
+    # Set afterwards, as here it may hold braces.
+    return config.model_copy(update={"results": results.expanduser()} if results else {})
+
+
+def refuse_twice(overrides: Iterable[str], /, **options: object) -> None:
+    for key in (override.partition("=")[0] for override in overrides):
+        if options.get(key) is not None:
+            raise InputError(f"--config sets {key}, and so does another option. Remove one.")
 
 
 def _parse(text: str | bytes, source: object) -> Any:

@@ -14,9 +14,11 @@ from unleak.study.disk import is_prepared, model_bytes, weights_bytes
 from unleak.study.grid import Grid
 from unleak.study.paths import CORRELATED, StudyPaths
 from unleak.study.progress import JobState, pending, survey
-from unleak.study.resources import needs
+from unleak.study.resources import needs, training_seconds
 from unleak.study.runs import is_run_going
-from unleak.study.specs import STAGES, ModelSpec
+from unleak.study.sharing import share_gpus
+from unleak.study.specs import STAGES, ModelSpec, Spec
+from unleak.study.supplied import missing_data_notice
 
 _STATES = get_args(JobState)
 _CHECKPOINT_COPIES = 4
@@ -52,9 +54,13 @@ def preview_lines(grid: Grid, config: Config) -> Iterator[str | Table]:
     on_gpu = Counter(spec.rule for spec in specs if needs(spec, config.device != "cpu").gpu)
     rows = {rule: [jobs[rule], on_gpu[rule]] for rule in STAGES}
     yield _counts_table(["jobs", "with a GPU on Slurm"], rows) if specs else "All are finished."
+    if missing := missing_data_notice(specs, config.mirror):
+        yield f"\n{missing}"
     models = [spec for spec in specs if isinstance(spec, ModelSpec)]
     if not models:
         return
+    if config.device != "cpu":
+        yield from _gpu_hours(specs, config.slurm.models_per_gpu)
     total = sum(model_bytes(spec, results) for spec in models)
     nearest = next(path for path in (results, *results.absolute().parents) if path.exists())
     free = shutil.disk_usage(nearest).free
@@ -66,6 +72,18 @@ def preview_lines(grid: Grid, config: Config) -> Iterator[str | Table]:
             "That takes each split to be as large as the settings keep. For a closer figure, "
             "run Snakemake with `--until prepare` first."
         )
+
+
+def _gpu_hours(specs: list[Spec], models_per_gpu: int) -> Iterator[str]:
+    on_gpu = [spec for spec in specs if needs(spec, gpus=True).gpu]
+    hours = sum(training_seconds(spec) for spec in on_gpu if isinstance(spec, ModelSpec)) / 3600
+    yield f"\nTraining will take about {hours:,.1f} GPU hours, by docs/cluster.md's step times."
+    if shared := share_gpus(on_gpu, models_per_gpu).values():
+        saved = sum(training_seconds(spec) for models in shared for spec in models[1:]) / 3600
+        yield f"Sharing GPUs can bring that down to {hours - saved:,.1f}, if it slows no model."
+    if others := [needs(spec, gpus=True) for spec in on_gpu if not isinstance(spec, ModelSpec)]:
+        limit = sum(other.minutes for other in others) / 60
+        yield f"The other GPU jobs come on top. Their time limits add up to {limit:,.0f} hours."
 
 
 def _counts_table(titles: Iterable[str], by_rule: dict[str, list[int]]) -> Table:

@@ -2,11 +2,14 @@
 
 import shutil
 from pathlib import Path
-from pkgutil import resolve_name
 
-from unleak.cli.job import STUDY_JOBS
+from filelock import FileLock
+
+from unleak.cli.job import run_study_job
 from unleak.errors import InputError
+from unleak.storage.privacy import restrict
 from unleak.study.grid import Grid
+from unleak.study.job_files import CACHE
 from unleak.study.jobs import TablesOrder
 from unleak.study.outputs import FIGURES
 from unleak.study.paths import CORRELATED, RECORD, SPEC, TABULATED, StudyPaths
@@ -24,8 +27,15 @@ def write_partial_report(grid: Grid, results: Path) -> Path:
     name = f"{grid.study} (partial: {len(finished)} of {len(grid.entries)} models)"
     fields = {field: getattr(grid, field) for field in Grid.model_fields}
     partial = Grid.model_validate(fields | {"study": name, "entries": finished})
+    with FileLock(results / CACHE / f"{study.folder.name}.lock"):
+        shutil.rmtree(study.folder, ignore_errors=True)
+        study.folder.mkdir()
+        restrict(study.folder, {results / entry.probe.model.folder for entry in finished})
+        _write(study, partial)
+    return study.report
 
-    shutil.rmtree(study.folder, ignore_errors=True)
+
+def _write(study: StudyPaths, partial: Grid) -> None:
     state = study.states / partial.fingerprint
     TablesOrder(grid=partial, replaces_results=True).write(state / SPEC)
     jobs = [
@@ -35,5 +45,4 @@ def write_partial_report(grid: Grid, results: Path) -> Path:
         ("report", study.report),
     ]
     for rule, output in jobs:
-        resolve_name(STUDY_JOBS[rule])(output)
-    return study.report
+        run_study_job(rule, output)

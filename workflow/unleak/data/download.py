@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pooch
+from filelock import FileLock
 
 from unleak.data.dataset import PackagedDataset
 from unleak.data.staging import copy_files, staged
@@ -10,6 +11,7 @@ from unleak.errors import InputError
 from unleak.storage.data_records import SourceRecord
 from unleak.study.checksums import checksum, files_in
 from unleak.study.jobs import Site
+from unleak.study.paths import LOCK, RECORD
 from unleak.study.registry import TASKS
 from unleak.study.settings.tasks import Source
 from unleak.study.specs import DownloadSpec
@@ -27,6 +29,17 @@ def download(spec: DownloadSpec, site: Site) -> SourceRecord:
         found = checksum(partial)
         _verify(source, origin, partial, found)
     return SourceRecord(origin=origin, version=found)
+
+
+def verified_copy(spec: DownloadSpec, site: Site) -> Path:
+    """The store's copy of a source, made again if it is no longer what was stored."""
+    folder = site.folder(spec)
+    copy = folder / spec.source.file
+    with FileLock(folder / LOCK):
+        if checksum(copy) != SourceRecord.read(folder / RECORD).version:
+            print(f"{copy} has changed since it was stored. Getting it again.", flush=True)
+            download(spec, site).write(folder / RECORD)
+    return copy
 
 
 def _obtain(source: Source, mirror: Path | None, destination: Path) -> str:

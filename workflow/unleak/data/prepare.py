@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from unleak.data.dataset import IMAGE, Dataset, Rows
+from unleak.data.download import verified_copy
 from unleak.data.splits import assign_splits
 from unleak.data.table_splits import require_auditable, split_table
 from unleak.errors import InputError
@@ -23,7 +24,7 @@ CELL = ["split", "label", "attribute"]
 
 def prepare(spec: DataSpec, site: Site) -> DataRecord:
     dataset: Dataset = TASKS.load(spec.task.kind)()
-    files = {item.source.file: site.folder(item) / item.source.file for item in spec.downloads}
+    files = {item.source.file: verified_copy(item, site) for item in spec.downloads}
     return store_rows(dataset.read(files, spec.task), spec, site)
 
 

@@ -1,38 +1,47 @@
 """The `tokenize` job: token ids or features of one task, stored once for all of its models."""
 
+import json
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 
 from unleak.data.dataset import Rows
 from unleak.data.features import encode_images, encode_table
 from unleak.data.wordpiece import learn_wordpiece
 from unleak.errors import InputError
-from unleak.storage.data_records import DataRecord, TokensRecord
+from unleak.storage.data_records import DataRecord, SourceRecord, TokensRecord
 from unleak.storage.files import write_text
 from unleak.storage.parquet import read_frame, read_table, write_table
+from unleak.study.checksums import checksum
 from unleak.study.jobs import Site
 from unleak.study.paths import PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, TOKENS
 from unleak.study.settings.encoders import FeatureSettings
-from unleak.study.specs import TokensSpec
+from unleak.study.specs import PretrainedSpec, TokensSpec
 
 _CHUNK_ROWS = 10_000
+_LONGEST = 2**20
+"""A tokenizer that has no limit gives a number that truncation cannot hold."""
 
 
 def tokenize(spec: TokensSpec, site: Site) -> TokensRecord:
     if isinstance(spec.tokenizer, FeatureSettings):
         return _store_features(spec, spec.tokenizer, site)
     rows = read_table(site.folder(spec.data) / ROWS)
+    max_length = spec.tokenizer.max_length
     if spec.pretrained is not None:
-        tokenizer = _load_pretrained(site.folder(spec.pretrained) / PRETRAINED_FILES)
+        tokenizer, own_length = _load_pretrained(spec.pretrained, site)
+        max_length = max_length or own_length
     else:
         assert spec.tokenizer.vocabulary_size is not None
         training_rows = rows.filter(rows["split"].to_numpy() == "train")
         texts = training_rows["text"].to_pylist()
         tokenizer = learn_wordpiece(texts, spec.tokenizer.vocabulary_size)
+    assert max_length is not None
     tokenizer.no_padding()
-    tokenizer.enable_truncation(spec.tokenizer.max_length)
+    tokenizer.enable_truncation(max_length)
 
     chunks, truncated = [], 0
     for start in range(0, len(rows), _CHUNK_ROWS):
@@ -67,12 +76,39 @@ def _store_features(spec: TokensSpec, settings: FeatureSettings, site: Site) -> 
     return TokensRecord(data=DataRecord.read(site.folder(spec.data) / RECORD), features=features)
 
 
-def _load_pretrained(folder: Path) -> Tokenizer:
+def _load_pretrained(spec: PretrainedSpec, site: Site) -> tuple[Tokenizer, int]:
+    """The tokenizer, and the most tokens that its model is meant to read."""
     from transformers import AutoTokenizer  # Takes seconds, and most studies do without.
 
+    folder = site.folder(spec) / PRETRAINED_FILES
+    # A vocabulary that was cut short would load all the same.
+    if SourceRecord.read(site.folder(spec) / RECORD).checksum not in (None, checksum(folder)):
+        raise InputError(
+            f"{folder} has changed since it was fetched. Remove {folder.parent}, and run again."
+        )
+    if not (folder / TOKENIZER).exists() and any(folder.glob("*.model")):
+        _require_sentencepiece(spec.repository.model)
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     backend = getattr(tokenizer, "backend_tokenizer", None)
     # Without vocabulary files, transformers builds a tokenizer of special tokens alone.
     if not isinstance(backend, Tokenizer) or len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{folder} holds no vocabulary that the tokenizers library can run.")
-    return backend
+    own = _settings(folder, "sentence_*_config.json")
+    if own.get("do_lower_case"):
+        steps = [normalizers.Lowercase(), *filter(None, [backend.normalizer])]
+        backend.normalizer = normalizers.Sequence(steps)
+    positions = _settings(folder, "config.json").get("max_position_embeddings", -1)
+    length = min(tokenizer.model_max_length, positions if positions > 0 else _LONGEST)
+    return backend, own.get("max_seq_length") or length
+
+
+def _require_sentencepiece(model: str) -> None:
+    if not (find_spec("sentencepiece") and find_spec("google") and find_spec("google.protobuf")):
+        raise InputError(
+            f'The tokenizer of "{model}" comes as a SentencePiece file alone. To read it, install '
+            "two more packages where jobs run: pip install sentencepiece protobuf"
+        )
+
+
+def _settings(folder: Path, pattern: str) -> dict[str, Any]:
+    return next((json.loads(file.read_bytes()) for file in sorted(folder.glob(pattern))), {})

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from unleak.networks import send
+from unleak.devices import send
 
 
 @dataclass(frozen=True)

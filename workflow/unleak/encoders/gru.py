@@ -2,11 +2,10 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
+from unleak.devices import send
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
-from unleak.encoders.recurrence import packed_positions, run_gru
-from unleak.networks import send
+from unleak.encoders.recurrence import packed_positions, run_layer
 from unleak.study.settings.encoders import GruSettings
 
 
@@ -23,7 +22,6 @@ class Gru(Encoder):
             settings.token_width,
             settings.hidden_width,
             num_layers=settings.layers,
-            dropout=settings.dropout if settings.layers > 1 else 0.0,
             bidirectional=True,
         )
 
@@ -36,11 +34,10 @@ class Gru(Encoder):
         time, text, length = send(
             torch.stack([time, order[place], lengths[place]]), tokens.ids.device
         )
-        inputs = self.dropout(self.word_pieces(tokens.ids[text, time]))
-        if inputs.is_cpu and torch.is_grad_enabled():
-            states = run_gru(self.gru, inputs, batch_sizes)
-        else:
-            states = self.gru(PackedSequence(inputs, batch_sizes))[0].data
+        states: Tensor = self.word_pieces(tokens.ids[text, time])
+        # One at a time, as cuDNN's dropout between layers has a state that no checkpoint can hold.
+        for layer in range(self.gru.num_layers):
+            states = run_layer(self.gru, layer, self.dropout(states), batch_sizes)
         if self.pooling == "mean":
             weighted = states / length[:, None]
         else:

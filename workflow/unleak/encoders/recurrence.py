@@ -1,30 +1,37 @@
-"""A bidirectional `nn.GRU`, run faster on the CPU with the same weights, values and gradients.
+"""A layer of a bidirectional `nn.GRU`, trained faster on the CPU with the same gradients.
 
 torch's own loop slices the packed input at every step, and the backward pass of each slice fills a
 tensor the size of the whole input. Here both directions share a step, and the backward pass is
 written out, so that all but three operations of a step are done once for all tokens.
 """
 
+import warnings
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import dropout
+
+_WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
-def run_gru(gru: nn.GRU, inputs: Tensor, batch_sizes: Tensor) -> Tensor:
-    """The last layer's states (tokens, 2 × hidden) for the data of a packed sequence."""
-    mirror = _mirror(batch_sizes)
-    for layer in range(gru.num_layers):
-        if layer:
-            inputs = dropout(inputs, gru.dropout, gru.training)
-        weights = (
-            torch.stack([getattr(gru, f"{name}_l{layer}{side}") for side in ("", "_reverse")])
-            for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-        )
-        inputs = _Layer.apply(inputs, *weights, mirror, batch_sizes.tolist())  # type: ignore[no-untyped-call]
-    return inputs
+def run_layer(gru: nn.GRU, layer: int, inputs: Tensor, batch_sizes: Tensor) -> Tensor:
+    """That layer's states (tokens, 2 × hidden) for the data of a packed sequence."""
+    forwards, backwards = (
+        [getattr(gru, f"{name}_l{layer}{side}") for name in _WEIGHTS] for side in ("", "_reverse")
+    )
+    is_learning = torch.is_grad_enabled()
+    if inputs.is_cpu and is_learning:
+        both = map(torch.stack, zip(forwards, backwards, strict=True))
+        states: Tensor = _Layer.apply(inputs, *both, _mirror(batch_sizes), batch_sizes.tolist())  # type: ignore[no-untyped-call]
+        return states
+    start = inputs.new_zeros(2, int(batch_sizes[0]), gru.hidden_size)
+    options: Any = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": True}
+    with warnings.catch_warnings():
+        # cuDNN copies one layer's weights into a buffer of their own, which costs little.
+        warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
+        weights = forwards + backwards
+        return torch.gru(inputs, batch_sizes, start, weights, train=is_learning, **options)[0]
 
 
 def packed_positions(batch_sizes: Tensor) -> tuple[Tensor, ...]:

@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 from transformers import ResNetConfig, ResNetModel
 
+from unleak.devices import mixed_precision
 from unleak.encoders.base import Encoder, EncoderInputs
-from unleak.networks import mixed_precision
 from unleak.study.settings.encoders import ResNetSettings
 
 _MOST_SHIFT = 4

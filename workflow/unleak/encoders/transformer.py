@@ -1,13 +1,15 @@
 """Any Hugging Face text encoder, fine-tuned or frozen."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import (
+    CONFIG_MAPPING,
     MODEL_FOR_TEXT_ENCODING_MAPPING,
     AutoConfig,
     AutoModel,
@@ -15,11 +17,18 @@ from transformers import (
 )
 from transformers.utils import logging
 
+from unleak.devices import mixed_precision
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.pieces import in_pieces
+from unleak.encoders.sentence import POOLINGS, read_modules
 from unleak.errors import InputError
-from unleak.networks import mixed_precision, mlp
+from unleak.networks import mlp
+from unleak.study.paths import SENTENCE_MODULES
 from unleak.study.settings.encoders import TransformerSettings
+
+_ACTIVE_SETTINGS = ("quantization_config", "fusion_config", "transformers_weights")
+_TRIED_LENGTH = 16
+"""For a model that sets its own length, which it can be trusted to read."""
 
 
 class Transformer(Encoder):
@@ -27,7 +36,9 @@ class Transformer(Encoder):
         super().__init__()
         assert inputs.pretrained is not None
         self.settings = settings
-        self.body = _load(inputs.pretrained, settings.model).requires_grad_(not settings.frozen)
+        self.body = _load(inputs.pretrained, settings.model)
+        self.pooling, self.after_pooling = _pooling(settings, inputs.pretrained)
+        self.requires_grad_(not settings.frozen)
         self.takes_ready_mask = False
         """A model that builds its own looks at the padding, which makes the host wait for a GPU."""
         widths = (self._try_out(inputs.vocabulary_size), *settings.top_layers)
@@ -53,14 +64,13 @@ class Transformer(Encoder):
         with mixed_precision(self.body, tokens.ids):
             output = self.body(input_ids=tokens.ids, attention_mask=attention)
         states: Tensor = output.last_hidden_state.to(self.body.dtype)
-        if self.settings.pooling == "cls":
-            return states[:, 0]
-        return states.masked_fill(~mask[..., None], 0).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+        pooled: Tensor = self.after_pooling(POOLINGS[self.pooling](states, mask[..., None]))
+        return pooled
 
     @torch.no_grad()
     def _try_out(self, vocabulary_size: int) -> int:
         """Refuse a model that cannot keep our promises, before training. Return its width."""
-        model, max_length = self.settings.model, self.settings.max_length
+        model, max_length = self.settings.model, self.settings.max_length or _TRIED_LENGTH
         self.body.eval()
         ids = torch.linspace(0, vocabulary_size - 1, max_length + 2).long()[1:-1].repeat(3, 1)
         ids[2, 1:] = ids[2, 1:].flip(0)
@@ -76,7 +86,7 @@ class Transformer(Encoder):
             raise InputError(f'Padding changes the embeddings of "{model}". Choose another model.')
         if torch.allclose(padded[1], padded[2]):
             raise InputError(
-                f'With pooling: {self.settings.pooling}, the embedding of "{model}" depends on '
+                f'With pooling: {self.pooling}, the embedding of "{model}" depends on '
                 "a text's first token alone. Set pooling: mean."
             )
         self.takes_ready_mask = True
@@ -87,13 +97,47 @@ class Transformer(Encoder):
         return padded.shape[1]
 
 
-def _load(folder: Path, name: str) -> Any:
+def _pooling(settings: TransformerSettings, folder: Path) -> tuple[str, nn.Sequential]:
+    if settings.has_modules:
+        return read_modules(folder, settings.model)
+    if settings.pooling is None and (folder / SENTENCE_MODULES).exists():
+        raise InputError(
+            f'"{settings.model}" is a sentence-transformers model. Give the encoder pooling: model '
+            "to follow its own modules, or pooling: mean or cls to use its transformer alone."
+        )
+    return settings.pooling or "mean", nn.Sequential()
+
+
+def _inert_config(folder: Path, name: str) -> Any:
+    """Its configuration, unless loading the folder would run code or unpickle a file."""
+    given = json.loads((folder / "config.json").read_bytes())
+    asked = [key for key in _ACTIVE_SETTINGS if given.get(key)]
+    asked += [file.name for file in folder.glob("adapter_config.json")]
+    if given.get("model_type") not in CONFIG_MAPPING:
+        asked.append(f"the unknown model_type {given.get('model_type')}")
+    for index in folder.glob("*.index.json"):
+        shards = json.loads(index.read_bytes())["weight_map"].values()
+        asked += [shard for shard in shards if not shard.endswith(".safetensors")]
+    if asked:
+        raise InputError(
+            f'"{name}" asks for {asked[0]}. unleak runs no code that a model names, and opens only '
+            "safetensors weights. Choose another model."
+        )
+    # A configuration may name kernels on the hub as its implementations. None is the built-in one.
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    config._attn_implementation = config._experts_implementation = None
+    return config
+
+
+def _load(folder: Path, name: str) -> Any:
+    config = _inert_config(folder, name)
     has_encoder_class = type(config) in MODEL_FOR_TEXT_ENCODING_MAPPING
     loader = AutoModelForTextEncoding if has_encoder_class else AutoModel
     with _quietly():
         model, found = loader.from_pretrained(
             folder,
+            config=config,
+            use_kernels=False,  # On a GPU, it would fetch them from the hub and run them.
             use_safetensors=True,
             trust_remote_code=False,
             dtype=torch.float32,

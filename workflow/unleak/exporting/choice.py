@@ -7,14 +7,14 @@ from unleak.reporting.columns import CANDIDATE, SETTING
 from unleak.reporting.results import Result
 from unleak.storage.parquet import read_frame
 from unleak.study.grid import Grid
-from unleak.study.jobs import TablesOrder
-from unleak.study.paths import SPEC, TABULATED, StudyPaths, format_weight
+from unleak.study.paths import StudyPaths, format_weight
+from unleak.study.shown import shown_grid
 
 
 def finished_grid(study: StudyPaths) -> Grid:
     """The one that the study's tables show."""
-    for marker in study.states.glob(f"*/{TABULATED}"):
-        return TablesOrder.read(marker.with_name(SPEC)).grid
+    if grid := shown_grid(study):
+        return grid
     raise InputError(
         f"{study.folder} holds no finished study. Give the folder that has its report.html, and "
         "let `unleak run` end first."

@@ -21,10 +21,11 @@ from unleak.exporting.manifest import (
 )
 from unleak.exporting.model import load
 from unleak.reporting.results import Result
-from unleak.storage.embeddings import Embeddings
+from unleak.storage.embeddings import Embeddings, Matrix
 from unleak.storage.files import require_stored, sha256, write_text
 from unleak.storage.model_records import ModelRecord
 from unleak.storage.parquet import read_frame
+from unleak.study.checksums import files_in
 from unleak.study.paths import EMBEDDINGS, PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, WEIGHTS
 from unleak.study.settings.encoders import UserEncoderSettings
 from unleak.study.settings.regularizers import EraserSettings, OrthogonalSettings
@@ -54,7 +55,7 @@ def export_model(result: Result, results: Path, folder: Path, max_leakage: float
             shutil.copyfile(source, partial / name)
         manifest = _manifest(result, {name: sha256(partial / name) for name in files})
         manifest.write(partial / MANIFEST)
-        difference = _difference_from_audited(result, results, partial, manifest)
+        difference = _difference_from_audited(result, results, partial)
         audits = {name: audit.model_dump(mode="json") for name, audit in result.audits.items()}
         ExportedAudits(audits=audits).write(partial / AUDIT)
         write_text(partial / CARD, model_card(result, manifest, max_leakage, difference))
@@ -76,7 +77,7 @@ def _files(spec: ModelSpec, results: Path) -> dict[str, Path]:
         require_stored(files[TOKENIZER])
     if spec.pretrained:
         require_stored(source := results / spec.pretrained.folder / PRETRAINED_FILES)
-        files |= {f"{PRETRAINED}/{f.name}": f for f in sorted(source.iterdir()) if f.is_file()}
+        files |= {f"{PRETRAINED}/{f.relative_to(source).as_posix()}": f for f in files_in(source)}
     return files
 
 
@@ -113,22 +114,26 @@ def _manifest(result: Result, files: dict[str, str]) -> Manifest:
     )
 
 
-def _difference_from_audited(
-    result: Result, results: Path, folder: Path, manifest: Manifest
-) -> float:
-    """Embed some test rows again, with the new folder alone."""
+def audited_rows(result: Result, results: Path) -> tuple[object, Matrix]:
+    """Some test rows as an exported model takes them, and their stored embeddings."""
+    features = result.model.tokens.features
     stored = Embeddings.read(result.folder / EMBEDDINGS)
     chosen = np.flatnonzero(stored.rows["split"] == "test")[:_CHECKED_ROWS]
     prepared = read_frame(results / result.entry.probe.model.tokens.data.folder / ROWS)
     rows = prepared.set_index("row").loc[stored.rows["row"].iloc[chosen]]
     given: object
-    if manifest.features is None:
+    if features is None:
         given = rows["text"]
-    elif manifest.reads == "images":
-        given = np.frombuffer(b"".join(rows[IMAGE]), np.uint8).reshape(-1, *manifest.features.shape)
+    elif IMAGE in rows:
+        given = np.frombuffer(b"".join(rows[IMAGE]), np.uint8).reshape(-1, *features.shape)
     else:
         given = rows.filter(regex=f"^{FEATURE}").rename(columns=lambda c: c.removeprefix(FEATURE))
-    audited = stored.vectors[chosen]
+    return given, stored.vectors[chosen]
+
+
+def _difference_from_audited(result: Result, results: Path, folder: Path) -> float:
+    """Embed some test rows again, with the new folder alone."""
+    given, audited = audited_rows(result, results)
     difference = float(np.abs(load(folder).embed(given) - audited).max())
     if not difference <= _MOST_DIFFERENCE * np.abs(audited).max():
         raise InputError(

@@ -17,6 +17,8 @@ Reads = Literal["text", "features", "embeddings", "images"]
 class Manifest(Record):
     """All that it takes to build the model again, beside its files."""
 
+    remedy = "Export the model again."
+
     labels: tuple[str, ...]
     reads: Reads
     encoder: dict[str, Any]

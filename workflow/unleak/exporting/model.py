@@ -8,16 +8,18 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
+from unleak.devices import choose_device, full_precision, true_float32
 from unleak.encoders.base import EncoderInputs
 from unleak.errors import InputError
 from unleak.exporting.inputs import as_inputs
 from unleak.exporting.manifest import ERASER, MANIFEST, PRETRAINED, Manifest
-from unleak.networks import choose_device
 from unleak.storage.embeddings import Matrix
 from unleak.storage.files import sha256
 from unleak.study.config import Device
 from unleak.study.paths import TOKENIZER, WEIGHTS
-from unleak.study.registry import ENCODERS, REGULARIZERS
+from unleak.study.registry import ENCODERS, REGULARIZERS, C, Registry
+from unleak.study.settings.base import STORED, explained
+from unleak.study.settings.user_code import USER_KIND
 from unleak.training.classifier import Classifier, build_classifier
 from unleak.training.inputs import by_length
 from unleak.training.state import Tensors, read_tensors
@@ -53,16 +55,19 @@ class Model:
         return [self._manifest.labels[best] for best in self._outputs(texts)[1].argmax(axis=1)]
 
     @torch.no_grad()
+    @true_float32()
     def _outputs(self, given: Any) -> tuple[Matrix, Matrix]:
         classifier = self._classifier
         vectors = [np.empty((0, classifier.encoder.width), np.float32)]
         scores = [np.empty((0, len(self.labels)), np.float32)]
         for inputs in as_inputs(given, self._manifest, self._tokenizer, self._device, _CHUNK_ROWS):
             batches = by_length(inputs.lengths, classifier.encoder)
-            z = torch.cat([classifier.encoder(inputs.take(batch)) for batch in batches])
+            with full_precision(self._device):
+                z = torch.cat([classifier.encoder(inputs.take(batch)) for batch in batches])
+                logits = classifier.head(z)
             back = np.argsort(np.concatenate(batches))
             vectors.append(z.cpu().numpy()[back])
-            scores.append(classifier.head(z).cpu().numpy()[back])
+            scores.append(logits.cpu().numpy()[back])
         return np.concatenate(vectors), np.concatenate(scores)
 
 
@@ -76,12 +81,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(
             f"{folder} is no exported model: it has no {MANIFEST}. `unleak export` writes one."
         )
-    try:
-        return Manifest.read(folder / MANIFEST)
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / MANIFEST} is damaged. Export the model again.") from None
+    return Manifest.read(folder / MANIFEST)
 
 
 def _require_intact(folder: Path, manifest: Manifest) -> None:
@@ -96,7 +96,8 @@ def _require_intact(folder: Path, manifest: Manifest) -> None:
 def _restore(folder: Path, manifest: Manifest) -> Classifier:
     shape = manifest.features.shape if manifest.features else ()
     inputs = EncoderInputs(manifest.vocabulary_size, folder / PRETRAINED, shape)
-    encoder, method = ENCODERS.parse(manifest.encoder), REGULARIZERS.parse(manifest.method)
+    encoder = _built_in(ENCODERS, manifest.encoder, folder)
+    method = _built_in(REGULARIZERS, manifest.method, folder)
     # Drawing first weights must not move the caller's random numbers.
     with torch.random.fork_rng(devices=[]):
         classifier = build_classifier(encoder, method, inputs, len(manifest.labels))
@@ -107,6 +108,18 @@ def _restore(folder: Path, manifest: Manifest) -> Classifier:
         raise InputError(f"The weights in {folder} do not fit the model that {MANIFEST} describes.")
     classifier.load_state_dict(weights, strict=False)
     return classifier
+
+
+def _built_in(registry: Registry[C], settings: dict[str, Any], folder: Path) -> C:
+    """The folder may have come from anyone, so it chooses among our own classes alone."""
+    kind = settings.get("kind")
+    if kind == USER_KIND or kind not in list(registry.kinds):
+        raise InputError(
+            f'{folder / MANIFEST} names the {registry.noun} "{kind}", which is not built into this '
+            "unleak. An exported folder never runs code."
+        )
+    with explained(f"{folder / MANIFEST} is damaged, or from a later unleak"):
+        return registry.parse(settings, STORED)
 
 
 def _as_trunk(weights: Tensors) -> Tensors:

@@ -13,6 +13,7 @@ import pandas as pd
 from unleak.errors import InputError
 from unleak.exporting.model import load, read_manifest
 from unleak.storage.files import atomic
+from unleak.storage.privacy import restrict
 from unleak.study.config import Device
 from unleak.tables.arrays import read_vectors
 from unleak.tables.content import joined_text
@@ -44,7 +45,7 @@ def write_predictions(request: Request) -> None:
     found = pd.concat(
         [found.idxmax(axis=1).rename("prediction"), found.add_prefix("probability.")], axis=1
     )
-    _write(table, found.drop(_empty_rows(given, "get no prediction")), request.out)
+    _write(table, found.drop(_empty_rows(given, "get no prediction")), request)
 
 
 def write_embeddings(request: Request) -> None:
@@ -56,12 +57,12 @@ def write_embeddings(request: Request) -> None:
     _empty_rows(given, "get the embedding of an empty text")
     ending = request.out.suffix.lower() if request.out else ".csv"
     if request.out and ending == ".npy":
-        with _written(request.out) as partial, partial.open("wb") as file:
+        with _written(request.out, request.source) as partial, partial.open("wb") as file:
             np.save(file, vectors)
     elif ending in (".parquet", ".jsonl"):
-        _write(table, pd.DataFrame({"embedding": list(vectors)}, table.index), request.out)
+        _write(table, pd.DataFrame({"embedding": list(vectors)}, table.index), request)
     else:
-        _write(table, pd.DataFrame(vectors, table.index).add_prefix("embedding_"), request.out)
+        _write(table, pd.DataFrame(vectors, table.index).add_prefix("embedding_"), request)
 
 
 def _require_format(request: Request, endings: Sequence[str]) -> None:
@@ -103,14 +104,15 @@ def _empty_rows(given: Any, outcome: str) -> list[int]:
     return rows
 
 
-def _write(kept: pd.DataFrame, found: pd.DataFrame, out: Path | None) -> None:
+def _write(kept: pd.DataFrame, found: pd.DataFrame, request: Request) -> None:
+    out = request.out
     if clashes := set(kept.columns) & set(found.columns):
         raise InputError(f'--keep "{min(clashes)}" has the name of a column of the result.')
     table = kept.join(found)
     if out is None:
         table.to_csv(sys.stdout, index=False, lineterminator="\n")
         return
-    with _written(out) as partial:
+    with _written(out, request.source) as partial:
         match out.suffix.lower():
             case ".parquet":
                 table.to_parquet(partial, index=False)
@@ -121,9 +123,11 @@ def _write(kept: pd.DataFrame, found: pd.DataFrame, out: Path | None) -> None:
 
 
 @contextmanager
-def _written(out: Path) -> Iterator[Path]:
+def _written(out: Path, source: Path) -> Iterator[Path]:
     try:
         with atomic(out) as partial:
+            partial.touch()
+            restrict(partial, [source])
             yield partial
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}.") from None

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from unleak.data.pretrained import find_model
 from unleak.errors import InputError, unknown
 from unleak.launching.estimate import Machine, Size
 from unleak.launching.inspection import Inspection
 from unleak.launching.preflight import require_model
 from unleak.study.config import Config
+from unleak.study.paths import DONE, PRETRAINED_FILES, SENTENCE_MODULES
 from unleak.study.registry import ENCODERS, REGULARIZERS
 from unleak.study.settings.base import explained
 from unleak.study.settings.encoders import Pretrained
@@ -21,6 +23,7 @@ from unleak.study.settings.regularizers import (
     OrthogonalSettings,
     ReweightingSettings,
 )
+from unleak.study.settings.user_code import names_a_file
 from unleak.study.specs import PretrainedSpec
 
 Entry = dict[str, Any]
@@ -89,11 +92,27 @@ def _encoder(
     entry = _named_encoder(name or "mlp", bool(found.task.embeddings))
     if entry["kind"] == "transformer":
         entry["frozen"] = not choices.fine_tune
+        if "pooling" not in entry and _has_modules(entry, config):
+            entry["pooling"] = "model"
     elif choices.fine_tune:
         raise InputError(
             f'--fine-tune needs a pretrained encoder, and not "{name or "mlp"}". {reason}'
         )
     return entry, reason and f"A small GRU is trained from scratch. {reason}"
+
+
+def _has_modules(entry: Entry, config: Config) -> bool:
+    """Whether it is a sentence-transformers model, which may take asking the hub."""
+    with explained("--encoder"):
+        encoder = ENCODERS.parse(entry)
+    if encoder.has_modules or encoder.pretrained is None:
+        return encoder.has_modules
+    weights = PretrainedSpec(repository=encoder.pretrained, part="weights")
+    if (config.results / weights.folder / DONE).exists():
+        return (config.results / weights.folder / PRETRAINED_FILES / SENTENCE_MODULES).exists()
+    whole = PretrainedSpec(repository=encoder.pretrained, part="whole")
+    is_fetched = (config.results / whole.folder / DONE).exists()
+    return is_fetched or SENTENCE_MODULES in find_model(weights, config.mirror).names
 
 
 def _against_pretrained(found: Inspection, config: Config, machine: Machine) -> str:
@@ -103,7 +122,7 @@ def _against_pretrained(found: Inspection, config: Config, machine: Machine) -> 
         return f"A pretrained model would take over an hour. To wait, add --encoder {PRETRAINED}."
     repository = Pretrained(model=PRETRAINED, revision="main")
     try:
-        require_model(PretrainedSpec(repository=repository, part="weights"), config)
+        require_model(PretrainedSpec(repository=repository, part="whole"), config)
     except InputError:
         return f"{PRETRAINED} could not be fetched from Hugging Face."
     return ""
@@ -118,6 +137,8 @@ def _named_encoder(name: str, reads_vectors: bool) -> Entry:
             {"layers": [256, 128], "head_layers": []} if reads_vectors else {}
         )
     folder = Path(name).expanduser()
+    if names_a_file(name):
+        return {"kind": name}
     if name not in ENCODERS.names and (folder.is_dir() or folder.anchor or name[:1] in ".~"):
         return {
             "kind": "transformer",

@@ -23,7 +23,7 @@ _PROBED_ROW = 8e-4
 _LARGER_MODEL = 8
 """A base-sized transformer against MiniLM."""
 _GPU_GAIN = 25
-_TOKENS_OF_A_CHARACTER, _MOST_TOKENS = 0.24, 128
+_TOKENS_OF_A_CHARACTER, _MOST_TOKENS = 0.24, 256
 
 
 @dataclass(frozen=True)

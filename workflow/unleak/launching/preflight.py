@@ -1,6 +1,6 @@
 """What can be refused before any job starts."""
 
-from unleak.data.pretrained import require_obtainable
+from unleak.data.pretrained import find_model
 from unleak.study.config import Config
 from unleak.study.grid import Grid
 from unleak.study.paths import DONE
@@ -19,4 +19,4 @@ def require_inputs(grid: Grid, config: Config) -> None:
 
 def require_model(spec: PretrainedSpec, config: Config) -> None:
     if not (config.results / spec.folder / DONE).exists():
-        require_obtainable(spec, config.mirror)
+        find_model(spec, config.mirror)

@@ -15,8 +15,7 @@ from unleak.study.paths import STORE
 from unleak.study.settings.table_task import TableSettings
 from unleak.study.submission import UNFIT_IN_NAME
 
-FILE = "study.yaml"
-_UNFIT = r"[/\\{}\x00-\x1f]|^[-.~\s]+|\s+$"
+_UNFIT = r"[/\\{}\x00-\x1f]|^[-.~\s]+|\s+$|<(?=[a-z][a-z0-9_]*>)"
 
 
 def study_name(table: Path, given: str | None) -> str:
@@ -24,7 +23,7 @@ def study_name(table: Path, given: str | None) -> str:
         if not given or re.search(_UNFIT, given) or given.lower() == STORE.name:
             raise InputError(
                 f'--name "{given}" cannot name a folder of results. Choose one other than '
-                f'"{STORE}", with no slash or brace, and no dot or dash at its start.'
+                f'"{STORE}", with no slash, brace or <word>, and no dot or dash at its start.'
             )
         return given
     name = re.sub(f"{_UNFIT}|{UNFIT_IN_NAME}", "_", Path(table.name.removesuffix(".gz")).stem)
@@ -52,7 +51,8 @@ def as_text(request: str, study: Entry) -> str:
 
 def save(path: Path, text: str) -> Path | None:
     """Return where a file that was there has gone, as it may hold edits."""
-    earlier = path.with_name(f"study-{sha256(path)[:8]}.yaml") if path.is_file() else None
+    is_other = path.is_file() and path.read_bytes() != text.encode()
+    earlier = path.with_name(f"study-{sha256(path)[:8]}.yaml") if is_other else None
     try:
         if earlier:
             path.replace(earlier)

@@ -6,9 +6,11 @@ from unleak.launching.defaults import Choices, default_study
 from unleak.launching.estimate import Machine, Size
 from unleak.launching.inspection import Inspection
 from unleak.launching.preflight import require_inputs
+from unleak.launching.workflow import sole_run
 from unleak.study.config import Config
 from unleak.study.grid import expand
 from unleak.study.loading import parse_study
+from unleak.study.paths import StudyPaths
 from unleak.study.settings.table_task import TableSettings
 
 
@@ -19,8 +21,8 @@ def prepare_study(
     found = Inspection.of(task)
     if found.refusal:
         raise InputError(found.refusal)
-    path = config.results / name / study_file.FILE
-    config = config.for_whole(str(path))
+    path = StudyPaths(config.results / name).study_file
+    config = config.model_copy(update={"study": str(path)})
     request = study_file.first_line(task, choices)
     # Defaults depend on the machine and the network, and a run must resume with its first ones.
     if study_file.answers(path, request):
@@ -28,7 +30,8 @@ def prepare_study(
     else:
         study, reason = default_study(name, found, choices, config, machine)
         require_inputs(expand(parse_study(study, path, config)), config)
-        earlier = study_file.save(path, study_file.as_text(request, study))
+        with sole_run(config.results):
+            earlier = study_file.save(path, study_file.as_text(request, study))
         kept = f" The one before is now {earlier.name}." if earlier else ""
         remarks = [reason, f"The study is saved as {path}.{kept}"]
     print(found.summary(), "", *filter(None, remarks), sep="\n")

@@ -4,10 +4,12 @@ import json
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from filelock import FileLock, Timeout
 
 from unleak.errors import InputError
 from unleak.launching.estimate import Machine, Size
@@ -15,6 +17,7 @@ from unleak.launching.watching import Watcher
 from unleak.storage.files import write_text
 from unleak.study.config import Config
 from unleak.study.grid import Grid
+from unleak.study.job_files import CACHE
 from unleak.study.loading import find_study
 from unleak.study.paths import SHIPPED, StudyPaths
 from unleak.study.progress import survey
@@ -23,14 +26,32 @@ from unleak.study.runs import is_directory_in_use
 INTERRUPTED = 128 + signal.SIGINT
 _GRACE_SECONDS, _STOPPING_SECONDS = 3, 60
 _LINES_SHOWN = 12
+_PROFILES = SHIPPED / "workflow" / "profiles"
 
 
 def find_profile(name: str) -> Path:
     """Anything else is left to Snakemake, which knows the user's own profiles."""
-    for folder in (Path(name), SHIPPED / "workflow" / "profiles" / name):
+    for folder in (Path(name), _PROFILES / name):
         if (folder / "config.yaml").is_file():
             return folder.resolve()
     return Path(name)
+
+
+@contextmanager
+def sole_run(results: Path) -> Iterator[None]:
+    """Refuse to write into a results folder in which another `unleak run` is at work."""
+    busy = f"Another run is at work in {results}. Wait for it, or give this one its own --out."
+    try:
+        held = FileLock(results / CACHE / "run.lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(busy) from None
+    except OSError as error:
+        raise InputError(f"{results} cannot be written: {error.strerror}.") from None
+    with held:
+        # Its Snakemake may have outlived a command that was killed.
+        if is_directory_in_use(results):
+            raise InputError(busy)
+        yield
 
 
 def run_workflow(
@@ -39,11 +60,6 @@ def run_workflow(
     """Return the exit status."""
     study = StudyPaths(config.results / grid.study)
     log = study.log("snakemake")
-    if is_directory_in_use(config.results):
-        raise InputError(
-            f"Another run is at work in {config.results}. Wait for it, or give this one its own "
-            "--out."
-        )
     try:
         command = _command(config, study, machine, profile)
         log.parent.mkdir(exist_ok=True)
@@ -77,18 +93,20 @@ def _command(config: Config, study: StudyPaths, machine: Machine, profile: str |
     settings = config.model_dump(mode="json") | {
         "study": str(find_study(config.study).resolve()),
         "results": ".",
+        "paths_from": str(config.paths_from.resolve()),
         "mirror": config.mirror and str(config.mirror.resolve()),
     }
     # A file, because the words after --config are parsed as code.
     file = study.folder.resolve() / ".config.json"
     write_text(file, json.dumps(settings))
+    profiles = ["--workflow-profile", str(_PROFILES / "default")]
     where = (
         ["--profile", str(find_profile(profile))] if profile else ["--cores", str(machine.cores)]
     )
     return [
         *(sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")),
         *("--configfile", str(file), "--directory", str(config.results.resolve())),
-        *(*where, "--keep-going", "--rerun-incomplete", "--show-failed-logs"),
+        *(*profiles, *where, "--keep-going", "--rerun-incomplete", "--show-failed-logs"),
     ]
 
 

@@ -9,6 +9,7 @@ import torch
 from scipy.special import log_softmax
 from sklearn.metrics import roc_auc_score
 
+from unleak.devices import full_precision, true_float32
 from unleak.probing import geometry
 from unleak.probing.controls import compression, shuffled_leakage
 from unleak.probing.intervals import Estimate, estimate
@@ -50,7 +51,8 @@ def _own_torch_state(kit: Kit) -> Iterator[None]:
         torch.random.fork_rng(gpus),
         torch.inference_mode(False),
         torch.enable_grad(),
-        torch.autocast(kit.device.type, enabled=False),
+        full_precision(kit.device),
+        true_float32(),
     ):
         yield
 

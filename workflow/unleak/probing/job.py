@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from unleak.networks import choose_device
+from unleak.devices import choose_device
 from unleak.probing.audit import full_audit, paper_attempts, quick_audit
 from unleak.probing.mlp import Kit
 from unleak.probing.panel import Attempt
@@ -28,7 +28,7 @@ Auditor = Callable[[Rows, Kit, Attempt], Result]
 
 def probe(spec: ProbeSpec, site: Site) -> ProbeRecord:
     model_folder = site.folder(spec.model)
-    kit = Kit(spec.probes, choose_device(site.device))
+    kit = Kit(spec.probes, choose_device(site.device, site.gpu_claims))
     model = ModelRecord.read(model_folder / RECORD)
     files = {snapshot.name: model_folder / snapshot.file for snapshot in model.outcome.snapshots}
     # Snapshots of one size have the same rows.

@@ -5,8 +5,8 @@ from itertools import combinations
 import torch
 from torch import Tensor
 
+from unleak.devices import full_precision, send
 from unleak.errors import InputError
-from unleak.networks import full_precision, send
 from unleak.regularizers.base import Penalty
 from unleak.study.settings.regularizers import MeasureSettings
 
@@ -52,7 +52,7 @@ class SimilarityMeasure(Penalty):
             self.skipped += 1
             return zero
         self.partial += compared_rows < len(z)
-        with full_precision(z):
+        with full_precision(z.device):
             return zero + torch.stack([self.between(p, q) for p, q in pairs]).mean()
 
     def _strata(self, s: Tensor, label: Tensor | None) -> list[Tensor]:

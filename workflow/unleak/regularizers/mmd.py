@@ -7,7 +7,7 @@ gradient is exactly zero on wide embeddings.
 import torch
 from torch import Tensor
 
-from unleak.networks import send
+from unleak.devices import send
 from unleak.regularizers.gaussian import DiagonalGaussian, fit_sides
 from unleak.regularizers.measure import SimilarityMeasure
 from unleak.study.settings.regularizers import KernelSettings, MmdSettings
@@ -59,4 +59,10 @@ def _median_bandwidth(distances: Tensor) -> Tensor:
     The gradient flows through it. Held fixed, it would reward shrinking the embeddings, which
     does not lower the value.
     """
-    return torch.where(distances > 1e-12, distances, torch.nan).nanmedian().nan_to_num(1)
+    values = distances.detach()
+    # Without `dim`, a GPU's median sends its position to the host.
+    median = torch.where(values > 1e-12, values, torch.nan).nanmedian(dim=0).values
+    # Exactly 0, and shares the gradient evenly among the distances that equal the median.
+    is_median = values == median
+    carrier = torch.where(is_median, distances - values, 0).sum() / is_median.sum().clamp_min(1)
+    return median.nan_to_num(1) + carrier

@@ -7,7 +7,7 @@ nothing. There is no learned parameter and no inner loop.
 import torch
 from torch import Tensor
 
-from unleak.networks import full_precision, send
+from unleak.devices import full_precision, send
 from unleak.regularizers.base import Penalty
 from unleak.regularizers.measure import MIN_ROWS, require_batch
 from unleak.study.settings.regularizers import WhitenedMmdSettings
@@ -35,7 +35,7 @@ class WhitenedMmd(Penalty):
             return (z * 0).sum()
         self.partial += compared < len(z)
         pull = self.settings.compactness
-        with full_precision(z):
+        with full_precision(z.device):
             rows = whiten(z).to(torch.promote_types(z.dtype, torch.float32))
             lengths = rows.square().sum(dim=1)
             squared = torch.addmm(lengths + lengths[:, None], rows, rows.T, alpha=-2)

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from unleak.reporting.columns import METHOD, SCORES
 from unleak.reporting.formats import interval, score, write_printed
+from unleak.storage.model_records import SELECTED
 from unleak.storage.parquet import read_frame
 from unleak.study.paths import StudyPaths
 
@@ -24,8 +25,13 @@ def correlate(marker: Path) -> None:
 
 
 def correlation_table(snapshots: pd.DataFrame) -> pd.DataFrame:
-    """Pearson's r for each method, over all snapshots of all its λ and seeds."""
-    measured = snapshots[snapshots["regularizer_value"].notna()]
+    """Pearson's r for each method, over the evenly spaced snapshots of all its λ and seeds.
+
+    The selected snapshot would repeat a step with more rows and a stronger panel of probes.
+    """
+    measured = snapshots[
+        snapshots["regularizer_value"].notna() & snapshots["snapshot"].ne(SELECTED)
+    ]
     rows = []
     for method, part in measured.groupby(METHOD, sort=False):
         model = part.groupby(["weight", "seed"]).ngroup().to_numpy()

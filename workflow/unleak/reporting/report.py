@@ -9,7 +9,7 @@ import pandas as pd
 from unleak.reporting.audit_tables import AuditTables, printable_cells
 from unleak.reporting.best_weight import printable_weights
 from unleak.reporting.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
-from unleak.reporting.correlate import printable_correlations
+from unleak.reporting.correlate import correlation_table, printable_correlations
 from unleak.reporting.fairness import printable_fairness
 from unleak.reporting.findings import Answer, answers, candidate_name, cautions, data_cautions
 from unleak.reporting.formats import MISSING, UNDEFINED, interval, plain_text, score
@@ -49,7 +49,9 @@ def write_report(output: Path) -> None:
         ),
         "attributes": _printable_attributes(read_frame(paths.table("attributes"))),
         "speed": printable_speeds(read_frame(paths.table("speed"))),
-        "correlation": printable_correlations(read_frame(paths.table("correlation"))),
+        "correlation": printable_correlations(
+            correlation_table(read_frame(paths.table("snapshots")))
+        ),
         "models": _printable_models(models),
     }
     page = render(

@@ -1,6 +1,8 @@
 """Records of downloads, prepared rows and tokens."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, model_validator
 
 from unleak.storage.records import Part, Record
 
@@ -11,6 +13,8 @@ class SourceRecord(Record):
     origin: str
     version: str
     """A file's SHA-256, or a model's commit."""
+    checksum: str | None = None
+    """Of a model's files in the store."""
 
 
 class Cell(Part):
@@ -48,6 +52,26 @@ class FeaturesRecord(Part):
     """Of a table's columns, in the order of the features."""
     channels: tuple[Scaling, ...] = ()
     """Of an image."""
+    order: tuple[str, ...] = ()
+    """Of `numbers` and `categories`, as a program that saves JSON again may move keys."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _put_in_order(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        mappings = {kind: dict(given.get(kind, {})) for kind in ("numbers", "categories")}
+        order = given.get("order") or [name for mapping in mappings.values() for name in mapping]
+        # Without `order`, the only sign that keys were moved is that the record's own were too.
+        are_moved = list(given) != [name for name in cls.model_fields if name in given]
+        if "order" not in given and are_moved and max(map(len, mappings.values())) > 1:
+            raise ValueError("its keys were reordered, which lost the order of the features")
+        places = {name: place for place, name in enumerate(order)}
+        ordered = {
+            kind: {name: mapping[name] for name in sorted(mapping, key=places.__getitem__)}
+            for kind, mapping in mappings.items()
+        }
+        return given | ordered | {"order": order}
 
 
 class TokensRecord(Record):

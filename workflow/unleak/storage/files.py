@@ -12,6 +12,7 @@ from unleak.errors import InputError
 FORMAT_VERSION = 1
 FORMAT_KEY = "unleak.format"
 """Names the version in the metadata of Parquet and safetensors files."""
+REMAKE = "Remove the folder that holds it, and the next run makes that again."
 
 
 @contextmanager
@@ -51,6 +52,10 @@ def require_stored(path: Path) -> None:
             f"{path} is missing. If you removed it, remove the rest of its artefact's folder too, "
             "and the next run makes it again."
         )
+
+
+def damaged(path: Path, cause: object, remedy: str = REMAKE) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). {remedy}")
 
 
 def require_known_format(path: Path, version: int) -> None:

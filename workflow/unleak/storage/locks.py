@@ -24,17 +24,19 @@ def is_locked(path: Path) -> bool:
         ) from None
 
 
+def hold(path: Path, seconds: float = 0) -> None:
+    """Take a lock until this process ends, or raise filelock's `Timeout` after `seconds`."""
+    lock = FileLock(path.absolute(), timeout=seconds, thread_local=False)
+    lock.acquire()
+    atexit.register(lock.release)
+
+
 def sign_in(folder: Path) -> Path:
     """Hold a lock in `folder` until this process ends. Its file stays only after a kill."""
     path = folder.absolute() / f"{uuid4().hex}.lock"
-    lock = FileLock(path, thread_local=False)
-    lock.acquire()
-
-    @atexit.register
-    def sign_out() -> None:
-        lock.release()
-        path.unlink(missing_ok=True)
-
+    # Exit handlers run last to first.
+    atexit.register(path.unlink, missing_ok=True)
+    hold(path, seconds=-1)
     return path
 
 

@@ -10,6 +10,7 @@ from unleak.storage.files import (
     FORMAT_KEY,
     FORMAT_VERSION,
     atomic,
+    damaged,
     require_known_format,
     require_stored,
 )
@@ -25,8 +26,11 @@ def write_table(path: Path, table: pa.Table) -> None:
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     require_stored(path)
-    with pq.ParquetFile(path) as file:
-        table = file.read(columns)
+    try:
+        with pq.ParquetFile(path) as file:
+            table = file.read(columns)
+    except pa.ArrowInvalid:
+        raise damaged(path, "it is no whole Parquet file") from None
     version = (table.schema.metadata or {}).get(FORMAT_KEY.encode(), FORMAT_VERSION)
     require_known_format(path, int(version))
     return table

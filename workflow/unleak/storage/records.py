@@ -2,11 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from unleak.storage.files import FORMAT_VERSION, require_known_format, require_stored, write_text
+from unleak.errors import InputError
+from unleak.storage.files import (
+    FORMAT_VERSION,
+    REMAKE,
+    damaged,
+    require_known_format,
+    require_stored,
+    write_text,
+)
 
 
 class Part(BaseModel):
@@ -14,6 +22,9 @@ class Part(BaseModel):
 
 
 class Record(Part):
+    remedy: ClassVar[str] = REMAKE
+    """What to do about a damaged one."""
+
     format: int = FORMAT_VERSION
 
     def write(self, path: Path) -> None:
@@ -22,6 +33,15 @@ class Record(Part):
     @classmethod
     def read(cls, path: Path) -> Self:
         require_stored(path)
-        content = json.loads(path.read_text(encoding="utf-8"))
-        require_known_format(path, content["format"])
-        return cls.model_validate(content)
+        try:
+            content = json.loads(path.read_bytes())
+            require_known_format(path, content["format"])
+            return cls.model_validate(content)
+        except InputError:
+            raise
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
+        except (ValueError, KeyError, TypeError):
+            cause = "it is not the JSON that unleak wrote"
+        raise damaged(path, cause, cls.remedy)

@@ -5,13 +5,22 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
-from unleak.study.settings.base import Integer, Number, Positive, Seeds, Settings, Weights, as_list
+from unleak.study.settings.base import (
+    Count,
+    Integer,
+    Number,
+    Positive,
+    Seeds,
+    Settings,
+    Weights,
+    as_list,
+)
 from unleak.study.settings.training import EVEN_SNAPSHOTS
 
 Device = Literal["auto", "cpu", "cuda"]
 CHECKPOINT_MINUTES = 10.0
 
-_AXES = ("tasks", "encoders", "regularizers", "weights", "seeds", "steps", "max_leakage")
+AXES = ("tasks", "encoders", "regularizers", "weights", "seeds", "steps", "max_leakage")
 _LIST = BeforeValidator(as_list)
 
 
@@ -28,7 +37,11 @@ class SlurmSettings(Settings):
     """For jobs with a GPU. By default `partition`."""
     # Snakemake's Slurm plugin refuses any other character, but only when it submits a job.
     gpu_model: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9_.]+$")
-    """The type in `--gpus=<type>:1`, such as `a100`: letters, digits, `_` and `.`."""
+    """The type of GPU to ask for, such as `a100`: letters, digits, `_` and `.`."""
+    gpu_option: Literal["gpus", "gres"] = "gpus"
+    """How a job asks for its GPU: with `--gpus=1`, or with `--gres=gpu:1`."""
+    models_per_gpu: Count = 1
+    """How many small models train side by side on one GPU."""
     max_hours: Positive = 24
     """The most that a job asks for."""
     max_memory_gb: Positive = 64
@@ -51,6 +64,8 @@ class Config(Settings):
     """Holds the store and one folder for each study."""
     mirror: Path | None = None
     """A folder laid out as `<data set>/<file>`, whose files are used in place of downloads."""
+    paths_from: Path = Path()
+    """The folder that relative paths in `tasks`, `encoders` and `regularizers` start from."""
     device: Device = "auto"
     """`auto` takes a GPU if there is one."""
     checkpoint_minutes: Positive = CHECKPOINT_MINUTES
@@ -74,9 +89,9 @@ class Config(Settings):
 
     def for_whole(self, study: str) -> Self:
         """The same for `study` as its file has it, with no axis narrowed or replaced."""
-        return self.model_copy(update={"study": study} | dict.fromkeys(_AXES))
+        return self.model_copy(update={"study": study} | dict.fromkeys(AXES))
 
-    @field_validator("mirror", *_AXES, mode="before")
+    @field_validator("mirror", *AXES, mode="before")
     @classmethod
     def _read_null(cls, value: object) -> object:
         return None if value == "null" else value

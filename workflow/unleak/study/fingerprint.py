@@ -8,18 +8,15 @@ from functools import cached_property
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from unleak.study.settings.base import Settings
+from unleak.study.settings.base import AddedLater, Settings
 
 
 @dataclass(frozen=True)
-class AddedLater:
-    """Marks a setting that an earlier release lacked: `Annotated[int, AddedLater(old=1)]`.
+class CountsAs:
+    """Marks a setting whose `value` gives the same artefact as `other`, and so has its hash."""
 
-    At the value that gives the old behaviour it is left out of the hash, so stored models stay
-    valid. That value need not be the default.
-    """
-
-    old: object
+    value: object
+    other: object
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ class Fingerprinted(Settings):
 
 def _fields(settings: BaseModel) -> dict[str, object]:
     return {
-        name: _canonical(getattr(settings, name))
+        name: _canonical(_as_counted(field, getattr(settings, name)))
         for name, field in type(settings).model_fields.items()
         if _counts(field, getattr(settings, name)) and not _is_superseded(field, settings)
     }
@@ -46,6 +43,11 @@ def _fields(settings: BaseModel) -> dict[str, object]:
 
 def _counts(field: FieldInfo, value: object) -> bool:
     return not field.exclude and AddedLater(old=value) not in field.metadata
+
+
+def _as_counted(field: FieldInfo, value: object) -> object:
+    marks = (mark for mark in field.metadata if isinstance(mark, CountsAs))
+    return next((mark.other for mark in marks if mark.value == value), value)
 
 
 def _is_superseded(field: FieldInfo, settings: BaseModel) -> bool:

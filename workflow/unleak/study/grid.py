@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from unleak.study.fingerprint import Fingerprinted
 from unleak.study.registry import REGULARIZERS
 from unleak.study.schema import Study
-from unleak.study.settings.base import Settings
-from unleak.study.settings.encoders import EncoderSettings, TransformerSettings
+from unleak.study.settings.base import STORED, Settings
+from unleak.study.settings.encoders import EncoderSettings, Pretrained, TransformerSettings
 from unleak.study.settings.regularizers import EraserSettings, RegularizerSettings
 from unleak.study.settings.tasks import TaskSettings
 from unleak.study.specs import (
@@ -37,13 +37,18 @@ class GridEntry(Settings):
 
 
 class Grid(Fingerprinted):
-    """All that decides a study's tables. Raise `version` when their code changes them."""
+    """All that decides a study's tables, beside the code that makes them."""
 
-    version: Literal[1] = 1
+    version: int = 1
     study: str
     entries: tuple[GridEntry, ...]
     max_accuracy_loss: float
     max_leakage: float | None
+
+    @classmethod
+    def stored(cls, content: object) -> Self:
+        """With the folders that it had under the release that wrote it."""
+        return cls.model_validate(content, context=STORED)
 
 
 def expand(study: Study) -> Grid:
@@ -90,7 +95,7 @@ def _models(
         return
     tokens = {seed: _tokens(prepared, encoder) for seed, prepared in data.items()}
     repository = encoder.pretrained
-    pretrained = PretrainedSpec(repository=repository, part="weights") if repository else None
+    pretrained = _pretrained(repository, "weights", encoder)
     training = study.training_of(encoder, regularizer)
     if regularizer.kind == "none":
         # With no margin, selection takes the most accurate step.
@@ -134,5 +139,13 @@ def _tokens(data: DataSpec, encoder: EncoderSettings) -> TokensSpec:
     return TokensSpec(
         data=data,
         tokenizer=encoder.tokenization,
-        pretrained=PretrainedSpec(repository=repository, part="tokenizer") if repository else None,
+        pretrained=_pretrained(repository, "tokenizer", encoder),
     )
+
+
+def _pretrained(
+    repository: Pretrained | None, part: Literal["tokenizer", "weights"], encoder: EncoderSettings
+) -> PretrainedSpec | None:
+    if repository is None:
+        return None
+    return PretrainedSpec(repository=repository, part="whole" if encoder.has_modules else part)

@@ -4,6 +4,8 @@ from unleak.study.paths import STORE
 
 RUNS = STORE / "runs"
 CACHE = STORE / "cache"
+GPU_CLAIMS = CACHE / "gpus"
+SHARED_JOBS = CACHE / "share_gpu"
 
 # In an artefact's folder.
 LOG = "job.log"
@@ -14,3 +16,4 @@ CURVES = "tensorboard"
 ATTEMPT = "attempt.json"
 PROGRESS = "progress.json"
 CHECKPOINT = "checkpoint"
+SHARED_LOG = "shared.log"

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from unleak.storage.records import Record
 from unleak.study.config import CHECKPOINT_MINUTES, Device
 from unleak.study.grid import Grid
+from unleak.study.job_files import GPU_CLAIMS
 from unleak.study.specs import Spec
 
 
@@ -19,10 +22,16 @@ class StoreOrder(Record):
     checkpoint_minutes: float = CHECKPOINT_MINUTES
 
 
+class SharedOrder(Record):
+    """spec.json of a job that trains several models on one GPU."""
+
+    folders: tuple[Path, ...]
+
+
 class TablesOrder(Record):
     """spec.json of a study's tables."""
 
-    grid: Grid
+    grid: Annotated[Grid, BeforeValidator(Grid.stored)]
     replaces_results: bool
     """Whether the figures and the report on disk show other results."""
 
@@ -38,3 +47,7 @@ class Site:
 
     def folder(self, spec: Spec) -> Path:
         return self.results / spec.folder
+
+    @property
+    def gpu_claims(self) -> Path:
+        return self.results / GPU_CLAIMS

@@ -13,9 +13,10 @@ from typing import Any, Self
 
 from snakemake.settings.types import DeploymentMethod
 
-from unleak.study.job_files import CACHE, LOG
+from unleak.study.job_files import CACHE, LOG, SHARED_JOBS
 from unleak.study.outputs import FIGURES
-from unleak.study.paths import CORRELATED, DONE, TABULATED, StudyPaths
+from unleak.study.paths import CORRELATED, DONE, PACKAGE, TABULATED, StudyPaths
+from unleak.study.sharing import models_in
 from unleak.study.specs import STAGES
 
 _VARIABLE = "UNLEAK_LAYOUT"
@@ -37,15 +38,18 @@ class Layout:
         Snakemake does not track a param that depends on `threads`, so neither a new core count
         nor a moved interpreter reruns anything.
         """
-        python = [sys.executable]
+        python = [sys.executable, "-m", "unleak.cli.job"]
         if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
             # That environment holds the dependencies, and the library comes from here.
-            python = ["env", f"PYTHONPATH={Path(__file__).parents[2]}", "python"]
-        options = ["--threads", str(threads), f"--cache={self.results / CACHE}"]
-        return [*python, "-m", "unleak.cli.job", *options]
+            python = ["python", "-P", str(PACKAGE / "cli" / "conda_job.py")]
+        return [*python, "--threads", str(threads), f"--cache={self.results / CACHE}"]
 
     def output(self, rule: str) -> Path:
-        return self.results / STAGES[rule].shelf / "{id}" / DONE
+        shelf = SHARED_JOBS if rule == "share_gpu" else STAGES[rule].shelf
+        return self.results / shelf / "{id}" / DONE
+
+    def shared_threads(self, wildcards: Any) -> int:
+        return models_in(wildcards.id)
 
     def log(self, rule: str) -> Path:
         return self.output(rule).with_name(LOG)

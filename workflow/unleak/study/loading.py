@@ -127,7 +127,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 def _override(study: Study, config: Config) -> Study:
     settings = dict(study)
-    origin = Origin(mirror=config.mirror)
+    origin = Origin(config.paths_from, config.mirror)
     axes: dict[str, Registry[Any]] = {
         "tasks": TASKS,
         "encoders": ENCODERS,

@@ -1,4 +1,4 @@
-"""The tables that `tabulate` writes for every study, and the figures with the code behind each."""
+"""The tables and figures of every study, and the code behind each of the jobs that make them."""
 
 TIDY_TABLES = (
     "models",
@@ -22,6 +22,12 @@ PRINTED_TABLES = (
 )
 """These come as Markdown and LaTeX too."""
 
+STUDY_JOBS = {
+    "tabulate": "unleak.reporting.tabulate:tabulate",
+    "correlate": "unleak.reporting.correlate:correlate",
+    "figure": "unleak.reporting.figures.job:draw_figure",
+    "report": "unleak.reporting.report:write_report",
+}
 FIGURES = {
     "frontier": "unleak.reporting.figures.frontier:draw",
     "training": "unleak.reporting.figures.training:draw",

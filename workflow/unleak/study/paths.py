@@ -6,11 +6,13 @@ from typing import Self
 
 from unleak.study.outputs import FIGURES, PRINTED_TABLES, TIDY_TABLES
 
-_PACKAGE = Path(__file__).parents[1]
-SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parents[1]
+PACKAGE = Path(__file__).parents[1]
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 """Holds the Snakefile and all that it reads: inside a wheel, or else the checkout."""
 
 STORE = Path("store")
+PATH_VARIABLE = "<[a-z][a-z0-9_]*>"
+"""Snakemake fills this in wherever it stands in a path, as it does with braces."""
 
 # In every artefact's folder.
 SPEC = "spec.json"
@@ -23,6 +25,8 @@ ROWS = "rows.parquet"
 TOKENS = "tokens.parquet"
 TOKENIZER = "tokenizer.json"
 PRETRAINED_FILES = "files"
+SENTENCE_MODULES = "modules.json"
+"""Among those files, marks a sentence-transformers model."""
 EMBEDDINGS = "embeddings.parquet"
 SNAPSHOTS = "snapshots"
 WEIGHTS = "weights.safetensors"
@@ -67,6 +71,14 @@ class StudyPaths:
     @property
     def description(self) -> Path:
         return self.folder / "study.json"
+
+    @property
+    def study_file(self) -> Path:
+        """Where `unleak run` saves the study of a table."""
+        return self.folder / "study.yaml"
+
+    def code_stamp(self, rule: str, figure: str) -> Path:
+        return self.folder / ".made_by" / f"{rule}-{figure}".rstrip("-")
 
     def table(self, name: str, extension: str = "parquet") -> Path:
         return self.folder / "tables" / f"{name}.{extension}"

@@ -15,22 +15,38 @@ from typing import Any
 from snakemake.io import ancient
 
 from unleak.errors import InputError
+from unleak.study.code_stamps import is_up_to_date
 from unleak.study.config import Device
 from unleak.study.grid import expand
-from unleak.study.job_files import ATTEMPT, CACHE
-from unleak.study.jobs import StoreOrder, TablesOrder
+from unleak.study.job_files import ATTEMPT, CACHE, SHARED_JOBS
+from unleak.study.jobs import SharedOrder, StoreOrder, TablesOrder
 from unleak.study.layout import Layout
 from unleak.study.loading import load_config, load_study
 from unleak.study.outputs import FIGURES
-from unleak.study.paths import CORRELATED, DONE, FIGURE_FORMATS, SPEC, StudyPaths
+from unleak.study.paths import (
+    CORRELATED,
+    DONE,
+    FIGURE_FORMATS,
+    PATH_VARIABLE,
+    RECORD,
+    SPEC,
+    StudyPaths,
+)
 from unleak.study.preemption import keep_requeueing
-from unleak.study.resources import resources
-from unleak.study.runs import start_run, unlock_after_kill
-from unleak.study.specs import Spec
+from unleak.study.progress import pending
+from unleak.study.resources import Work, own_gpu_choice, resources
+from unleak.study.runs import claim_study, start_run, unlock_after_kill
+from unleak.study.sharing import share_gpus
+from unleak.study.shown import has_unfinished_run, replacement_notice
+from unleak.study.specs import ModelSpec, Spec
 from unleak.study.submission import require_passable
-from unleak.study.supplied import require_supplied_data
+from unleak.study.supplied import keep_private, missing_data_notice, require_supplied_data
 
 NOTHING = "(?!)"
+_AS_LAST_PRODUCED = (
+    'The tables of "{}" are from other settings or code than today\'s, and its figures are drawn '
+    "from them as they are. Run the study to bring all up to date."
+)
 
 
 @contextmanager
@@ -50,7 +66,14 @@ class Plan(Layout):
         with _reported():
             self.config = load_config(config)
             self.grid = expand(load_study(self.config))
+            if found := re.search(PATH_VARIABLE, str(self.config.results)):
+                raise InputError(
+                    f"Snakemake reads {found[0]} in results as a variable. Choose another folder, "
+                    "or pass this one as --directory with results=."
+                )
             unlock_after_kill()
+        self._mirror = self.config.mirror and self.config.mirror.resolve()
+        self._notices: str | None = None
         super().__init__(workflow, self.config.results, self.grid.study, self.grid.fingerprint)
 
     @cached_property
@@ -66,9 +89,39 @@ class Plan(Layout):
         return {(spec.rule, spec.id): spec for spec in self._specs.values()}
 
     def resources(self, rule: str) -> dict[str, Any]:
-        return resources(
-            self.config, lambda wildcards: self._by_id.get((rule, wildcards.get("id")))
-        )
+        def work_of(wildcards: Any) -> Work:
+            if rule == "share_gpu":
+                return self._shared[wildcards.id]
+            spec = self._by_id.get((rule, wildcards.get("id")))
+            # Snakemake asks again when the job is ready, and by then `share_gpu` may have made it.
+            return () if spec and (self.results / spec.folder / RECORD).exists() else spec
+
+        return resources(self.config, work_of, self._own_resources(rule))
+
+    def _own_resources(self, rule: str) -> dict[str, object]:
+        given = self._workflow.resource_settings._parsed_overwrite_resources.get(rule, {})
+        return {name: resource.raw for name, resource in given.items()}
+
+    def _begin(self) -> None:
+        """Claim the study, and say what its user should know.
+
+        Input functions call this, as nothing else runs in a dry run or before Snakemake's lock.
+        """
+        if self._notices is not None:
+            return
+        workflow, grid, results = self._workflow, self.grid, self.results
+        with _reported():
+            if workflow.executor_plugin and not workflow.dryrun:
+                claim_study(results, grid.study)
+                keep_private(grid, results, self._mirror)
+            if self._only_redrawing and self._last_produced(grid.study):
+                notices = [_AS_LAST_PRODUCED.format(grid.study) if self._tables_outdated else None]
+            else:
+                notices = [replacement_notice(grid, results)]
+                if workflow.dryrun:
+                    notices.append(missing_data_notice(self._pending, self._mirror))
+        self._notices = "".join(f"{notice}\n" for notice in notices if notice)
+        print(self._notices, end="", file=sys.stderr, flush=True)
 
     # The store
 
@@ -82,7 +135,41 @@ class Plan(Layout):
         return "|".join(ids) or NOTHING
 
     def inputs(self, rule: str) -> Callable[[Any], list[Path]]:
-        return lambda wildcards: list(map(self._done, self._by_id[rule, wildcards.id].inputs))
+        def of_job(wildcards: Any) -> list[Path]:
+            self._begin()
+            if rule == "share_gpu":
+                return list(map(self._done, self._shared[wildcards.id][0].inputs))
+            spec = self._by_id[rule, wildcards.id]
+            shared = self._sharing_jobs.get(self._done(spec))
+            return [*map(self._done, spec.inputs), *([shared] if shared else [])]
+
+        return of_job
+
+    @cached_property
+    def _pending(self) -> list[Spec]:
+        return pending(self.grid, self.results)
+
+    @cached_property
+    def _shared(self) -> dict[str, tuple[ModelSpec, ...]]:
+        workflow = self._workflow
+        # A dry run executes nothing, and only its limit on jobs shows that it is for a cluster.
+        on_cluster = (
+            workflow.resource_settings.nodes if workflow.dryrun else not workflow.local_exec
+        )
+        without_gpu = own_gpu_choice(self._own_resources("train")) is False
+        if not on_cluster or without_gpu or self.config.device == "cpu":
+            return {}
+        untrained = (s for s in self._pending if not (self.results / s.folder / RECORD).exists())
+        return share_gpus(untrained, self.config.slurm.models_per_gpu)
+
+    @cached_property
+    def _sharing_jobs(self) -> dict[Path, Path]:
+        """The marker of the `share_gpu` job that a model's marker waits for."""
+        return {
+            self._done(spec): self.results / SHARED_JOBS / name / DONE
+            for name, specs in self._shared.items()
+            for spec in specs
+        }
 
     # The study's folder. File times never count here: its markers say what is up to date.
 
@@ -96,8 +183,16 @@ class Plan(Layout):
         return [*self.probed, *tables, *self.study.drawn]
 
     @cached_property
-    def _tables_outdated(self) -> bool:
+    def _shows_other_models(self) -> bool:
         return not all(path.exists() for path in (self.tabulated, *self.probed))
+
+    @cached_property
+    def _tables_outdated(self) -> bool:
+        return self._shows_other_models or not is_up_to_date(self.study, "tabulate")
+
+    def _redo(self, output: Path) -> None:
+        """Snakemake would keep a file that exists, even with all of its inputs still to make."""
+        self._workflow.dag.forcefiles.add(str(output))
 
     @property
     def _only_redrawing(self) -> bool:
@@ -120,12 +215,26 @@ class Plan(Layout):
         return [ancient(path) for path in paths]
 
     def tabulate_inputs(self, wildcards: Any) -> list[Any]:
+        self._begin()
+        if not self._only_redrawing and (self._tables_outdated or has_unfinished_run(self.study)):
+            self._redo(self.tabulated)
         return [ancient(path) for path in self.probed]
 
     def correlate_inputs(self, wildcards: Any) -> list[Any]:
+        is_current = self.correlated.exists() and is_up_to_date(self.study, "correlate")
+        if not (is_current or self._only_redrawing):
+            self._redo(self.correlated)
         return self._follow(self.grid.study, [self.tabulated])
 
     def figure_inputs(self, wildcards: Any) -> list[Any]:
+        study = StudyPaths(self.results / wildcards.study)
+        if not is_up_to_date(study, "figure", wildcards.name):
+            self._redo(study.figure(wildcards.name, "pdf"))
+        return self._tables_of(wildcards)
+
+    def _tables_of(self, wildcards: Any) -> list[Any]:
+        if wildcards.study == self.grid.study:
+            self._begin()
         markers = self._last_produced(wildcards.study)
         if not markers and wildcards.study == self.grid.study:
             markers = [self.correlated]
@@ -136,7 +245,9 @@ class Plan(Layout):
     def report_inputs(self, wildcards: Any) -> list[Any]:
         study = StudyPaths(self.results / wildcards.study)
         figures = [study.figure(name, "png") for name in FIGURES]
-        return self.figure_inputs(wildcards) + self._follow(wildcards.study, figures)
+        if not is_up_to_date(study, "report"):
+            self._redo(study.report)
+        return self._tables_of(wildcards) + self._follow(wildcards.study, figures)
 
     # Hooks
 
@@ -145,14 +256,13 @@ class Plan(Layout):
         jobs = list(self._workflow.dag.needrun_jobs())
         by_output = {Path(output): job for job in jobs for output in job.output}
         about_to_run = [self._specs[output] for output in by_output if output in self._specs]
-        mirror = self.config.mirror and self.config.mirror.resolve()
         queued = next((job for job in jobs if not job.is_local), None)
         with _reported():
-            require_supplied_data(about_to_run, mirror)
+            require_supplied_data(about_to_run, self._mirror)
             if queued:
                 self._require_passable()
             try:
-                self._write_orders(about_to_run, by_output, mirror)
+                self._write_orders(about_to_run, by_output)
             except OSError as error:
                 raise InputError(
                     f"{self.results} cannot be written ({error}). Free some space, or set results "
@@ -172,10 +282,10 @@ class Plan(Layout):
         if (limit := scheduler.job_rate_limiter) and limit.max_jobs >= 100 * limit.timespan:
             scheduler.job_rate_limiter = None
 
-    def _write_orders(self, specs: list[Spec], jobs: dict[Path, Any], mirror: Path | None) -> None:
+    def _write_orders(self, specs: list[Spec], jobs: dict[Path, Any]) -> None:
         if specs or not self._only_redrawing:
             start_run(self.config, self.grid)
-        if self._tables_outdated and not self._only_redrawing:
+        if self._shows_other_models and not self._only_redrawing:
             # Or a run that remakes a removed model, and then stops, would leave its old scores.
             self.tabulated.unlink(missing_ok=True)
         if self.tabulated in jobs:
@@ -186,11 +296,15 @@ class Plan(Layout):
             StoreOrder(
                 spec=spec.model_dump(mode="json"),
                 device=self._device(jobs[done]),
-                mirror=mirror,
+                mirror=self._mirror,
                 checkpoint_minutes=self.config.checkpoint_minutes,
             ).write(done.with_name(SPEC))
             # A job that failed or was lost is now waiting again.
             done.with_name(ATTEMPT).unlink(missing_ok=True)
+        for shared in set(self._sharing_jobs.values()) & jobs.keys():
+            models = [done for done in jobs if self._sharing_jobs.get(done) == shared]
+            SharedOrder(folders=tuple(done.parent for done in models)).write(shared.with_name(SPEC))
+        keep_private(self.grid, self.results, self._mirror)
 
     def _device(self, job: Any) -> Device:
         """On a cluster, a job must use the GPU that it is given, and may use no other."""
@@ -219,4 +333,4 @@ class Plan(Layout):
     def print_summary(self) -> None:
         if not self._only_redrawing and self.correlated.exists() and self.study.summary.exists():
             print(f"\n{self.study.summary.read_text(encoding='utf-8')}")
-            print(f"Report: {self.study.report}\n", flush=True)
+            print(f"{self._notices or ''}Report: {self.study.report}\n", flush=True)

@@ -8,7 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
-from unleak.storage.locks import is_locked, sign_in, signatures
+from filelock import Timeout
+
+from unleak.errors import InputError
+from unleak.storage.locks import hold, is_locked, sign_in, signatures
 from unleak.storage.records import Record
 from unleak.study.config import Config
 from unleak.study.grid import Grid
@@ -27,6 +30,8 @@ def folders_of(grid: Grid) -> set[Path]:
 
 class Run(Record):
     """Lies in the store, which several results folders may share through a link."""
+
+    remedy = "Remove that file, and run its study again."
 
     study: str
     started: datetime
@@ -74,6 +79,19 @@ def start_run(config: Config, grid: Grid) -> None:
     request = json.dumps([str(run.results), str(run.directory), run.config, run.fingerprint])
     name = hashlib.sha256(request.encode()).hexdigest()[:12]
     run.write(config.results / RUNS / f"{name}.json")
+
+
+def claim_study(results: Path, study: str) -> None:
+    """Refuse a second Snakemake on this study, until this process ends."""
+    name = hashlib.sha256(os.fsencode((results / study).resolve())).hexdigest()[:12]
+    try:
+        hold(results / RUNS / f"{name}.study")
+    except Timeout:
+        raise InputError(
+            f"Another run is at work on {results / study}. Wait for it, or stop it."
+        ) from None
+    except OSError:
+        pass  # A run that has anything to write will say that it cannot.
 
 
 def is_run_going(results: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from unleak.study.paths import STORE
+from unleak.study.paths import PATH_VARIABLE, STORE
 from unleak.study.registry import Encoder, Regularizer, Task
 from unleak.study.settings.base import (
     Component,
@@ -67,10 +67,10 @@ class Study(Settings):
     @field_validator("name")
     @classmethod
     def _require_folder_name(cls, name: str) -> str:
-        if name.lower() == STORE.name or not re.fullmatch(r"[^./\\{}][^/\\{}]*", name):
+        if name.lower() in ("", STORE.name) or re.search(rf"^\.|[/\\{{}}]|{PATH_VARIABLE}", name):
             raise ValueError(
                 f'"{name}" cannot name a study\'s folder. Set a name other than "{STORE}", '
-                "with no slash, brace or leading dot."
+                "with no slash, brace, leading dot or <word>."
             )
         return name
 

@@ -1,6 +1,7 @@
 """Specs: all that decides the content of an artefact in the store.
 
-Raise a spec's `version` when a change in the code changes what its stage produces.
+Raise a spec's `version` when a change in the code changes what its stage produces. A stored spec
+keeps the version that it was written with, and so its folder.
 """
 
 from abc import abstractmethod
@@ -10,10 +11,11 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import SerializeAsAny
 
-from unleak.study.fingerprint import AddedLater, Fingerprinted
+from unleak.study.fingerprint import Fingerprinted
 from unleak.study.paths import STORE, format_weight
 from unleak.study.registry import Encoder, Regularizer, Task
-from unleak.study.settings.encoders import FeatureSettings, Pretrained, TokenizerSettings
+from unleak.study.settings.base import AddedLater
+from unleak.study.settings.encoders import FeatureSettings, Pooling, Pretrained, TokenizerSettings
 from unleak.study.settings.probes import ProbeSettings
 from unleak.study.settings.tasks import Source
 from unleak.study.settings.training import TrainingSettings
@@ -23,6 +25,13 @@ class Spec(Fingerprinted):
     rule: ClassVar[str]
     shelf: ClassVar[Path]
     """The folder that holds all artefacts of this stage."""
+
+    version: int
+
+    @property
+    def is_current(self) -> bool:
+        """Whether today's code is that of its version, and so may make it."""
+        return bool(self.version == type(self).model_fields["version"].default)
 
     @property
     @abstractmethod
@@ -52,7 +61,7 @@ class DownloadSpec(Spec):
     rule = "download"
     shelf = STORE / "downloads"
 
-    version: Literal[1] = 1
+    version: int = 1
     source: Source
 
     @property
@@ -64,9 +73,10 @@ class PretrainedSpec(Spec):
     rule = "fetch_model"
     shelf = STORE / "pretrained"
 
-    version: Literal[1] = 1
+    version: int = 1
     repository: Pretrained
-    part: Literal["tokenizer", "weights"]
+    part: Literal["tokenizer", "weights", "whole"]
+    """`whole` has both, and the modules of a sentence-transformers model."""
 
     @property
     def slug(self) -> str:
@@ -77,7 +87,7 @@ class DataSpec(Spec):
     rule = "prepare"
     shelf = STORE / "data"
 
-    version: Literal[1] = 1
+    version: int = 1
     task: Task
     downloads: tuple[DownloadSpec, ...]
 
@@ -94,7 +104,7 @@ class TokensSpec(Spec):
     rule = "tokenize"
     shelf = STORE / "tokens"
 
-    version: Literal[1] = 1
+    version: int = 1
     data: DataSpec
     tokenizer: TokenizerSettings | FeatureSettings
     pretrained: PretrainedSpec | None
@@ -117,10 +127,10 @@ class EncodedSpec(Spec):
     rule = "encode"
     shelf = STORE / "encoded"
 
-    version: Literal[1] = 1
+    version: int = 1
     tokens: TokensSpec
     pretrained: PretrainedSpec
-    pooling: Literal["mean", "cls"]
+    pooling: Pooling
 
     @property
     def slug(self) -> str:
@@ -135,7 +145,7 @@ class ModelSpec(Spec):
     rule = "train"
     shelf = STORE / "models"
 
-    version: Literal[1] = 1
+    version: int = 1
     tokens: TokensSpec
     pretrained: PretrainedSpec | None
     encoded: Annotated[EncodedSpec | None, AddedLater(old=None)] = None
@@ -175,7 +185,7 @@ class ProbeSpec(Spec):
     rule = "probe"
     shelf = ModelSpec.shelf
 
-    version: Literal[2] = 2
+    version: int = 2
     model: SerializeAsAny[ErasedSpec | ModelSpec]
     probes: ProbeSettings
 

@@ -1,11 +1,15 @@
 """Data that cannot be downloaded, and that the user must provide."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from unleak.errors import InputError
+from unleak.storage.privacy import restrict
+from unleak.study.checksums import files_in
+from unleak.study.grid import Grid
 from unleak.study.settings.tasks import Source
-from unleak.study.specs import DataSpec, DownloadSpec, Spec
+from unleak.study.specs import DataSpec, DownloadSpec, PretrainedSpec, Spec
 
 _HOW_TO_GET = {
     "pan15": "Get the English training and test sets from Zenodo record 3745945.",
@@ -52,3 +56,36 @@ def describe_missing(source: Source, mirror: Path | None, tasks: Iterable[str] =
         problem = f"{place} is missing. Put it there, or correct its name in the task."
     left_out = " and ".join(tasks) or "its tasks"
     return f"{problem} To leave out {left_out}, list the others: --config 'tasks=[...]'."
+
+
+def missing_data_notice(specs: Iterable[Spec], mirror: Path | None) -> str | None:
+    """For a dry run or a preview, which plan without the data."""
+    try:
+        require_supplied_data(specs, mirror)
+    except InputError as error:
+        return f"A real run would stop at its start.\n{error}"
+    return None
+
+
+def keep_private(grid: Grid, results: Path, mirror: Path | None) -> None:
+    """Close each folder that holds supplied rows to those who may not read their source."""
+    files_of: dict[str, list[Path]] = {}
+    sources_of: defaultdict[Path, set[str]] = defaultdict(set)
+    for entry in grid.entries:
+        downloads = entry.probe.model.tokens.data.downloads
+        for spec in downloads:
+            if spec.id not in files_of:
+                local = spec.source.local_copy(mirror) if spec.source.supplied else None
+                files_of[spec.id] = _one_of_each_mode(local) if local else []
+        holding = [s.folder for s in entry.probe.lineage() if not isinstance(s, PretrainedSpec)]
+        for folder in (*holding, Path(grid.study)):
+            sources_of[results / folder].update(spec.id for spec in downloads)
+    for folder, ids in sources_of.items():
+        if (files := [file for each in ids for file in files_of[each]]) and folder.is_dir():
+            restrict(folder, files)
+
+
+def _one_of_each_mode(source: Path) -> list[Path]:
+    """Its folder may have thousands of files."""
+    stats = {file: file.stat() for file in (source, *files_in(source))}
+    return list({(found.st_mode, found.st_gid): file for file, found in stats.items()}.values())

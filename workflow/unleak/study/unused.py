@@ -4,18 +4,19 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import chdir
+from contextlib import chdir, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from unleak.errors import InputError
 from unleak.storage.locks import is_locked
+from unleak.study.config import AXES
 from unleak.study.grid import Grid, expand
 from unleak.study.jobs import TablesOrder
 from unleak.study.loading import load_config, load_study
 from unleak.study.paths import LOCK, SPEC, STORE, StudyPaths
 from unleak.study.runs import Run, folders_of, is_run_going
-from unleak.study.settings.base import explained
+from unleak.study.shown import changed_files, own_files, shown_grid
 from unleak.study.specs import STAGES, DownloadSpec
 
 PARTIAL_SUFFIX = ".partial"
@@ -41,7 +42,7 @@ def find_usage(results: Path, named: Iterable[Grid]) -> Usage:
         if (run.results / run.study).exists() or not run.results.exists()
     ]
     for place, run in enumerate(runs, 1):
-        repeated = any((r.directory, r.config) == (run.directory, run.config) for r in runs[place:])
+        repeated = _request(run) in map(_request, runs[place:])
         _add_run(usage, run, repeated)
     recorded = {run.study for run in runs if run.results == results.resolve()}
     names = set()
@@ -50,16 +51,32 @@ def find_usage(results: Path, named: Iterable[Grid]) -> Usage:
         usage.folders |= folders_of(grid)
     for study in map(StudyPaths, results.iterdir()):
         name = study.folder.name
-        if study.states.is_dir() and name not in recorded and not name.endswith(PARTIAL_SUFFIX):
+        if not study.states.is_dir() or name in recorded:
+            continue
+        if name.endswith(PARTIAL_SUFFIX):
+            usage.notes.append(
+                f"Keeping the partial report {study.folder}, which has a point for some of its "
+                "rows. To be rid of those, remove that folder."
+            )
+        else:
             _add_unrecorded(usage, study, is_named=name in names)
     usage.notes = list(dict.fromkeys(usage.notes))
     return usage
 
 
+def _request(run: Run) -> list[object]:
+    """What it asked for. The device, the cluster and the like change no artefact."""
+    return [run.results, run.directory, *map(run.config.get, ("study", *AXES))]
+
+
 def _add_run(usage: Usage, run: Run, repeated: bool) -> None:
     """What the run's command would use today, and what it made if the tables still show that."""
-    if (StudyPaths(run.results / run.study).states / run.fingerprint).exists():
-        usage.folders.update(run.folders)
+    study = StudyPaths(run.results / run.study)
+    is_shown = (study.states / run.fingerprint).exists()
+    made = set(run.folders) if is_shown else _on_unreplaced_rows(run, study)
+    if is_shown:
+        usage.folders |= made
+    way_out = f"To remove that, with its copy of the rows, remove {study.folder} and clean again."
     try:
         with chdir(run.directory):
             config = load_config(run.config)
@@ -67,15 +84,30 @@ def _add_run(usage: Usage, run: Run, repeated: bool) -> None:
             # A run of a part of the study speaks for the whole of it too.
             today |= folders_of(expand(load_study(config.for_whole(config.study))))
     except (InputError, OSError) as error:
-        usage.folders.update(run.folders)
-        usage.notes.append(f'Keeping all that "{run.study}" ever used: {error}')
+        if made:
+            usage.folders |= made
+            usage.notes.append(f'Keeping all that "{run.study}" ever used: {error} {way_out}')
         return
     usage.folders |= today
     # Data that is only out of reach for now would give every model another fingerprint.
-    downloads = {folder for folder in run.folders if folder.parent == DownloadSpec.shelf}
-    if not repeated and not downloads <= today:
-        usage.folders.update(run.folders)
-        usage.notes.append(f'Keeping a run of "{run.study}" whose data is missing or has changed.')
+    downloads = {folder for folder in made if folder.parent == DownloadSpec.shelf}
+    if (is_shown or not repeated) and not downloads <= today:
+        usage.folders |= made
+        usage.notes.append(
+            f'Keeping a run of "{run.study}" whose data is missing or has changed. {way_out} '
+            "Or first run that study to its end on today's data."
+        )
+
+
+def _on_unreplaced_rows(run: Run, study: StudyPaths) -> set[Path]:
+    """Its folders, but for those of a user's file of which the tables show another version."""
+    try:
+        entries, shown = Grid.stored(run.grid).entries, shown_grid(study)
+    except ValueError:
+        return set(run.folders)
+    now = own_files(*shown.entries) if shown else {}
+    kept = [entry for entry in entries if not changed_files(own_files(entry), now)]
+    return {spec.folder for entry in kept for spec in entry.probe.lineage()}
 
 
 def _add_unrecorded(usage: Usage, study: StudyPaths, is_named: bool) -> None:
@@ -85,8 +117,7 @@ def _add_unrecorded(usage: Usage, study: StudyPaths, is_named: bool) -> None:
             "study uses. Name its study file with --study, or remove the folder."
         )
     for order in study.states.glob(f"*/{SPEC}"):
-        with explained(order):
-            usage.folders |= folders_of(TablesOrder.read(order).grid)
+        usage.folders |= folders_of(TablesOrder.read(order).grid)
 
 
 def find_unused(results: Path, usage: Usage) -> list[Path]:
@@ -116,7 +147,8 @@ def require_idle(results: Path) -> None:
 
 def remove(folder: Path) -> None:
     # Renamed first, so that a removal that is cut short leaves nothing that passes for finished.
-    shutil.rmtree(folder.rename(folder.with_name(f"removed-{os.getpid()}-{folder.name}")))
+    with suppress(FileNotFoundError):  # The same command may be running twice.
+        shutil.rmtree(folder.rename(folder.with_name(f"removed-{os.getpid()}-{folder.name}")))
 
 
 def size_of(folder: Path) -> int:

@@ -9,8 +9,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from unleak.devices import send
 from unleak.encoders.base import Tokens
-from unleak.networks import send
 from unleak.regularizers.base import Penalty
 from unleak.storage.data_records import EncodedRecord, TokensRecord
 from unleak.storage.embeddings import FURTHER_ATTRIBUTE

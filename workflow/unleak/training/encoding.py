@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
+from unleak.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
 from unleak.encoders.transformer import Transformer
-from unleak.networks import choose_device
 from unleak.storage.data_records import EncodedRecord
 from unleak.storage.embeddings import Matrix
 from unleak.storage.model_records import Progress
@@ -23,8 +23,9 @@ from unleak.training.state import write_tensors
 _PART_ROWS = 2048
 
 
+@true_float32()
 def encode(spec: EncodedSpec, site: Site) -> EncodedRecord:
-    device = choose_device(site.device)
+    device = choose_device(site.device, site.gpu_claims)
     corpus = Corpus.read(site.folder(spec.tokens), device)
     assert isinstance(spec.tokens.tokenizer, TokenizerSettings)
     settings = TransformerSettings(

@@ -80,9 +80,7 @@ class Evaluator:
         z = torch.from_numpy(vectors).to(self.corpus.device)
         s = self.corpus.tensor(self.corpus.attribute[self.validation])
         label = self.corpus.tensor(self.corpus.label[self.validation])
-        # A penalty may draw at random, and looking at a model must not change its training.
-        with torch.random.fork_rng([z.device] if z.is_cuda else []):
-            total = sum(float(penalty(z[rows], s[rows], label[rows])) for rows in self.batches)
+        total = sum(float(penalty(z[rows], s[rows], label[rows])) for rows in self.batches)
         if not math.isfinite(total):
             raise DivergedError
         measured = len(self.batches) - penalty.skipped

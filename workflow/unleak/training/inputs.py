@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from unleak.devices import send
 from unleak.encoders.base import Tokens
-from unleak.networks import send
 from unleak.storage.data_records import Scaling
 
 Indices = NDArray[np.int64]

@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from unleak import __version__
+from unleak.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
-from unleak.networks import choose_device
 from unleak.regularizers.base import LearnedPenalty
 from unleak.regularizers.factory import build_penalty
 from unleak.storage.data_records import SourceRecord
@@ -47,19 +47,14 @@ _PACKAGES = ("torch", "transformers", "tokenizers", "geomloss", "numpy")
 _OUTER_STREAM, _INNER_STREAM = 0, 1
 
 
+@true_float32()
 def train(spec: ModelSpec, site: Site) -> ModelRecord:
-    device = choose_device(site.device)
-    corpus = read_corpus(spec, site, device)
-    # The model is built first, so that all methods start from the same weights at one seed.
-    torch.manual_seed(spec.seed)
-    model = model_for(spec, site, corpus).to(device)
-    objective = build_objective(spec, model, corpus)
-    penalty = objective.penalty
+    loop = build_loop(spec, site)
+    objective, corpus = loop.objective, loop.batches.corpus
+    model, penalty, device = objective.model, objective.penalty, corpus.device
 
     evaluator = Evaluator(model, penalty, corpus, spec.training)
     recorder = Recorder(evaluator, spec.training, site.folder(spec))
-    batches = Batches(corpus, "train", spec.training, [spec.seed, _OUTER_STREAM])
-    loop = Loop(objective, batches, spec.training)
     diverged_at = _run(loop, recorder, site.checkpoint_minutes)
     write_frame(site.folder(spec) / HISTORY, pd.DataFrame(loop.history))
 
@@ -75,6 +70,17 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
         versions=_versions(spec, site),
         tokens=corpus.record,
     )
+
+
+def build_loop(spec: ModelSpec, site: Site) -> Loop:
+    """Ready for its first step."""
+    device = choose_device(site.device, site.gpu_claims)
+    corpus = read_corpus(spec, site, device)
+    # The model is built first, so that all methods start from the same weights at one seed.
+    torch.manual_seed(spec.seed)
+    objective = build_objective(spec, model_for(spec, site, corpus).to(device), corpus)
+    batches = Batches(corpus, "train", spec.training, [spec.seed, _OUTER_STREAM])
+    return Loop(objective, batches, spec.training)
 
 
 def read_corpus(spec: ModelSpec, site: Site, device: torch.device) -> Corpus:

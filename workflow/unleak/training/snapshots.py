@@ -42,6 +42,12 @@ class Recorder:
         self.steps = self.snapshot_steps | evenly_spaced(settings.evaluations, settings.steps)
 
     def after_step(self, step: int) -> None:
+        if step in self.settings.early_steps or step in self.steps:
+            # A penalty or an encoder may draw at random, and looking must not change training.
+            with RandomState(self.corpus.device).kept():
+                self._look(step)
+
+    def _look(self, step: int) -> None:
         if step in self.settings.early_steps:
             self._early_snapshot(step)
         if step not in self.steps:
@@ -122,11 +128,8 @@ class Recorder:
         return embeddings
 
     def _early_snapshot(self, step: int) -> None:
-        """It must leave training as it is: it uses up no random number, and ends no run."""
-        random = RandomState(self.corpus.device)
-        before = random.state_dict()
+        """It ends no run, even if its numbers are not finite."""
         embeddings = self.model.embed(self.corpus, self.corpus.sample("validation", EARLY_ROWS))
-        random.load_state_dict(before)
         if np.isfinite(embeddings.vectors).all():
             name = f"step-{step}"
             file = f"{EARLY}/{name}.parquet"

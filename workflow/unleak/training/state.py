@@ -1,7 +1,8 @@
 """The state of a run: nested lists and dictionaries of tensors and plain values, never pickled."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from unleak.storage.files import FORMAT_KEY, FORMAT_VERSION, atomic, write_text
+from unleak.storage.files import FORMAT_KEY, FORMAT_VERSION, atomic, damaged, write_text
 
 State = dict[str, Any]
 Tensors = dict[str, Tensor]
@@ -46,8 +47,19 @@ class RandomState:
 
     def load_state_dict(self, state: State) -> None:
         torch.set_rng_state(state["cpu"])
-        if self.on_gpu and state["cuda"] is not None:
-            torch.cuda.set_rng_state(state["cuda"])
+        # Setting it, even to what it is, reseeds the dropout inside a user's cuDNN RNN.
+        saved = state["cuda"]
+        if self.on_gpu and saved is not None and not saved.equal(torch.cuda.get_rng_state()):
+            torch.cuda.set_rng_state(saved)
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """What the block draws leaves the numbers after it as they would have been."""
+        before = self.state_dict()
+        try:
+            yield
+        finally:
+            self.load_state_dict(before)
 
 
 def write_tensors(path: Path, tensors: Tensors) -> None:
@@ -60,7 +72,10 @@ def write_tensors(path: Path, tensors: Tensors) -> None:
 
 def read_tensors(path: Path) -> Tensors:
     # Copies, since a file that is still mapped cannot be removed on every system.
-    return {name: tensor.clone() for name, tensor in load_file(path).items()}
+    try:
+        return {name: tensor.clone() for name, tensor in load_file(path).items()}
+    except SafetensorError as error:
+        raise damaged(path, error) from None
 
 
 def write_state(values_path: Path, tensors_path: Path, state: State) -> None:

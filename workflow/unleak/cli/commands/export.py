@@ -19,15 +19,25 @@ def export(
     allow_over_budget: Annotated[
         bool, Option("--allow-over-budget", help="Even if it leaks too much, or has collapsed.")
     ] = False,
+    allow_outdated: Annotated[
+        bool, Option("--allow-outdated", help="Even if the study's data or settings have moved on.")
+    ] = False,
 ) -> None:
     """Write a study's recommended model as a folder of its own, with a model card."""
     from unleak.exporting.card import describe
     from unleak.exporting.choice import choose, finished_grid, objections
     from unleak.exporting.manifest import CARD
     from unleak.study.paths import StudyPaths
+    from unleak.study.shown import why_outdated
 
     paths = StudyPaths(study.absolute())
     grid = finished_grid(paths)
+    outdated = why_outdated(paths, grid)
+    if outdated and not allow_outdated:
+        raise InputError(
+            f'Nothing was exported from "{grid.study}": {outdated}. Run the study to its end '
+            "first. To export a model of its last finished run all the same, add --allow-outdated."
+        )
     wanted = {
         "task": task,
         "encoder": encoder,
@@ -47,6 +57,6 @@ def export(
 
     export_model(result, paths.folder.parent, folder, grid.max_leakage)
     print(f"Exported {describe(result)} to {folder}. Its verdict: {result.verdict}.")
-    if against:
-        print(f"Mind that {against}.")
+    for caution in filter(None, (against, outdated)):
+        print(f"Mind that {caution}.")
     print(f"Model card: {folder / CARD}")

@@ -29,7 +29,7 @@ def fetch(
     from unleak.study.jobs import StoreOrder
     from unleak.study.loading import load_study
     from unleak.study.paths import DONE, SPEC
-    from unleak.study.supplied import require_supplied_data
+    from unleak.study.supplied import keep_private, require_supplied_data
 
     config = read_config(study=study, results=out, mirror=mirror, tasks=task or None)
     grid = expand(load_study(config))
@@ -42,6 +42,7 @@ def fetch(
         folder = config.results / spec.folder
         order = StoreOrder(spec=spec.model_dump(mode="json"), device=config.device, mirror=mirror)
         order.write(folder / SPEC)
+        keep_private(grid, config.results, mirror)
         run_store_job(spec.rule, folder / DONE)
     print(f"{grid.study} has nothing left to download into {config.results}.")
 

@@ -2,12 +2,12 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
 from unleak.cli import table_options as options
-from unleak.cli.configured import read_config
+from unleak.cli.configured import read_config, refuse_twice
 from unleak.errors import InputError
 
 
@@ -66,28 +66,36 @@ def run(
     from unleak.launching.study_file import study_name
     from unleak.launching.table_study import prepare_study
     from unleak.launching.watching import announce
-    from unleak.launching.workflow import run_workflow
+    from unleak.launching.workflow import run_workflow, sole_run
     from unleak.study.grid import expand
     from unleak.study.loading import load_study
     from unleak.study.paths import StudyPaths
+    from unleak.study.settings.user_code import anchored
+    from unleak.study.shown import replacement_notice
 
     axes = {"encoders": encoder, "regularizers": regularizer, "weights": weight, "seeds": seed}
-    changes = {} if task else axes | {"steps": steps, "max_leakage": max_leakage}
-    # `results` is set afterwards, as here it may hold braces.
-    settings = read_config(config or (), only_ours=True, study=study, device=device, **changes)
-    settings = settings.model_copy(update={"results": out.expanduser()} if out else {})
+    changes: dict[str, Any] = axes | {"steps": steps, "max_leakage": max_leakage}
+    if task:
+        # A table's options go into its study file.
+        refuse_twice(config or (), study=table, tasks=table, **changes)
+        changes = {"without_axes": True}
+    changes |= {"study": study, "device": device}
+    settings = read_config(config or (), only_ours=True, results=out, **changes)
     machine, size = Machine.here(cores, settings.device), Size()
     if table and task:
-        methods = regularizer or (), weight or (), seed or ()
-        choices = Choices(encoder, fine_tune, *methods, steps, max_leakage)
+        methods = list(map(anchored, regularizer or ())), weight or (), seed or ()
+        choices = Choices(encoder and anchored(encoder), fine_tune, *methods, steps, max_leakage)
         settings, size = prepare_study(study_name(table, name), task, choices, settings, machine)
     grid = expand(load_study(settings))
     require_inputs(grid, settings)
     announce(grid, settings.results, size, machine, is_local=profile is None)
+    if notice := replacement_notice(grid, settings.results):
+        print(notice, flush=True)
     if dry_run:
         return
-    if status := run_workflow(grid, settings, size, machine, profile):
-        raise Exit(status)
+    with sole_run(settings.results):
+        if status := run_workflow(grid, settings, size, machine, profile):
+            raise Exit(status)
     paths = StudyPaths(settings.results / grid.study)
     print(f"To ship a model: unleak export {shlex.quote(str(paths.folder))} FOLDER")
     print(f"Report: {paths.report}")

@@ -37,8 +37,8 @@ def status(
 
     settings = read_config(config or (), study=study, results=out)
     if run := None if preview or config else _last_run(settings):
-        with explained(f'"{run.study}" was started by another version of unleak. Start it again'):
-            grid = Grid.model_validate(run.grid)
+        with explained(f'"{run.study}" was started by a later version of unleak. Start it again'):
+            grid = Grid.stored(run.grid)
         source = f"as last started, {run.started.astimezone():%Y-%m-%d %H:%M}"
     else:
         grid, source = expand(load_study(settings)), "as configured"

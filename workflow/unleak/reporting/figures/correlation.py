@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from unleak.reporting.columns import SETTING
+from unleak.reporting.correlate import correlation_table
 from unleak.reporting.figures.layout import empty_figure
 from unleak.reporting.figures.styles import Style, method_styles
 from unleak.reporting.formats import MISSING
@@ -21,7 +22,9 @@ _NEGATIVE = "///"
 
 def draw(paths: StudyPaths) -> Figure:
     styles = method_styles(StudyRecord.read(paths.description).methods)
-    settings = read_frame(paths.table("correlation")).groupby(SETTING, sort=False)
+    # Not the stored table: an earlier release's has other points, and redrawing leaves it as it is.
+    correlations = correlation_table(read_frame(paths.table("snapshots")))
+    settings = correlations.groupby(SETTING, sort=False)
     if not len(settings):
         return empty_figure("No regulariser has snapshots to correlate.")
     figure = Figure(figsize=(10, 0.7 + 2.6 * len(settings)))

@@ -60,14 +60,30 @@ Seeds = Annotated[tuple[Seed, ...], BeforeValidator(as_list), AfterValidator(_wi
 
 
 @dataclass(frozen=True)
+class AddedLater:
+    """Marks a setting that an earlier release lacked: `Annotated[int, AddedLater(old=1)]`.
+
+    At the value that gives the old behaviour it is left out of the hash, so stored models stay
+    valid. That value need not be the default, and a stored spec without the setting has it.
+    """
+
+    old: object
+
+
+@dataclass(frozen=True)
 class Origin:
     """The context of validation: where the settings that are being read look for files."""
 
     folder: Path = Path()
     mirror: Path | None = None
+    is_stored: bool = False
+    """Whether they come from a spec, which any release may have written."""
 
     def resolve(self, path: Path) -> Path:
         return (self.folder / path.expanduser()).resolve()
+
+
+STORED = Origin(is_stored=True)
 
 
 def origin_of(info: ValidationInfo) -> Origin:
@@ -89,6 +105,14 @@ class Settings(BaseModel):
                 if key not in cls.model_fields:
                     raise ValueError(unknown("setting", key, cls.model_fields))
         return given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_later_settings(cls, given: Any, info: ValidationInfo) -> Any:
+        if not (isinstance(given, dict) and origin_of(info).is_stored):
+            return given
+        marks = ((name, mark) for name, f in cls.model_fields.items() for mark in f.metadata)
+        return {name: mark.old for name, mark in marks if isinstance(mark, AddedLater)} | given
 
 
 class Component(Settings):

@@ -8,8 +8,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationInfo, model_validator
 
 from unleak.study.checksums import checksum
-from unleak.study.fingerprint import AddedLater, SupersededBy
-from unleak.study.settings.base import Count, Fraction, Integer, Settings, origin_of
+from unleak.study.fingerprint import CountsAs, SupersededBy
+from unleak.study.paths import SENTENCE_MODULES
+from unleak.study.settings.base import AddedLater, Count, Fraction, Integer, Settings, origin_of
 from unleak.study.settings.scope import ScopedComponent
 from unleak.study.settings.tasks import Content
 from unleak.study.settings.training import TrainingSettings
@@ -25,6 +26,8 @@ def _require_hub_name(name: str) -> str:
 
 
 HubName = Annotated[str, AfterValidator(_require_hub_name)]
+Pooling = Annotated[Literal["mean", "cls", "model"] | None, CountsAs(None, "mean")]
+"""None is the mean too, but refuses a model that turns out to have modules of its own."""
 
 
 class Pretrained(Settings):
@@ -45,7 +48,8 @@ class TokenizerSettings(Settings):
 
     pretrained: Pretrained | None = None
     vocabulary_size: Count | None = None
-    max_length: Count
+    max_length: Count | None
+    """None for a sentence-transformers model's own."""
 
 
 class FeatureSettings(Settings):
@@ -76,6 +80,11 @@ class EncoderSettings(ScopedComponent):
     def pretrained(self) -> Pretrained | None:
         """The weights that it starts from."""
         return None
+
+    @property
+    def has_modules(self) -> bool:
+        """Whether it follows those of a sentence-transformers model."""
+        return False
 
     @property
     def training_defaults(self) -> dict[str, float]:
@@ -139,14 +148,18 @@ class TransformerSettings(EncoderSettings):
     """Of the pretrained tokenizer or model."""
     folder: Annotated[str | None, SupersededBy("revision")] = None
     """Is set for you when `model` is a folder."""
-    pooling: Literal["mean", "cls"] = "mean"
-    """The mean of all states, or the first token's."""
+    pooling: Pooling = None
+    """The mean of all states (the default), the first token's, or what the `model` defines."""
     frozen: bool = False
     """Keep the pretrained weights as they are, and encode each text once for all models."""
     top_layers: tuple[Count, ...] = ()
     """Widths of trained layers above the pooled output. 256 and 128 if frozen."""
-    max_length: Integer = Field(default=128, ge=4)
-    """In tokens. Longer texts are cut and counted."""
+    max_length: Integer | None = Field(default=128, ge=4)
+    """In tokens. Longer texts are cut and counted. With `pooling: model`, the model's own."""
+
+    @property
+    def has_modules(self) -> bool:
+        return self.pooling == "model"
 
     @property
     def pretrained(self) -> Pretrained:
@@ -171,6 +184,20 @@ class TransformerSettings(EncoderSettings):
             return {"top_layers": (256, 128), **given}
         return given
 
+    # Pydantic runs this after `_read_folder`, which stands below it.
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_own_modules(cls, given: Any, info: ValidationInfo) -> Any:
+        """Planning asks no hub, so it knows such a model by its folder or its owner alone."""
+        if not isinstance(given, dict) or origin_of(info).is_stored:
+            return given
+        is_known = str(given.get("model")).startswith("sentence-transformers/") or (
+            given.get("folder") and Path(str(given["folder"]), SENTENCE_MODULES).is_file()
+        )
+        if is_known and given.get("pooling") is None:
+            given = given | {"pooling": "model"}
+        return {"max_length": None} | given if given.get("pooling") == "model" else given
+
     @model_validator(mode="before")
     @classmethod
     def _read_folder(cls, given: Any, info: ValidationInfo) -> Any:
@@ -189,6 +216,12 @@ class TransformerSettings(EncoderSettings):
                 "top_layers is empty, so no regulariser could change a frozen encoder's "
                 "embedding. Give it a width, such as [128]."
             )
+        return self
+
+    @model_validator(mode="after")
+    def _require_a_length(self) -> Self:
+        if self.max_length is None and not self.has_modules:
+            raise ValueError("max_length needs a number, unless pooling is model.")
         return self
 
 

@@ -4,9 +4,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from unleak.study.fingerprint import AddedLater
-from unleak.study.settings.base import Fraction, LocalPath, Positive
-from unleak.study.settings.tasks import PublishedTaskSettings, Source, SplitSettings, supplied
+from unleak.study.settings.base import AddedLater, Fraction, LocalPath, Positive
+from unleak.study.settings.tasks import (
+    YALE_URL,
+    PublishedTaskSettings,
+    Source,
+    SplitSettings,
+    supplied,
+)
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _TORONTO = "https://www.cs.toronto.edu/~kriz"
@@ -128,7 +133,7 @@ class YaleSettings(FeatureTaskSettings):
         Source(
             dataset="yaleb",
             file=_YALE_ZIP,
-            url=f"http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/{_YALE_ZIP}",
+            url=YALE_URL,
         ),
     )
 

@@ -2,8 +2,7 @@
 
 from typing import Annotated, Literal
 
-from unleak.study.fingerprint import AddedLater
-from unleak.study.settings.base import Count, Fraction, Positive, Seed, Settings
+from unleak.study.settings.base import AddedLater, Count, Fraction, Positive, Seed, Settings
 
 
 class ReplicationSettings(Settings):

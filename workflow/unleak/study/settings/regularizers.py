@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from unleak.study.fingerprint import AddedLater
 from unleak.study.settings.base import (
+    AddedLater,
     Count,
     Fraction,
     Integer,

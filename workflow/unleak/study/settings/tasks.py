@@ -10,8 +10,10 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from unleak.errors import InputError, unknown
 from unleak.study.checksums import checksum, files_in
-from unleak.study.fingerprint import AddedLater, SupersededBy
+from unleak.study.fingerprint import CountsAs, SupersededBy
+from unleak.study.paths import PATH_VARIABLE
 from unleak.study.settings.base import (
+    AddedLater,
     Component,
     Count,
     Fraction,
@@ -26,6 +28,9 @@ from unleak.study.settings.user_code import UserComponent
 SPLITS = ("train", "aux", "validation", "test")
 Content = Literal["text", "table", "image"]
 _UNLESS_VERIFIED = SupersededBy("sha256")
+# With no known checksum, this file's identity is its first address.
+_DEAD_YALE_URL = "http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/CroppedYale.zip"
+YALE_URL = f"https://web.archive.org/web/20220127084451id_/{_DEAD_YALE_URL}"
 
 
 class Source(Settings):
@@ -34,7 +39,7 @@ class Source(Settings):
     dataset: str
     file: str
     sha256: str | None = None
-    url: Annotated[str | None, _UNLESS_VERIFIED] = None
+    url: Annotated[str | None, _UNLESS_VERIFIED, CountsAs(YALE_URL, _DEAD_YALE_URL)] = None
     megabytes: Annotated[float | None, _UNLESS_VERIFIED] = None
     """Its published size, which tells a stand-in from an original that has no known checksum."""
     supplied: Annotated[bool, _UNLESS_VERIFIED] = False
@@ -315,10 +320,10 @@ class UserTaskSettings(UserComponent, TaskSettings):
     @classmethod
     def _locate(cls, files: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
         for name, count in Counter(path.name for path in files).items():
-            if count > 1 or not re.fullmatch(r"[^.{}][^{}]*", name):
+            if count > 1 or re.search(rf"^$|^\.|[{{}}]|{PATH_VARIABLE}", name):
                 raise ValueError(
                     f'"{name}" cannot name a file. Each needs a name of its own, '
-                    "with no brace or leading dot."
+                    "with no brace, leading dot or <word>."
                 )
         # A link keeps its own name, by which the code asks for it.
         return tuple(origin_of(info).resolve(path.parent) / path.name for path in files)

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from unleak.errors import InputError
-from unleak.study.fingerprint import AddedLater
 from unleak.study.settings.base import (
+    AddedLater,
     Count,
     Fraction,
     Integer,

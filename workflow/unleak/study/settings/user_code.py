@@ -20,6 +20,11 @@ def names_a_file(name: str) -> bool:
     return bool(re.search(r"\.py(:|$)", name))
 
 
+def anchored(name: str) -> str:
+    """The same entry from any folder: a `file.py:Name` gets its absolute path."""
+    return str(Path(name).expanduser().absolute()) if names_a_file(name) else name
+
+
 class UserCode(Settings):
     """The file as it was when the study was planned. Jobs run this text, never the file."""
 
