@@ -142,3 +142,15 @@ def test_the_estimate_of_a_models_size_is_near_the_truth(workshop):
 def test_bad_options_are_explained(workshop, unleak, words, message):
     code, output = unleak("status", *words)
     assert (code, message in output) == (2, True)
+
+
+def test_a_preview_gives_gpu_hours_and_names_missing_data(workshop, unleak):
+    output = unleak(
+        "status", "--preview", "--study", "paper", "--config", "slurm={models_per_gpu: 4}"
+    )[1]
+    # For each task: 26 models of one loop and 10 nested ones, of 900 s and of 600 s.
+    assert f"about {4 * (26 + 10 * 2.5) * (900 + 600) / 3600:.1f} GPU hours" in output
+    # In fours, the BiGRUs hold three GPUs as long as a nested one, and six as long as another.
+    assert f"down to {4 * ((3 * 2.5 + 6) * 900 + (26 + 10 * 2.5) * 600) / 3600:.1f}" in output
+    assert "The PAN16 data is missing" in output
+    assert "GPU hours" not in unleak("status", "--preview", "--config", "device=cpu")[1]

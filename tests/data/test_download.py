@@ -1,5 +1,8 @@
 import hashlib
+import os
+from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from unleak.data.download import RETRIES
@@ -79,3 +82,23 @@ def test_an_address_counts_only_where_no_checksum_is_declared(planned, server):
     elsewhere = f"{server.url}/elsewhere/"
     assert planned().id == planned(url=f"{server.url}/{FILE}").id != planned(url=elsewhere).id
     assert planned(sha256=SHA256).id == planned(sha256=SHA256, url=elsewhere).id
+
+
+@pytest.mark.parametrize("damage", [lambda copy: os.truncate(copy, 9000), Path.unlink])
+def test_a_damaged_copy_of_a_table_is_made_again(workshop, invented_rows, tmp_path, damage):
+    invented_rows(count=600).table.to_csv(tmp_path / "t.csv", index=False)
+    roles = {"text": "text", "label": "label", "attributes": "attribute"}
+    grid = workshop.plan(tasks={"kind": "table", "path": tmp_path / "t.csv"} | roles)
+    data = grid.entries[0].probe.model.tokens.data
+    workshop.make(data.downloads[0])
+    damage(workshop.site.folder(data.downloads[0]) / "table")
+    workshop.make(data)
+    assert len(pd.read_parquet(workshop.site.folder(data) / "rows.parquet")) == 600
+
+
+def test_yale_b_comes_from_its_archived_address_and_keeps_its_folder(workshop):
+    [download] = (
+        workshop.plan(tasks="yaleb", encoders="mlp").entries[0].probe.model.tokens.data.downloads
+    )
+    assert download.source.url.startswith("https://web.archive.org/web/20220127084451id_/http://")
+    assert download.id == "yaleb_CroppedYale.zip_7c50aaef0dd8"

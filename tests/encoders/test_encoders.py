@@ -1,3 +1,6 @@
+import json
+from unittest.mock import Mock
+
 import pytest
 import torch
 import transformers
@@ -157,3 +160,47 @@ def test_pieces_have_the_values_and_gradients_of_one_padded_batch(tmp_path, arch
 def test_a_cut_is_made_only_where_it_spares_enough_padding():
     assert cuts([20] * 30 + [19] * 30) == []
     assert cuts([100] + [20] * 30 + [5] * 30) == [1, 31]
+
+
+@pytest.mark.parametrize("key", [None, "attn_implementation", "_attn_implementation"])
+def test_no_kernel_is_asked_of_the_hub(tmp_path, monkeypatch, key):
+    random_transformer(tmp_path, "bert", BERT_SIZES)
+    if key:
+        edit_config(tmp_path, {key: "kernels-community/flash-attn2"})
+    for fetcher in ("modeling_utils.kernelize", "modeling_utils.lazy_import_flash_attention"):
+        monkeypatch.setattr(f"transformers.{fetcher}", Mock(side_effect=AssertionError))
+    encoder = build({"name": "random/bert", "max_length": 32}, tmp_path).train().eval()
+    assert (encoder.body.use_kernels, encoder.body.config._attn_implementation) == (False, "sdpa")
+
+
+def edit_config(folder, changes):
+    file = folder / "config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"quantization_config": {"quant_method": "mxfp4"}},
+        {"transformers_weights": "adapter_model.bin"},
+        {"model_type": "mine", "auto_map": {"AutoConfig": "mine.Config"}},
+    ],
+)
+def test_a_model_that_asks_for_code_or_a_pickle_is_refused(tmp_path, changes):
+    random_transformer(tmp_path, "bert", BERT_SIZES)
+    edit_config(tmp_path, changes)
+    with pytest.raises(InputError, match="runs no code"):
+        build({"name": "random/bert", "max_length": 32}, tmp_path)
+
+
+def test_the_grus_dropout_comes_from_torchs_generator_on_the_path_that_a_gpu_takes(monkeypatch):
+    def embed():
+        torch.manual_seed(1)
+        return encoder(tokens([[5, 6, 7], [8, 9]]))
+
+    encoder, kernel = build({"name": "gru", "hidden_width": 5}), Mock(wraps=torch.gru)
+    expected = embed()
+    monkeypatch.setattr(torch, "gru", kernel)
+    with torch.no_grad():
+        torch.testing.assert_close(embed(), expected)
+    assert [call.kwargs["dropout"] for call in kernel.call_args_list] == [0, 0]

@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from huggingface_hub import hf_hub_download
 
 from unleak import load
@@ -132,3 +133,35 @@ def test_new_rows_need_no_attribute_and_no_snakemake(exported, unleak, tmp_path)
     alone = load(exported).embed(["the red cat north"])
     np.testing.assert_allclose(np.load(tmp_path / "z.npy")[:1], alone, atol=1e-6)
     assert unleak("predict", exported, new, "--out", new)[0] == 2
+
+
+def rewrite_manifest(folder, sort_keys=False, **changes):
+    file = folder / "unleak.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes, sort_keys=sort_keys))
+
+
+@pytest.mark.parametrize("part", ["encoder", "method"])
+@pytest.mark.parametrize("form", ["kind", "name", "text"])
+def test_a_folder_never_runs_code(exported, tmp_path, part, form):
+    code, ran = tmp_path / "mine.py", tmp_path / "ran"
+    code.write_text(text := f"open({str(ran)!r}, 'w').close()\nclass Mine: ...")
+    inline = {"kind": "file", "code": {"text": text, "name": "Mine", "path": "mine.py"}}
+    rewrite_manifest(exported, **{part: inline if form == "text" else {form: f"{code}:Mine"}})
+    with pytest.raises(InputError, match="never runs code"):
+        load(exported)
+    assert not ran.exists()
+
+
+def test_a_manifest_with_sorted_keys_predicts_the_same(table_study, unleak, tmp_path):
+    study = table_study("none", "mlp", features=["size", "side", "is_red"])
+    unleak("export", study.paths.folder, tmp_path / "m", ANYWAY)
+    before = load(tmp_path / "m").embed(study.table)
+    rewrite_manifest(tmp_path / "m", sort_keys=True)
+    np.testing.assert_array_equal(load(tmp_path / "m").embed(study.table), before)
+
+
+def test_a_callers_precision_does_not_reach_an_embedding(exported):
+    model = load(exported)
+    exact = model.embed(["the red cat north"])
+    with torch.autocast("cpu", torch.bfloat16):
+        np.testing.assert_array_equal(model.embed(["the red cat north"]), exact)

@@ -1,15 +1,18 @@
 """What `unleak run` does before any job."""
 
 import gzip
+import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import yaml
 
 from unleak.launching import defaults
+from unleak.study.loading import load_config, load_study
 from unleak.tables import limits
 
 STUDY = Path("results/reviews/study.yaml")
@@ -37,6 +40,7 @@ def saved():
         (lambda t: t, ["--encoder", "mlp"], "mlp"),
         (lambda t: t, ["--encoder", "gru", "--regularizer", "wmd"], 'Did you mean "wmmd"?'),
         (lambda t: t, ["--name", "../up"], "cannot name a folder"),
+        (lambda t: t, ["--name", "a<b>c"], "cannot name a folder"),
         (lambda t: t, ["--study", "demo"], "either a table or --study"),
     ],
 )
@@ -112,3 +116,24 @@ def test_help_and_inspect_import_neither_torch_nor_snakemake(on_table, table):
         imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         modules = {line.split()[-1] for line in imports.splitlines()}
         assert modules & {"typer", "torch", "snakemake"} == {"typer"}
+
+
+def test_config_reaches_a_tables_study_and_never_loses_to_an_option(on_table, table):
+    Path("config.yaml").write_text("study: demo\nweights: [7]\n")
+    words = ["--encoder", "gru", "--dry-run", "--config"]
+    output = on_table("run", table, *words, "seeds=[0,1,2]")[1]
+    assert "audits 15 models" in output
+    assert "λ 5, 10, 20" in output
+    for clash in (["seeds=[1]", "--seed", "2"], ["tasks=[adult]"], ["results=a", "--out", "b"]):
+        status, output = on_table("run", table, *words, *clash)
+        assert (status, "so does another option" in output) == (2, True)
+
+
+def test_a_file_of_code_is_sought_where_the_command_is_typed(unleak, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("class Mine: ...")
+    monkeypatch.setattr("subprocess.Popen", Mock(side_effect=SystemExit("started")))
+    assert unleak("run", "--study", "demo", "--regularizer", "mine.py:Mine")[0] == "started"
+    monkeypatch.chdir("results")
+    config = load_config(json.loads(Path("demo/.config.json").read_text()))
+    assert load_study(config).regularizers[0].code.path == str(tmp_path / "mine.py")

@@ -213,3 +213,12 @@ def test_tasks_with_different_methods_share_the_figures(workshop):
     study = produce(workshop, ["w", {"name": "j", "tasks": "again"}], tasks=tasks, weights=0.01)
     titles = [axes.get_title() for axes in dynamics.draw(study).axes if axes.get_visible()]
     assert titles == ["w", "", "w", "j", "", ""]
+
+
+def test_a_figure_that_sets_unequal_widths_side_by_side_names_them(workshop):
+    methods = ["none", {"name": "wmmd", "encoder": {"width": 4}}]
+    grid = workshop.plan(methods, {"steps": 6, "snapshots": 0}, probes={"max_steps": 5})
+    study = workshop.tabulate(grid)
+    for module, baseline in ((tradeoff, "none (CE)"), (frontier, "none")):
+        labels = {text.get_text() for text in module.draw(study).legends[0].get_texts()}
+        assert {f"{baseline}, 16 wide", "wmmd, 4 wide"} <= labels

@@ -1,17 +1,30 @@
 """A step on another device than the CPU, where the host must never wait for a value."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from unleak.training import job
 from unleak.training.loop import Loop
 from unleak.training.sampler import Batches
+from unleak.training.state import RandomState
 
 METHODS = ["none", "w", "j", "fr", "mmd", "wmmd", "reweight", "reversal", "adv", "mi", "club"]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.seen.add(operation)
+        return operation(*args, **kwargs or {})
 
 
 def loop_on(device, workshop, method, **study):
@@ -44,8 +57,39 @@ def test_a_penalty_reads_no_value_back(workshop, method):
     batch, penalty = next(loop.batches), loop.objective.penalty.to("meta")
     z = torch.empty(64, 16, device="meta", requires_grad=True)
     batch = replace(batch, attribute=batch.attribute.to("meta"), label=batch.label.to("meta"))
-    batch.penalised(penalty, z).add(z.sum()).backward()
+    with Operations() as operations:
+        batch.penalised(penalty, z).add(z.sum()).backward()
     assert z.grad.is_meta
+    # The meta device passes this one, whose CUDA kernel indexes on the host.
+    assert torch.ops.aten.nanmedian.default not in operations.seen
+
+
+def test_an_unused_gpu_generator_is_not_set_again(monkeypatch):
+    """That would reseed the dropout inside a cuDNN RNN of the user's own."""
+    state, setter = torch.tensor([0]), Mock()
+    monkeypatch.setattr(torch.cuda, "get_rng_state", state.clone)
+    monkeypatch.setattr(torch.cuda, "set_rng_state", setter)
+    with RandomState(torch.device("cuda")).kept():
+        pass
+    setter.assert_not_called()
+    with RandomState(torch.device("cuda")).kept():
+        state += 1
+    assert setter.call_args.args[0].item() == 0
+
+
+def test_training_and_encoding_never_use_tf32(workshop, tiny_bert):
+    seen = set()
+
+    def note(module, *_):
+        seen.add(
+            (torch.backends.cudnn.rnn.fp32_precision, torch.backends.cudnn.conv.fp32_precision)
+        )
+
+    frozen = {"name": tiny_bert, "frozen": True}
+    spec = workshop.plan(training={"steps": 6}, encoders=frozen).entries[0].probe.model
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        workshop.make(spec)
+    assert seen == {("ieee", "ieee")}
 
 
 @needs_gpu

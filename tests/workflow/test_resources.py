@@ -1,8 +1,10 @@
-import pytest
-import torch
+import re
+from types import SimpleNamespace
 
-from unleak.devices import choose_device
-from unleak.errors import InputError
+import pytest
+from snakemake.iocontainers import ResourceList
+from snakemake_executor_plugin_slurm.utils import set_gres_string
+
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 from unleak.study.resources import resources
@@ -10,11 +12,11 @@ from unleak.study.resources import resources
 CLUSTER = {"account": 1234, "partition": "cpus", "gpu_partition": "gpus", "gpu_model": "a100"}
 
 
-def ask(rule, encoder="gru", regularizer="w", attempt=1, **config):
+def ask(rule, encoder="gru", regularizer="w", attempt=1, own=None, **config):
     config = load_config({"encoders": encoder, "regularizers": regularizer, **config})
     lineage = expand(load_study(config)).entries[0].probe.lineage()
     spec = next((spec for spec in lineage if spec.rule == rule), None)
-    asked = resources(config, lambda wildcards: spec)
+    asked = resources(config, lambda wildcards: spec, own)
     grown = {name: asked.pop(name)(None, attempt) for name in ("runtime", "mem_mb")}
     fixed = {name: value(None) if callable(value) else value for name, value in asked.items()}
     return grown | {name: value for name, value in fixed.items() if value is not None}
@@ -54,11 +56,31 @@ def test_retries_ask_for_double_up_to_the_limits():
     assert [asked["runtime"] for asked in attempts] == [21, 41, 60]
 
 
-def test_a_gpu_that_torch_sees_but_cannot_use_is_an_error(monkeypatch):
-    def fail(*arguments, **options):
-        raise RuntimeError("no kernel image is available\nmore")
+def requested(rule, own, **slurm):
+    """The options that Snakemake's Slurm plugin makes of a wide model's resources."""
+    asked = ResourceList(fromdict=ask(rule, "bert", slurm=CLUSTER | slurm, own=own) | own)
+    return set_gres_string(SimpleNamespace(resources=asked)).strip(), asked.slurm_partition
 
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch, "ones", fail)
-    with pytest.raises(InputError, match=r"cannot use its GPU \(no kernel image is available\)"):
-        choose_device("cuda")
+
+@pytest.mark.parametrize(
+    ("option", "own", "expected"),
+    [
+        ("gpus", {}, ("--gpus=a100:1", "gpus")),
+        ("gres", {}, ("--gres=gpu:a100:1", "gpus")),
+        ("gpus", {"gpu": 0}, ("", "cpus")),
+        ("gres", {"gpu": 0}, ("", "cpus")),
+        ("gpus", {"gres": "gpu:h100:2"}, ("--gres=gpu:h100:2", "gpus")),
+    ],
+)
+def test_a_gpu_is_asked_for_once_and_as_the_cluster_wants(option, own, expected):
+    assert requested("probe", own, gpu_option=option) == expected
+
+
+def test_a_dry_run_for_a_cluster_shows_shared_gpus(fresh):
+    fresh.set_study(encoders=["gru", "bert"], regularizers=["none", "w", "j"])
+    cluster = "slurm={models_per_gpu: 2, gpu_model: a100}"
+    words = ["--config", cluster]
+    jobs = fresh.plan("--profile", "slurm", *words)
+    assert (jobs["share_gpu"], jobs["train"]) == (1, 6)
+    assert re.search(r"share_gpu 2-models", fresh.output)
+    assert "share_gpu" not in fresh.plan(*words)

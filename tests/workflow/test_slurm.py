@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pandas as pd
 import pytest
 import torch
+import yaml
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("UNLEAK_TEST_SLURM"), reason="needs the cluster of `make test-slurm`"
@@ -23,11 +24,12 @@ def slurm(*words):
     return subprocess.run(words, check=True, capture_output=True, text=True).stdout
 
 
-def submitted(rule):
+def submitted(rule, task=""):
     """Slurm's own description of each job of a rule, oldest first."""
     lines = slurm("scontrol", "--oneliner", "show", "jobs").splitlines()
     jobs = [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in lines]
     jobs = [job for job in jobs if re.match(rf"rule_{rule}(_wild|$)", job.get("Comment", ""))]
+    jobs = [job for job in jobs if task in job["Comment"]]
     return sorted(jobs, key=lambda job: int(job["JobId"]))
 
 
@@ -146,3 +148,70 @@ def test_a_study_survives_its_cluster(fresh, tmp_path, monkeypatch):
     # Root may write anywhere, so the proof that nothing needs the home folder is that it is empty.
     assert not list(home.iterdir())
     assert not fresh.plan()
+
+
+STAND_IN = """
+import os, sys
+
+if "unleak.cli.job" in sys.orig_argv and sys.orig_argv[-2] == "train":
+    import torch
+    import unleak.devices
+
+    def on_the_cpu(name, claims):
+        assert name == "cuda"
+        print("On GPU", os.environ["CUDA_VISIBLE_DEVICES"], "of job", os.environ["SLURM_JOB_ID"])
+        if "_mmd-" in sys.orig_argv[-1] and "--threads=1" in sys.orig_argv:
+            raise MemoryError("no room beside the others")
+        return torch.device("cpu")
+
+    unleak.devices.choose_device = on_the_cpu
+"""
+
+
+def test_small_models_share_a_gpu_and_a_transformer_has_its_own(
+    fresh, tmp_path, monkeypatch, tiny_bert
+):
+    """The CPU computes in place of the stand-in GPU that a job is given."""
+    fresh.root = fresh.root.rename(tmp_path / "checkout")
+    fresh.results = fresh.root / "results"
+    (tmp_path / "sitecustomize.py").write_text(STAND_IN)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    study = yaml.safe_load((fresh.root / "small.yaml").read_text())
+    gru = study["encoders"][0] | {"tasks": ["era-party"], "training": {"steps": STEPS}}
+    bert = {"name": tiny_bert, "tasks": ["other"]}
+    tasks = [
+        {"name": name, "kind": "era-party", "max_rows": 1000} for name in ("era-party", "other")
+    ]
+    methods = ["none", *({"name": name, "tasks": ["era-party"]} for name in ("w", "mmd"))]
+    fresh.set_study(tasks=tasks, encoders=[gru, bert], regularizers=methods)
+    cluster = "slurm={gpu_option: gres, gpu_model: standin, models_per_gpu: 3}"
+
+    with sweep(fresh, "--until", "train", "--config", cluster) as snakemake:
+        in_training = "store/models/*gru*/progress.json"
+        wait_for(snakemake, lambda: len(list(fresh.results.glob(in_training))) == 2)
+        slurm("scancel", submitted("share_gpu")[0]["JobId"])
+    assert snakemake.returncode == 0
+
+    cancelled, shared = submitted("share_gpu")
+    assert (cancelled["JobState"], shared["JobState"]) == ("CANCELLED", "COMPLETED")
+    assert shared["TresPerNode"].endswith("gpu:standin:1")
+    assert shared["NumCPUs"] == "3"
+
+    def of(model):
+        [folder] = fresh.results.glob(f"store/models/*_{model}*")
+        [job] = submitted("train", folder.name)
+        assert (folder / "done").exists()
+        return job, (folder / "job.log").read_text()
+
+    gpus = set()
+    for model in ("gru_none", "gru_w-"):
+        job, log = of(model)
+        gpus.add(re.search(rf"On GPU (\d) of job {shared['JobId']}\n", log)[1])
+        assert 0 < int(re.search(r"Resuming after step (\d+)", log)[1]) < STEPS
+        assert "TresPerNode" not in job
+    assert len(gpus) == 1
+    for model in ("gru_mmd-", "bert_uncased"):
+        job, log = of(model)
+        assert job["TresPerNode"].endswith("gpu:standin:1")
+        assert f"of job {job['JobId']}\n" in log
+    assert "no room beside the others" in of("gru_mmd-")[1]

@@ -26,7 +26,8 @@ def test_a_dry_run_plans_the_whole_sotu_study_and_writes_nothing(fresh):
 
 def test_missing_data_stops_a_run_before_any_job_but_not_its_dry_run(fresh):
     fresh.set_study(tasks=["person-era", "pan16-age"])
-    assert fresh.plan()["train"] == 4
+    assert fresh.plan("--quiet", "rules")["train"] == 4
+    assert "The PAN16 data is missing" in fresh.output
     done = fresh.call()
     assert done.returncode == 2
     assert "The PAN16 data is missing" in done.stdout

@@ -30,8 +30,6 @@ def tabulate(marker: Path) -> None:
     results = at_worst_attribute(results, order.grid.max_leakage)
     if order.replaces_results:
         _remove_older_results(study, marker.parent)
-    for other in set(study.states.iterdir()) - {marker.parent}:
-        shutil.rmtree(other)
     write_tidy(study, "sensitivity", sensitivity_table(results))
     results = [result for result in results if not result.entry.sweep] or results
     description = _describe(order.grid, results)
@@ -94,5 +92,8 @@ def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
 
 def _remove_older_results(study: StudyPaths, state: Path) -> None:
     """If the run stops here, a missing figure is better than one that shows other models."""
+    for other in study.states.iterdir():
+        if other != state:
+            shutil.rmtree(other)
     for path in (state / CORRELATED, *study.correlated, *study.drawn):
         path.unlink(missing_ok=True)

@@ -188,11 +188,8 @@ class Plan(Layout):
 
     @cached_property
     def _tables_outdated(self) -> bool:
-        return self._shows_other_models or not is_up_to_date(self.study, "tabulate")
-
-    def _redo(self, output: Path) -> None:
-        """Snakemake would keep a file that exists, even with all of its inputs still to make."""
-        self._workflow.dag.forcefiles.add(str(output))
+        is_settled = is_up_to_date(self.study, "tabulate") and not has_unfinished_run(self.study)
+        return self._shows_other_models or not is_settled
 
     @property
     def _only_redrawing(self) -> bool:
@@ -207,47 +204,51 @@ class Plan(Layout):
             return []
         return sorted(StudyPaths(self.results / study).states.glob(f"*/{CORRELATED}"))
 
-    def _follow(self, study: str, paths: Iterable[Path]) -> list[Any]:
-        """Inputs that rerun their job only if they are missing, forced, or about to change."""
+    def _follow(self, study: str, paths: Iterable[Path], redo: Path | None = None) -> list[Any]:
+        """Inputs that rerun their job only if they are missing, forced, or about to change.
+
+        With `redo`, which is an output of that job, it runs in any case. Snakemake would keep a
+        file that exists even with all of its inputs still to make, so it must be forced.
+        """
+        if redo:
+            self._workflow.dag.forcefiles.add(str(redo))
         changing = self._tables_outdated and not self._last_produced(study)
-        if changing or self._workflow.dag_settings.forcerun:
+        # Snakemake overlooks a forced job whose ancient inputs come from another job that runs.
+        if redo or changing or self._workflow.dag_settings.forcerun:
             return list(paths)
         return [ancient(path) for path in paths]
 
     def tabulate_inputs(self, wildcards: Any) -> list[Any]:
         self._begin()
-        if not self._only_redrawing and (self._tables_outdated or has_unfinished_run(self.study)):
-            self._redo(self.tabulated)
+        if self._tables_outdated and not self._only_redrawing:
+            return self._follow(self.grid.study, self.probed, self.tabulated)
         return [ancient(path) for path in self.probed]
 
     def correlate_inputs(self, wildcards: Any) -> list[Any]:
-        is_current = self.correlated.exists() and is_up_to_date(self.study, "correlate")
-        if not (is_current or self._only_redrawing):
-            self._redo(self.correlated)
-        return self._follow(self.grid.study, [self.tabulated])
+        study = self.study
+        is_current = self.correlated.exists() and is_up_to_date(study, "correlate")
+        # Or a lost table's job would hide from Snakemake the outdated figures behind this one.
+        is_between = not (is_up_to_date(study, "report") or all(map(Path.exists, study.tabulated)))
+        redo = (is_between or not is_current) and not self._only_redrawing
+        return self._follow(self.grid.study, [self.tabulated], self.correlated if redo else None)
 
     def figure_inputs(self, wildcards: Any) -> list[Any]:
-        study = StudyPaths(self.results / wildcards.study)
-        if not is_up_to_date(study, "figure", wildcards.name):
-            self._redo(study.figure(wildcards.name, "pdf"))
-        return self._tables_of(wildcards)
-
-    def _tables_of(self, wildcards: Any) -> list[Any]:
-        if wildcards.study == self.grid.study:
-            self._begin()
-        markers = self._last_produced(wildcards.study)
-        if not markers and wildcards.study == self.grid.study:
-            markers = [self.correlated]
-        # For another study that has never run, Snakemake then names this file as missing.
-        absent = [StudyPaths(self.results / wildcards.study).table("models")]
-        return self._follow(wildcards.study, markers or absent)
+        study, name = StudyPaths(self.results / wildcards.study), wildcards.name
+        redo = None if is_up_to_date(study, "figure", name) else study.figure(name, "pdf")
+        return self._follow(wildcards.study, self._tables_of(wildcards.study), redo)
 
     def report_inputs(self, wildcards: Any) -> list[Any]:
         study = StudyPaths(self.results / wildcards.study)
-        figures = [study.figure(name, "png") for name in FIGURES]
-        if not is_up_to_date(study, "report"):
-            self._redo(study.report)
-        return self._tables_of(wildcards) + self._follow(wildcards.study, figures)
+        inputs = [*self._tables_of(wildcards.study), *(study.figure(f, "png") for f in FIGURES)]
+        redo = None if is_up_to_date(study, "report") else study.report
+        return self._follow(wildcards.study, inputs, redo)
+
+    def _tables_of(self, study: str) -> list[Path]:
+        if study == self.grid.study:
+            self._begin()
+            return self._last_produced(study) or [self.correlated]
+        # For another study that has never run, Snakemake then names this file as missing.
+        return self._last_produced(study) or [StudyPaths(self.results / study).table("models")]
 
     # Hooks
 

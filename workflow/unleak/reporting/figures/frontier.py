@@ -38,7 +38,7 @@ def draw(paths: StudyPaths) -> Figure:
                 axes.plot(choice[column], choice[SKILL], "ks", ms=13, mfc="none", gid=name)
             axes.set_xlabel(f"{title} (lower is better)")
         row[0].set_ylabel(f"{choice['task']}, {choice['encoder']}\nbalanced accuracy on test rows")
-    add_legend(figure, last=_GUIDES)
+    add_legend(figure, last=_GUIDES, models=candidates)
     return figure
 
 

@@ -18,7 +18,8 @@ PANELS = {
 
 def draw(paths: StudyPaths) -> Figure:
     study = StudyRecord.read(paths.description)
-    settings = read_frame(paths.table("models")).groupby(SETTING, sort=False)
+    table = read_frame(paths.table("models"))
+    settings = table.groupby(SETTING, sort=False)
     figure = Figure(figsize=(10, 0.7 + 3.1 * len(settings)))
     grid = figure.subplots(len(settings), len(PANELS), squeeze=False)
     for row, ((task, encoder), models) in zip(grid, settings, strict=True):
@@ -30,5 +31,5 @@ def draw(paths: StudyPaths) -> Figure:
         for axes in row[1:]:
             axes.axhline(models["chance"].iloc[0], color=GREY, linestyle=":", gid="chance")
         row[0].set_ylabel(f"{task}, {encoder}\ntest rows")
-    add_legend(figure, last=("chance", FAILED))
+    add_legend(figure, last=("chance", FAILED), models=table)
     return figure

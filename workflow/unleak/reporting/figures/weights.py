@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from unleak.reporting.figures.layout import FAILED
+from unleak.reporting.figures.layout import BASELINE, FAILED
 from unleak.reporting.figures.styles import method_styles
 from unleak.storage.study_records import StudyRecord
 from unleak.study.paths import format_weight
@@ -21,7 +21,7 @@ def plot_against_weight(axes: Axes, models: pd.DataFrame, column: str, study: St
         if name in study.baselines:
             mean, spread = scores.iloc[0]
             dashes = _BASELINE_DASHES[study.baselines.index(str(name)) % len(_BASELINE_DASHES)]
-            axes.axhline(mean, color=style.colour, linestyle=dashes, gid=f"{name!s} (CE)")
+            axes.axhline(mean, color=style.colour, linestyle=dashes, gid=f"{name!s}{BASELINE}")
             if pd.notna(spread):
                 axes.axhspan(mean - spread, mean + spread, color=style.colour, alpha=0.08, lw=0)
         else:

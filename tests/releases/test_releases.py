@@ -1,0 +1,128 @@
+"""What each release stored still opens, and gives what it gave. pin.py makes the archives."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from unleak import load
+from unleak.cli.job import run_store_job
+from unleak.errors import InputError
+from unleak.storage.embeddings import Embeddings
+from unleak.study.grid import expand
+from unleak.study.loading import load_config, load_study
+
+HERE = Path(__file__).parent
+CHECKOUT = HERE.parents[1]
+EXPORTS = ["text", "pretrained", "features", "eraser"]
+ANYWAY = "--allow-over-budget"
+
+
+@pytest.fixture(autouse=True, params=sorted(HERE.glob("*.tar.xz")), ids=lambda path: path.name[:7])
+def release(request, tmp_path, monkeypatch):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path / "release", filter="data")
+    monkeypatch.chdir(tmp_path / "release")
+
+
+def how_exported(name):
+    """The rows that it reads, and the options that chose it."""
+    rows, *options = json.loads(Path("expected/exports.json").read_text())[name]
+    return rows, options
+
+
+def assert_predicts_as_released(unleak, folder, name):
+    rows, _ = how_exported(name)
+    for command, out in (("predict", "found.csv"), ("embed", "found.npy")):
+        status, output = unleak(command, folder, rows, "--out", out)
+        assert status == 0, output
+    expected = pd.read_csv(f"expected/{name}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("found.csv"), expected, atol=1e-5)
+    np.testing.assert_allclose(np.load("found.npy"), np.load(f"expected/{name}.npy"), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_exported_folder_predicts_the_same(unleak, name):
+    assert_predicts_as_released(unleak, f"exported/{name}", name)
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_a_stored_study_exports_the_same_model(unleak, name):
+    status, output = unleak("export", "results/finished", "new", *how_exported(name)[1], ANYWAY)
+    assert status == 0, output
+    assert_predicts_as_released(unleak, "new", name)
+
+
+def test_it_does_so_after_every_version_is_raised_and_a_setting_is_added(unleak, tmp_path):
+    later = Path(shutil.copytree(CHECKOUT / "workflow", tmp_path / "later/workflow")) / "unleak"
+    for name in ("specs.py", "grid.py"):
+        file = later / "study" / name
+        text, raised = re.subn(r"(version: int = )(\d+)", r"\g<1>9\2", file.read_text())
+        assert raised
+        file.write_text(text)
+    file = later / "study/settings/training.py"
+    new = "    novel: Annotated[int, AddedLater(old=0)] = 7\n    batch_size:"
+    file.write_text(file.read_text().replace("    batch_size:", new, 1))
+
+    def run_later(*words):
+        environment = os.environ | {"PYTHONPATH": str(later.parent)}
+        command = [sys.executable, "-m", "unleak.cli.main", *words]
+        return subprocess.check_output(command, env=environment, text=True)
+
+    assert re.search(r"probe +4 +0", run_later("status", "--study", "finished"))
+    assert re.search(r"train +4", run_later("status", "--study", "finished.yaml", "--preview"))
+    run_later("export", "results/finished", "new", *how_exported("eraser")[1], ANYWAY)
+    assert_predicts_as_released(unleak, "new", "eraser")
+
+
+def test_a_checkpoint_resumes_to_what_the_release_would_have_made(capsys):
+    [entry] = expand(load_study(load_config({"study": "unfinished.yaml"}))).entries
+    folder = "results" / entry.probe.model.folder
+    step = json.loads((folder / "checkpoint/record.json").read_text())["step"]
+    run_store_job("train", folder / "done")
+    assert f"Resuming after step {step}." in capsys.readouterr().out
+    found, expected = map(
+        Embeddings.read, (folder / "embeddings.parquet", Path("expected/resumed.parquet"))
+    )
+    # Another processor rounds otherwise, and training amplifies that. Other batches differ by 0.1.
+    np.testing.assert_allclose(found.vectors, expected.vectors, atol=2e-3)
+
+
+def test_cleaning_keeps_it_all(unleak):
+    status, output = unleak("clean")
+    assert (status, "All that is in the store is in use." in output) == (0, True)
+
+
+def test_its_study_runs_on_without_training_and_every_public_name_answers(unleak):
+    def weights():
+        files = Path("results/store/models").glob("*/weights.safetensors")
+        return {file: file.stat().st_mtime_ns for file in files}
+
+    before, tables = weights(), Path("results/finished/tables")
+    models = pd.read_parquet(tables / "models.parquet")
+    status, output = unleak("run", "--study", "finished.yaml")
+    assert status == 0, output
+    assert weights() == before
+    same = ["task", "encoder", "regularizer", "accuracy", "model_dir"]
+    pd.testing.assert_frame_equal(pd.read_parquet(tables / "models.parquet")[same], models[same])
+    # The release took a sixth point from each model.
+    assert pd.read_parquet(tables / "correlation.parquet")["n"].tolist() == [5, 5, 5]
+
+    lister = [sys.executable, HERE / "surface.py", CHECKOUT, tables.parent]
+    today = subprocess.check_output(lister, text=True).splitlines()
+    assert set(Path("expected/surface.txt").read_text().splitlines()) - set(today) == set()
+
+
+def test_a_manifest_whose_sorted_keys_lost_the_order_of_features_is_refused():
+    manifest = Path("exported/features/unleak.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()), sort_keys=True))
+    with pytest.raises(InputError, match="lost the order of the features"):
+        load(manifest.parent)
