@@ -17,12 +17,12 @@ from pathlib import Path
 from unleak import devices
 
 torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 3
-torch.cuda.set_device = lambda gpu: print(gpu, flush=True)
+torch.cuda.set_device = lambda gpu: print(gpu.index, flush=True)
 devices._gpu_problem = lambda: None
 for _ in sys.stdin:
     if os.fork() == 0:
-        devices.choose_device("auto", Path(sys.argv[1]))
-        print(os.getpid(), flush=True)
+        device = devices.choose_device("auto", Path(sys.argv[1]))
+        print(device.index, os.getpid(), flush=True)
         signal.pause()
 """
 
@@ -33,8 +33,9 @@ def test_jobs_take_the_gpu_with_the_fewest_and_free_it_when_they_die(tmp_path):
 
     def start():
         print(file=parent.stdin, flush=True)
-        gpu, pid = int(parent.stdout.readline()), int(parent.stdout.readline())
+        current, gpu, pid = map(int, (parent.stdout.readline() + parent.stdout.readline()).split())
         jobs.append(psutil.Process(pid))
+        assert current == gpu
         return gpu
 
     with subprocess.Popen([sys.executable, "-c", JOB_ON_THREE_GPUS, tmp_path], **pipes) as parent:

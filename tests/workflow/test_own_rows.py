@@ -82,7 +82,9 @@ def test_a_person_is_forgotten_after_a_move_and_with_another_option(moved, unlea
     assert unleak(*RUN, "--dry-run")[0] == 0
     status, output = unleak(*EXPORT)
     assert (status, f"{TABLE} has changed since" in output) == (2, True)
-    assert "Mind that" in unleak(*EXPORT, "--allow-outdated")[1]
+    assert "out of date" in unleak("status", "--study", STUDY.name)[1]
+    assert f"{TABLE} has changed since" in unleak(*EXPORT, "--allow-outdated")[1]
+    assert Path("model/README.md").exists()
     assert f"remove {STUDY.resolve()} and clean again" in unleak("clean", "--remove", "--yes")[1]
     assert traces()
 

@@ -27,14 +27,17 @@ def choose_device(name: str, claims: Path | None = None) -> torch.device:
     """
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
+    device = torch.device("cuda")
     if claims and torch.cuda.device_count() > 1:
-        torch.cuda.set_device(_claim_gpu(claims)[0])
+        # With its number, as any other thread's current GPU stays the first.
+        device = torch.device("cuda", _claim_gpu(claims)[0])
+        torch.cuda.set_device(device)
     if problem := _gpu_problem():
         raise InputError(
             f"This job is meant for a GPU, but torch {torch.__version__} on {platform.node()} "
             f"{problem}. Install {_fitting_build()}, or set device to cpu."
         )
-    return torch.device("cuda")
+    return device
 
 
 @cache

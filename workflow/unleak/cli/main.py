@@ -31,6 +31,10 @@ def main() -> None:
     except InputError as error:
         print(error, file=sys.stderr)
         raise SystemExit(2) from None
+    except PermissionError as error:
+        # Such as a colleague's results, which are as private as their table.
+        print(f"{error.filename}: {error.strerror}. Ask its owner for access.", file=sys.stderr)
+        raise SystemExit(2) from None
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from unleak.study.progress import JobState, pending, survey
 from unleak.study.resources import needs, training_seconds
 from unleak.study.runs import is_run_going
 from unleak.study.sharing import share_gpus
+from unleak.study.shown import why_outdated
 from unleak.study.specs import STAGES, ModelSpec, Spec
 from unleak.study.supplied import missing_data_notice
 
@@ -39,6 +40,8 @@ def progress_lines(grid: Grid, results: Path) -> Iterator[str | Table]:
     finished = all(job.state in ("done", "diverged") for job in jobs)
     reported = (study.states / grid.fingerprint / CORRELATED).exists() and study.report.exists()
     if finished and reported:
+        if outdated := why_outdated(study, grid):
+            yield f"The report is out of date: {outdated}."
         yield f"Report: {study.report}"
         return
     if finished:

@@ -16,6 +16,8 @@ from unleak.study.settings.tasks import Content
 from unleak.study.settings.training import TrainingSettings
 from unleak.study.settings.user_code import UserComponent
 
+_MAX_LENGTH = 128
+
 
 def _require_hub_name(name: str) -> str:
     if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII):
@@ -100,7 +102,7 @@ class AnyTokenizerSettings(EncoderSettings):
     """Of the pretrained tokenizer or model."""
     vocabulary_size: Integer = Field(default=8000, ge=100)
     """Word pieces to learn from the training rows."""
-    max_length: Integer = Field(default=128, ge=4)
+    max_length: Integer = Field(default=_MAX_LENGTH, ge=4)
     """In tokens. Longer texts are cut and counted."""
 
     @property
@@ -154,7 +156,7 @@ class TransformerSettings(EncoderSettings):
     """Keep the pretrained weights as they are, and encode each text once for all models."""
     top_layers: tuple[Count, ...] = ()
     """Widths of trained layers above the pooled output. 256 and 128 if frozen."""
-    max_length: Integer | None = Field(default=128, ge=4)
+    max_length: Integer | None = Field(default=_MAX_LENGTH, ge=4)
     """In tokens. Longer texts are cut and counted. With `pooling: model`, the model's own."""
 
     @property
@@ -196,7 +198,9 @@ class TransformerSettings(EncoderSettings):
         )
         if is_known and given.get("pooling") is None:
             given = given | {"pooling": "model"}
-        return {"max_length": None} | given if given.get("pooling") == "model" else given
+        if given.get("max_length") is None:
+            return given | {"max_length": None if given.get("pooling") == "model" else _MAX_LENGTH}
+        return given
 
     @model_validator(mode="before")
     @classmethod
@@ -216,12 +220,6 @@ class TransformerSettings(EncoderSettings):
                 "top_layers is empty, so no regulariser could change a frozen encoder's "
                 "embedding. Give it a width, such as [128]."
             )
-        return self
-
-    @model_validator(mode="after")
-    def _require_a_length(self) -> Self:
-        if self.max_length is None and not self.has_modules:
-            raise ValueError("max_length needs a number, unless pooling is model.")
         return self
 
 
