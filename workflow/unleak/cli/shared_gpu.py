@@ -1,7 +1,9 @@
 """The `share_gpu` job: the `train` commands of several models, side by side."""
 
+import os
 import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -37,6 +39,8 @@ def train_side_by_side(done: Path, command: Sequence[str]) -> int:
 
 def take_over_log(folder: Path) -> None:
     """Print what the model logged beside others, as Snakemake starts every job's log anew."""
-    if (log := folder / SHARED_LOG).exists():
+    log = folder / SHARED_LOG
+    # Beside others, this very process is the one that writes it.
+    if log.exists() and not os.path.samestat(log.stat(), os.fstat(sys.stdout.fileno())):
         print(log.read_text(encoding="utf-8", errors="replace"), end="", flush=True)
         log.unlink()
