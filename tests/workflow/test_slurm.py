@@ -157,6 +157,8 @@ if "unleak.cli.job" in sys.orig_argv and sys.orig_argv[-2] == "train":
     import torch
     import unleak.devices
 
+    torch.set_num_threads(1)  # It is loaded here before the job can set that.
+
     def on_the_cpu(name, claims):
         assert name == "cuda"
         print("On GPU", os.environ["CUDA_VISIBLE_DEVICES"], "of job", os.environ["SLURM_JOB_ID"])
