@@ -41,7 +41,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/snakefmt Snakefile workflow/rules
-	$(BIN)/python -m unleak.study.reference > docs/settings.md
+	$(BIN)/python -m unleak.settings.reference > docs/settings.md
 
 dry-run: .venv/installed
 	for study in workflow/studies/*.yaml; do \

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from unleak.storage.embeddings import Embeddings
+from unleak.store.embeddings import Embeddings
 
 
 def write_embeddings(path: Path, rows: int, width: int) -> None:

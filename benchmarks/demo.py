@@ -16,12 +16,12 @@ from pathlib import Path
 import pandas as pd
 from harness import measured, record
 
-from unleak.study.paths import SHIPPED
+from unleak.store.paths import SHIPPED
 
 
 def empty_job_seconds() -> float:
     """Starting Python, and the longest ending: that of a process that holds torch and more."""
-    program = "import time; t = time.time(); import unleak.probing.job; print(time.time() - t)"
+    program = "import time; t = time.time(); import unleak.auditing.job; print(time.time() - t)"
     started = time.perf_counter()
     importing = float(subprocess.check_output([sys.executable, "-c", program]))
     return time.perf_counter() - started - importing

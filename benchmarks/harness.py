@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from unleak.settings.study import Study
+from unleak.store.paths import DONE, SPEC
 from unleak.study.grid import expand
-from unleak.study.jobs import Site, StoreOrder
-from unleak.study.paths import DONE, SPEC
-from unleak.study.schema import Study
+from unleak.study.jobs import JobContext, StoreOrder
 from unleak.study.specs import ModelSpec, Spec
 
 RESULTS = Path("results/benchmark.json")
@@ -43,9 +43,9 @@ def model_spec(
     return expand(study).entries[0].probe.model
 
 
-def as_job(spec: Spec, site: Site) -> dict[str, float]:
+def as_job(spec: Spec, context: JobContext) -> dict[str, float]:
     """Run it in a process of its own, as the workflow does. Its inputs must be there."""
-    folder = site.folder(spec)
+    folder = context.folder(spec)
     StoreOrder(spec=spec.model_dump(mode="json"), device="cpu", mirror=None).write(folder / SPEC)
     return measured([sys.executable, "-m", "unleak.cli.job", spec.rule, str(folder / DONE)])
 

@@ -14,17 +14,17 @@ import numpy as np
 import pandas as pd
 from harness import as_job, measured, model_spec, parse_parts, record
 
-from unleak.cli.job import make_here
-from unleak.launching.defaults import PRETRAINED
-from unleak.storage.parquet import read_frame
-from unleak.study.jobs import Site
-from unleak.study.paths import ROWS
+from unleak.defaults.choices import PRETRAINED
+from unleak.pipeline.jobs import make_here
+from unleak.store.parquet import read_frame
+from unleak.store.paths import ROWS
+from unleak.study.jobs import JobContext
 
 
-def write_table(site: Site, rows: int) -> dict[str, Any]:
+def write_table(context: JobContext, rows: int) -> dict[str, Any]:
     """Return its task."""
-    make_here(data := model_spec("person-era", "gru").tokens.data, site)
-    source = read_frame(site.folder(data) / ROWS).sort_values("row")
+    make_here(data := model_spec("person-era", "gru").tokens.data, context)
+    source = read_frame(context.folder(data) / ROWS).sort_values("row")
     sentences = source["text"].str.split()
     words = [word for sentence in sentences for word in sentence]
     owner = np.repeat(np.arange(len(source)), sentences.map(len))
@@ -32,21 +32,21 @@ def write_table(site: Site, rows: int) -> dict[str, Any]:
     starts, lengths = rng.integers(len(words) - 24, size=rows), rng.integers(8, 25, rows)
     texts = [" ".join(words[i : i + length]) for i, length in zip(starts, lengths, strict=True)]
     table: pd.DataFrame = source.iloc[owner[starts + lengths // 2]][["label", "attribute", "group"]]
-    table.assign(text=texts).to_csv(path := site.results / f"{rows}.csv", index=False)
+    table.assign(text=texts).to_csv(path := context.results / f"{rows}.csv", index=False)
     columns = {"text": "text", "label": "label", "attributes": "attribute", "group": "group"}
     return {"kind": "table", "path": path} | columns
 
 
-def prepare(site: Site) -> dict[str, Any]:
+def prepare(context: JobContext) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     for rows in (100_000, 1_000_000):
-        task = write_table(site, rows)
+        task = write_table(context, rows)
         learned, given = (model_spec(task, encoder).tokens for encoder in ("gru", PRETRAINED))
         for needed in (*learned.data.inputs, given.pretrained):
             assert needed is not None
-            make_here(needed, site)
+            make_here(needed, context)
         jobs = {"prepare": learned.data, "tokenize_learned": learned, "tokenize": given}
-        figures |= {f"{name}_{rows}": as_job(spec, site) for name, spec in jobs.items()}
+        figures |= {f"{name}_{rows}": as_job(spec, context) for name, spec in jobs.items()}
     small, large = (
         sum(figures[f"{name}_{rows}"]["seconds"] for name in ("prepare", "tokenize"))
         for rows in (100_000, 1_000_000)
@@ -54,24 +54,24 @@ def prepare(site: Site) -> dict[str, Any]:
     return figures | {"ten_times_the_rows": {"ratio": large / small}}
 
 
-def memory(site: Site) -> dict[str, Any]:
+def memory(context: JobContext) -> dict[str, Any]:
     """The paper's BiGRU. Its peak comes at the end, when it stores an embedding of every row."""
-    task, figures = write_table(site, 160_000), {}
+    task, figures = write_table(context, 160_000), {}
     encoder = {"name": "gru", "tokenizer": "google-bert/bert-base-uncased"}
     for steps in (50, 500):
         training = {"warmup_steps": 10, "evaluations": 1, "snapshots": 1, "snapshot_rows": 10_000}
         spec = model_spec(task, encoder, steps=steps, **training)
-        make_here(spec.tokens, site)
-        figures[f"train_160000_rows_{steps}_steps"] = as_job(spec, site)
+        make_here(spec.tokens, context)
+        figures[f"train_160000_rows_{steps}_steps"] = as_job(spec, context)
     return figures
 
 
-def run(site: Site) -> dict[str, Any]:
-    table = write_table(site, 40_000)["path"]
+def run(context: JobContext) -> dict[str, Any]:
+    table = write_table(context, 40_000)["path"]
     command = [sys.executable, "-m", "unleak.cli.main", "run", str(table), "--cores", "2"]
     for column in ("text", "label", "attribute", "group"):
         command += [f"--{column}", column]
-    return {"run_40000_rows": measured([*command, "--out", str(site.results / "run")])}
+    return {"run_40000_rows": measured([*command, "--out", str(context.results / "run")])}
 
 
 def main() -> None:
@@ -79,7 +79,7 @@ def main() -> None:
     named = parse_parts(argparse.ArgumentParser(description=__doc__), parts).parts
     with tempfile.TemporaryDirectory() as folder:
         for name in named or ["prepare", "memory"]:
-            record(parts[name](Site(Path(folder), "cpu")))
+            record(parts[name](JobContext(Path(folder), "cpu")))
 
 
 if __name__ == "__main__":

@@ -16,15 +16,15 @@ import plain
 import torch
 from harness import Work, in_own_process, interleaved, model_spec, parse_parts, ratio, record
 
-from unleak.cli.environment import tune_memory
-from unleak.cli.job import make_here
+from unleak.auditing.probes.mlp import ProbeSetup
+from unleak.auditing.probes.paper import fit_paper_mlps, paper_recipe
+from unleak.auditing.probes.samples import Sample
 from unleak.devices import choose_device
-from unleak.probing.mlp import Kit
-from unleak.probing.paper import fit_paper_mlps, paper_recipe
-from unleak.probing.samples import Sample
-from unleak.study.jobs import Site
-from unleak.study.paths import PRETRAINED_FILES
-from unleak.study.settings.probes import ProbeSettings
+from unleak.pipeline.environment import tune_memory
+from unleak.pipeline.jobs import make_here
+from unleak.settings.probes import ProbeSettings
+from unleak.store.paths import PRETRAINED_FILES
+from unleak.study.jobs import JobContext
 from unleak.study.specs import ModelSpec
 from unleak.training import job
 from unleak.training.loop import Loop
@@ -37,31 +37,33 @@ MEASURES = ("w", "j", "fr", "mmd", "sd")
 
 
 class Bench:
-    def __init__(self, site: Site) -> None:
-        self.site, self.device = site, choose_device(site.device)
+    def __init__(self, context: JobContext) -> None:
+        self.context, self.device = context, choose_device(context.device)
 
     def spec(
         self, encoder: object, method: str, task: object = "person-era", **training: object
     ) -> ModelSpec:
         spec = model_spec(task, encoder, method, 0.1, **training)
         for needed in spec.inputs:
-            make_here(needed, self.site)
+            make_here(needed, self.context)
         return spec
 
     def batches(self, spec: ModelSpec) -> Batches:
         """The same for every contender."""
-        return Batches(job.read_corpus(spec, self.site, self.device), "train", spec.training, [0])
+        return Batches(
+            job.read_corpus(spec, self.context, self.device), "train", spec.training, [0]
+        )
 
     def ours(self, spec: ModelSpec) -> Work:
         batches = self.batches(spec)
-        model = job.model_for(spec, self.site, batches.corpus).to(self.device)
+        model = job.model_for(spec, self.context, batches.corpus).to(self.device)
         objective = job.build_objective(spec, model, batches.corpus)
         return Loop(objective, batches, spec.training).take_step
 
     def plain(self, spec: ModelSpec, *, sinkhorn: bool = False) -> Work:
         batches = self.batches(spec)
         model = (
-            plain.Bert(self.site.folder(spec.pretrained) / PRETRAINED_FILES)
+            plain.Bert(self.context.folder(spec.pretrained) / PRETRAINED_FILES)
             if spec.pretrained
             else plain.Gru(batches.corpus.record.vocabulary_size)
         )
@@ -130,14 +132,14 @@ def wmmd(bench: Bench) -> dict[str, Any]:
     return figures
 
 
-def plain_probes(fitting: list[Sample], held: list[Sample], kit: Kit) -> Work:
-    every = paper_recipe(fitting[0], kit.settings).least_stretch
+def plain_probes(fitting: list[Sample], held: list[Sample], setup: ProbeSetup) -> Work:
+    every = paper_recipe(fitting[0], setup.settings).least_stretch
 
     def one_after_another() -> None:
         for rows, validation in zip(fitting, held, strict=True):
             arrays = rows.vectors, rows.attribute, validation.vectors, validation.attribute
-            x, truth, held_x, held_truth = (torch.from_numpy(a).to(kit.device) for a in arrays)
-            plain.probe(x, truth, held_x, held_truth, kit.settings.max_steps, every)
+            x, truth, held_x, held_truth = (torch.from_numpy(a).to(setup.device) for a in arrays)
+            plain.probe(x, truth, held_x, held_truth, setup.settings.max_steps, every)
 
     return one_after_another
 
@@ -149,9 +151,9 @@ def probes(bench: Bench) -> dict[str, Any]:
     snapshots = (rng.normal(size=(6, len(s), 256)) + 0.05 * s[:, None]).astype(np.float32)
     fitting = [Sample(x[:10_000], s[:10_000]) for x in snapshots]
     held = [Sample(x[10_000:], s[10_000:]) for x in snapshots]
-    kit = Kit(ProbeSettings(max_steps=steps), bench.device)
-    script = bench.as_script(partial(plain_probes, fitting, held, kit))
-    batched = partial(fit_paper_mlps, fitting, held, kit)
+    setup = ProbeSetup(ProbeSettings(max_steps=steps), bench.device)
+    script = bench.as_script(partial(plain_probes, fitting, held, setup))
+    batched = partial(fit_paper_mlps, fitting, held, setup)
     times = interleaved({"plain": script, "batched": batched}, 9)
     return {"probes": ratio(times["plain"], times["batched"])}
 
@@ -165,7 +167,7 @@ def main() -> None:
     tune_memory()
     suffix = "_cuda" * (arguments.device == "cuda")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Site(Path(folder), arguments.device))
+        bench = Bench(JobContext(Path(folder), arguments.device))
         for name in arguments.parts or parts:
             record({key + suffix: figure for key, figure in parts[name](bench).items()})
 

@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from unleak.store.outputs import FIGURES
 from unleak.study.grid import Grid, expand
 from unleak.study.loading import load_config, load_study
-from unleak.study.outputs import FIGURES
 
 
 def grid_of(study: str) -> Grid:

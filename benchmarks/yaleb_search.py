@@ -18,12 +18,12 @@ import numpy as np
 import pandas as pd
 import torch
 
+from unleak.auditing.probes.samples import Sample, accuracy
+from unleak.auditing.replication import logistic_guesses
 from unleak.cli.configured import read_config
-from unleak.probing.replication import logistic_guesses
-from unleak.probing.samples import Sample, accuracy
-from unleak.storage.embeddings import Matrix
+from unleak.store.embeddings import Matrix
 from unleak.study.grid import expand
-from unleak.study.jobs import Site
+from unleak.study.jobs import JobContext
 from unleak.study.loading import load_study
 from unleak.study.specs import ModelSpec
 from unleak.training.corpus import Corpus
@@ -61,9 +61,11 @@ def changed(spec: ModelSpec, candidate: dict[str, float]) -> ModelSpec:
     return ModelSpec(**dict(spec) | {"training": training, "regularizer": method})
 
 
-def sampled_code(spec: ModelSpec, site: Site, corpus: Corpus, rows: Indices, seed: int) -> Matrix:
+def sampled_code(
+    spec: ModelSpec, context: JobContext, corpus: Corpus, rows: Indices, seed: int
+) -> Matrix:
     torch.manual_seed(seed)
-    model = model_for(spec, site, corpus)
+    model = model_for(spec, context, corpus)
     batches = Batches(corpus, "train", spec.training, [seed])
     loop = Loop(build_objective(spec, model, corpus), batches, spec.training)
     loop.run(lambda step: None, lambda: False)
@@ -72,23 +74,23 @@ def sampled_code(spec: ModelSpec, site: Site, corpus: Corpus, rows: Indices, see
     return code
 
 
-def fold(spec: ModelSpec, site: Site, turn: int) -> dict[str, float]:
-    corpus = Corpus.read(site.folder(spec.tokens), torch.device("cpu"))
+def fold(spec: ModelSpec, context: JobContext, turn: int) -> dict[str, float]:
+    corpus = Corpus.read(context.folder(spec.tokens), torch.device("cpu"))
     rows = corpus.split("train")
     columns = {"person": corpus.label[rows], "lighting": corpus.attribute[rows]}
     out = (columns["person"] + columns["lighting"]) % GROUPS == turn
     corpus.rows.loc[rows[out], "split"] = "left out"
-    code = sampled_code(spec, site, corpus, rows, turn)
+    code = sampled_code(spec, context, corpus, rows, turn)
     return {
         name: accuracy(truth[out], logistic_guesses(Sample(code[~out], truth[~out]), code[out]))
         for name, truth in columns.items()
     }
 
 
-def fit(spec: ModelSpec, site: Site) -> float:
-    corpus = Corpus.read(site.folder(spec.tokens), torch.device("cpu"))
+def fit(spec: ModelSpec, context: JobContext) -> float:
+    corpus = Corpus.read(context.folder(spec.tokens), torch.device("cpu"))
     rows = corpus.split("train")
-    first, second = np.split(sampled_code(spec, site, corpus, np.tile(rows, 2), seed=0), 2)
+    first, second = np.split(sampled_code(spec, context, corpus, np.tile(rows, 2), seed=0), 2)
     person = corpus.label[rows]
     return accuracy(person, logistic_guesses(Sample(first, person), second))
 
@@ -98,11 +100,13 @@ def main() -> None:
     config = read_config(sys.argv[1:], study="orthogonal", regularizers=["orthogonal"], seeds=[0])
     entries = expand(load_study(config)).entries
     spec = next(entry.probe.model for entry in entries if entry.task == "yaleb")
-    site = Site(config.results)
+    context = JobContext(config.results)
     for candidate in candidates():
         model = changed(spec, candidate)
-        scores = pd.DataFrame(fold(model, site, turn) for turn in range(GROUPS))
-        print(candidate, scores.assign(fit=fit(model, site)).mean().round(3).to_dict(), flush=True)
+        scores = pd.DataFrame(fold(model, context, turn) for turn in range(GROUPS))
+        print(
+            candidate, scores.assign(fit=fit(model, context)).mean().round(3).to_dict(), flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -7,15 +7,15 @@ import pytest
 import torch
 from hypothesis import settings
 
-from unleak.cli.job import make_here
 from unleak.cli.main import main
 from unleak.data.dataset import Rows
 from unleak.data.prepare import store_rows
-from unleak.reporting.tabulate import tabulate
+from unleak.pipeline.jobs import make_here
+from unleak.reporting.tables.tabulate import tabulate
+from unleak.settings.study import Study
+from unleak.store.paths import RECORD, StudyPaths
 from unleak.study.grid import expand
-from unleak.study.jobs import Site, TablesOrder
-from unleak.study.paths import RECORD, StudyPaths
-from unleak.study.schema import Study
+from unleak.study.jobs import JobContext, TablesOrder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
 settings.load_profile("seeded")
@@ -68,8 +68,8 @@ def invented_rows():
 class Workshop:
     """Runs jobs in this process, on invented texts in place of a built-in data set."""
 
-    def __init__(self, site):
-        self.site = site
+    def __init__(self, context):
+        self.context = context
 
     def plan(self, regularizers="none", training=None, **study):
         training = {"steps": 60, "warmup_steps": 5, "learning_rate": 0.01} | (training or {})
@@ -80,15 +80,15 @@ class Workshop:
 
     def make(self, spec, **shape):
         for data in spec.lineage():
-            record = self.site.folder(data) / RECORD
+            record = self.context.folder(data) / RECORD
             if data.rule == "prepare" and data.task.kind != "table" and not record.exists():
-                store_rows(invent_rows(**shape), data, self.site).write(record)
-        make_here(spec, self.site)
+                store_rows(invent_rows(**shape), data, self.context).write(record)
+        make_here(spec, self.context)
 
     def tabulate(self, grid):
         for entry in grid.entries:
             self.make(entry.probe)
-        study = StudyPaths(self.site.results / grid.study)
+        study = StudyPaths(self.context.results / grid.study)
         state = study.states / grid.fingerprint
         TablesOrder(grid=grid, replaces_results=True).write(state / "spec.json")
         tabulate(state / "tabulated")
@@ -97,7 +97,7 @@ class Workshop:
 
 @pytest.fixture(scope="session")
 def workshop_in():
-    return lambda folder, device="cpu": Workshop(Site(folder, device))
+    return lambda folder, device="cpu": Workshop(JobContext(folder, device))
 
 
 @pytest.fixture

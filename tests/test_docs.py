@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 from sklearn.linear_model import LogisticRegression
 
+from unleak.settings.reference import reference
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
-from unleak.study.reference import reference
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -9,8 +9,8 @@ import torch
 
 from unleak.gpu_check import checks
 from unleak.gpu_check.cases import invent_cases
-from unleak.study.jobs import Site
-from unleak.study.registry import ENCODERS, REGULARIZERS
+from unleak.settings.registry import ENCODERS, REGULARIZERS
+from unleak.study.jobs import JobContext
 from unleak.training.classifier import Classifier
 from unleak.training.state import RandomState
 
@@ -29,7 +29,7 @@ def test_every_encoder_and_method_passes_without_snakemake():
 @pytest.fixture
 def check(tmp_path):
     case = invent_cases(tmp_path, full_size=False)[0]
-    return lambda: checks.check(case, Site(tmp_path / "results"))
+    return lambda: checks.check(case, JobContext(tmp_path / "results"))
 
 
 def test_it_notices_embeddings_with_the_digits_of_tf32(check, monkeypatch):

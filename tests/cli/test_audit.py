@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import unleak
-from unleak.storage.audit_records import ProbeRecord
+from unleak.store.audit_records import ProbeRecord
 
 
 def command(*words):
@@ -20,8 +20,8 @@ def test_the_rule_the_command_and_the_function_give_one_audit(workshop, monkeypa
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     spec = workshop.plan(training={"steps": 10}).entries[0].probe
     workshop.make(spec)
-    by_rule = ProbeRecord.read(workshop.site.folder(spec) / "record.json").selected
-    stored = workshop.site.folder(spec.model) / "embeddings.parquet"
+    by_rule = ProbeRecord.read(workshop.context.folder(spec) / "record.json").selected
+    stored = workshop.context.folder(spec.model) / "embeddings.parquet"
     printed = json.loads(command("audit", stored, "--json", "--device", "cpu").stdout)
     table = pd.read_parquet(stored)
     columns = {name: table[name] for name in ("attribute", "label", "group", "split", "scores")}

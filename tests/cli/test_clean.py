@@ -6,11 +6,11 @@ import pytest
 import yaml
 from filelock import FileLock
 
-from unleak.study import runs
+from unleak.pipeline import runs
+from unleak.settings.tasks import SotuSettings, Source
 from unleak.study.grid import expand
 from unleak.study.jobs import TablesOrder
 from unleak.study.loading import load_config, load_study
-from unleak.study.settings.tasks import SotuSettings, Source
 
 REMOVE = ("clean", "--remove", "--yes")
 

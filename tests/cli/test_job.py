@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from filelock import FileLock
 
-from unleak.cli.job import run_store_job
 from unleak.errors import InputError
+from unleak.pipeline.jobs import run_store_job
 from unleak.study.jobs import StoreOrder
 
 
@@ -16,7 +16,7 @@ def spec(workshop):
 
 
 def order(workshop, spec, **changes):
-    folder = workshop.site.folder(spec)
+    folder = workshop.context.folder(spec)
     frozen = spec.model_dump(mode="json") | changes
     StoreOrder(spec=frozen, device="cpu", mirror=None).write(folder / "spec.json")
     return folder

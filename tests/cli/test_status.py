@@ -7,13 +7,13 @@ import pytest
 import yaml
 from filelock import FileLock
 
-from unleak.cli.job import run_store_job
-from unleak.study import runs
-from unleak.study.disk import model_bytes
+from unleak.pipeline import runs
+from unleak.pipeline.clean import size_of
+from unleak.pipeline.disk import model_bytes
+from unleak.pipeline.jobs import run_store_job
 from unleak.study.grid import expand
 from unleak.study.jobs import StoreOrder
 from unleak.study.loading import load_config, load_study
-from unleak.study.unused import size_of
 from unleak.training.snapshots import Recorder
 
 STUDY = {
@@ -40,7 +40,7 @@ def plan(**axes):
 
 
 def order(workshop, spec):
-    folder = workshop.site.folder(spec)
+    folder = workshop.context.folder(spec)
     order = StoreOrder(spec=spec.model_dump(mode="json"), device="cpu", mirror=None)
     order.write(folder / "spec.json")
     return folder
@@ -70,15 +70,15 @@ def test_each_state_is_told_apart(workshop, unleak):
     for spec in (running, lost):
         break_off(workshop, spec, SystemExit(143))
     os.utime(order(workshop, unstartable) / "spec.json", (0, 0))
-    (workshop.site.folder(unstartable) / "job.log").write_text("No module named 'pydantic'")
+    (workshop.context.folder(unstartable) / "job.log").write_text("No module named 'pydantic'")
 
-    with FileLock(workshop.site.folder(running) / ".lock"):
+    with FileLock(workshop.context.folder(running) / ".lock"):
         code, output = unleak("status")
     assert code == 0
     assert re.search("done +diverged +running +failed +lost +waiting", output)
     assert row(output, "train") == [1, 1, 1, 2, 1, 1]
     assert row(output, "probe") == [0, 0, 0, 0, 0, 7]
-    log = workshop.site.folder(failed) / "job.log"
+    log = workshop.context.folder(failed) / "job.log"
     for expected in (
         f"diverged: train {diverged.id}\n    at step 1\n",
         f"running: train {running.id}\n    step 7 of 10; on ",
@@ -126,8 +126,8 @@ def test_the_estimate_of_a_models_size_is_near_the_truth(workshop):
     spec = workshop.plan(training={"steps": 10}, encoders=encoder).entries[0].probe.model
     workshop.make(spec.tokens)
     run_store_job("train", order(workshop, spec) / "done")
-    actual = size_of(workshop.site.folder(spec))
-    assert model_bytes(spec, workshop.site.results) == pytest.approx(actual, rel=0.15)
+    actual = size_of(workshop.context.folder(spec))
+    assert model_bytes(spec, workshop.context.results) == pytest.approx(actual, rel=0.15)
 
 
 @pytest.mark.parametrize(

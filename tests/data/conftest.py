@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from unleak.data.prepare import prepare
-from unleak.storage.parquet import read_frame
+from unleak.store.parquet import read_frame
 from unleak.study.grid import expand
-from unleak.study.jobs import Site
+from unleak.study.jobs import JobContext
 from unleak.study.loading import load_config, load_study
 
 
@@ -71,18 +71,18 @@ class Bench:
         return expand(load_study(config)).entries[0].probe.model
 
     def make(self, spec):
-        self.workshop.site = Site(self.root / "results", mirror=self.mirror)
+        self.workshop.context = JobContext(self.root / "results", mirror=self.mirror)
         self.workshop.make(spec)
-        return self.workshop.site.folder(spec)
+        return self.workshop.context.folder(spec)
 
     def prepare(self, task):
         spec = self.plan(task).tokens.data
         for download in spec.downloads:
             self.make(download)
-        site = Site(self.root / "results")
+        context = JobContext(self.root / "results")
         # As a job gets it: frozen, and so without the settings that only planning reads.
-        self.record = prepare(spec.model_validate_json(spec.model_dump_json()), site)
-        return read_frame(site.folder(spec) / "rows.parquet")
+        self.record = prepare(spec.model_validate_json(spec.model_dump_json()), context)
+        return read_frame(context.folder(spec) / "rows.parquet")
 
 
 @pytest.fixture

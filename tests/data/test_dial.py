@@ -4,9 +4,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from unleak.data.dial import Dial
+from unleak.data.builtin.dial import Dial
 from unleak.errors import InputError
-from unleak.study.registry import TASKS
+from unleak.settings.registry import TASKS
 
 AA, WHITE = ("0.9", "0.05"), ("0.05", "0.9")
 

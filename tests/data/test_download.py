@@ -7,7 +7,7 @@ import pytest
 
 from unleak.data.download import RETRIES
 from unleak.errors import InputError
-from unleak.storage.data_records import SourceRecord
+from unleak.store.data_records import SourceRecord
 
 FILE = "TwitterAAE-full-v1.zip"
 CONTENT = b"invented bytes " * 1000
@@ -91,9 +91,9 @@ def test_a_damaged_copy_of_a_table_is_made_again(workshop, invented_rows, tmp_pa
     grid = workshop.plan(tasks={"kind": "table", "path": tmp_path / "t.csv"} | roles)
     data = grid.entries[0].probe.model.tokens.data
     workshop.make(data.downloads[0])
-    damage(workshop.site.folder(data.downloads[0]) / "table")
+    damage(workshop.context.folder(data.downloads[0]) / "table")
     workshop.make(data)
-    assert len(pd.read_parquet(workshop.site.folder(data) / "rows.parquet")) == 600
+    assert len(pd.read_parquet(workshop.context.folder(data) / "rows.parquet")) == 600
 
 
 def test_yale_b_comes_from_its_archived_address_and_keeps_its_folder(workshop):

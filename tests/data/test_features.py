@@ -12,10 +12,10 @@ import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 
+from unleak.data.builtin.yaleb import LIGHTING
 from unleak.data.tokens import tokenize
-from unleak.data.yaleb import LIGHTING
 from unleak.errors import InputError
-from unleak.study.jobs import Site
+from unleak.study.jobs import JobContext
 from unleak.training.corpus import Corpus
 
 REAL = Path(os.environ.get("UNLEAK_TEST_DATA", "")).resolve()
@@ -32,10 +32,10 @@ def bench(bench, monkeypatch):
 def corpus_of(bench, task, **encoder):
     spec = bench.plan(task, encoders={"name": "mlp"} | encoder).tokens
     bench.prepare(task)
-    site = Site(bench.root / "results")
-    bench.record.write(site.folder(spec.data) / "record.json")
-    tokenize(spec, site).write(site.folder(spec) / "record.json")
-    return Corpus.read(site.folder(spec), torch.device("cpu"))
+    context = JobContext(bench.root / "results")
+    bench.record.write(context.folder(spec.data) / "record.json")
+    tokenize(spec, context).write(context.folder(spec) / "record.json")
+    return Corpus.read(context.folder(spec), torch.device("cpu"))
 
 
 def inputs(corpus, split):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from unleak.errors import InputError
-from unleak.study.registry import TASKS
+from unleak.settings.registry import TASKS
 
 COLUMNS = {"moji": ["text", "label", "sa"], "bios": ["hard_text", "profession", "gender"]}
 LABELS = {"moji": (0, 1), "bios": (13, 25)}

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from unleak.data.pan import Pan
+from unleak.data.builtin.pan import Pan
 from unleak.errors import InputError
-from unleak.study.registry import TASKS
+from unleak.settings.registry import TASKS
 
 LINK = '<a href="/ann" class="twitter-atreply"><s>@</s><b>ann</b></a>'
 

@@ -4,7 +4,7 @@ import pytest
 from unleak.data.dataset import Rows
 from unleak.data.prepare import split_rows
 from unleak.errors import InputError
-from unleak.study.registry import TASKS
+from unleak.settings.registry import TASKS
 
 
 def task(**settings):

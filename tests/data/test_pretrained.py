@@ -89,7 +89,7 @@ def test_offline_a_model_comes_from_the_hubs_cache(workshop, cache, monkeypatch)
     (repository / "blob").write_text("weights")
     (snapshot / "model.safetensors").symlink_to(repository / "blob")
     workshop.make(spec)
-    folder = workshop.site.folder(spec)
+    folder = workshop.context.folder(spec)
     assert (folder / "files/model.safetensors").read_text() == "weights"
     assert json.loads((folder / "record.json").read_text())["version"] == commit
 
@@ -113,6 +113,6 @@ def test_a_vocabulary_that_was_cut_short_in_the_store_is_refused(workshop, tmp_p
     files = {"config_json": '{"model_type": "bert"}', "vocab_txt": "[UNK]\ncat\ndog\n"}
     tokens = tokens_of(workshop, tmp_path / "bert", **files)
     workshop.make(tokens.pretrained)
-    (workshop.site.folder(tokens.pretrained) / "files/vocab.txt").write_text("[UNK]\ncat\n")
+    (workshop.context.folder(tokens.pretrained) / "files/vocab.txt").write_text("[UNK]\ncat\n")
     with pytest.raises(InputError, match="has changed since it was fetched"):
         workshop.make(tokens)

@@ -2,12 +2,12 @@ import re
 
 import pytest
 
+from unleak.data.builtin.sotu import StateOfTheUnion, sentences, without_first_person
 from unleak.data.prepare import split_rows
-from unleak.data.sotu import StateOfTheUnion, sentences, without_first_person
 from unleak.errors import InputError
-from unleak.storage.data_records import SourceRecord
-from unleak.study.jobs import Site
-from unleak.study.registry import TASKS
+from unleak.settings.registry import TASKS
+from unleak.store.data_records import SourceRecord
+from unleak.study.jobs import JobContext
 
 
 def download_spec(workshop):
@@ -18,7 +18,7 @@ def download_spec(workshop):
 def addresses(workshop_in, tmp_path_factory):
     workshop = workshop_in(tmp_path_factory.mktemp("results"))
     workshop.make(download_spec(workshop))
-    return workshop.site.folder(download_spec(workshop)) / "addresses.jsonl"
+    return workshop.context.folder(download_spec(workshop)) / "addresses.jsonl"
 
 
 def test_sentences_end_at_stops_and_not_at_abbreviations():
@@ -70,17 +70,17 @@ def test_a_task_is_balanced_and_split_by_address(addresses, name, labels, values
 
 
 def mirror_with(workshop, content):
-    mirrored = workshop.site.results / "mirror" / "sotu" / "addresses.jsonl"
+    mirrored = workshop.context.results / "mirror" / "sotu" / "addresses.jsonl"
     mirrored.parent.mkdir(parents=True)
     mirrored.write_bytes(content)
-    workshop.site = Site(workshop.site.results, mirror=mirrored.parents[1])
+    workshop.context = JobContext(workshop.context.results, mirror=mirrored.parents[1])
     return mirrored
 
 
 def test_a_mirror_stands_in_for_the_origin(workshop, addresses):
     mirrored = mirror_with(workshop, addresses.read_bytes())
     workshop.make(download_spec(workshop))
-    record = SourceRecord.read(workshop.site.folder(download_spec(workshop)) / "record.json")
+    record = SourceRecord.read(workshop.context.folder(download_spec(workshop)) / "record.json")
     assert record.origin == str(mirrored)
 
 
@@ -88,4 +88,4 @@ def test_a_damaged_file_is_refused_and_leaves_nothing(workshop, addresses):
     mirror_with(workshop, addresses.read_bytes()[:-1])
     with pytest.raises(InputError, match="SHA-256"):
         workshop.make(download_spec(workshop))
-    assert not list(workshop.site.folder(download_spec(workshop)).iterdir())
+    assert not list(workshop.context.folder(download_spec(workshop)).iterdir())

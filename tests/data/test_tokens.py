@@ -2,8 +2,8 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from unleak.data.wordpiece import learn_wordpiece
-from unleak.storage.data_records import TokensRecord
-from unleak.storage.parquet import read_frame, write_frame
+from unleak.store.data_records import TokensRecord
+from unleak.store.parquet import read_frame, write_frame
 
 
 def test_the_vocabulary_is_the_same_every_time():
@@ -18,12 +18,14 @@ def test_the_vocabulary_is_the_same_every_time():
 def test_the_vocabulary_comes_from_training_rows_alone(workshop):
     spec = workshop.plan().entries[0].probe.model.tokens
     workshop.make(spec.data)
-    path = workshop.site.folder(spec.data) / "rows.parquet"
+    path = workshop.context.folder(spec.data) / "rows.parquet"
     rows = read_frame(path)
     rows.loc[rows["split"] != "train", "text"] += " zebra"
     write_frame(path, rows)
     workshop.make(spec)
-    vocabulary = Tokenizer.from_file(str(workshop.site.folder(spec) / "tokenizer.json")).get_vocab()
+    vocabulary = Tokenizer.from_file(
+        str(workshop.context.folder(spec) / "tokenizer.json")
+    ).get_vocab()
     assert "north" in vocabulary
     assert "zebra" not in vocabulary
 
@@ -31,7 +33,7 @@ def test_the_vocabulary_comes_from_training_rows_alone(workshop):
 def test_long_texts_are_cut_and_counted(workshop):
     spec = workshop.plan(encoders={"name": "gru", "max_length": 9}).entries[0].probe.model.tokens
     workshop.make(spec)
-    words = read_frame(workshop.site.folder(spec.data) / "rows.parquet")["text"].str.split()
-    assert read_frame(workshop.site.folder(spec) / "tokens.parquet")["ids"].map(len).max() == 9
-    record = TokensRecord.read(workshop.site.folder(spec) / "record.json")
+    words = read_frame(workshop.context.folder(spec.data) / "rows.parquet")["text"].str.split()
+    assert read_frame(workshop.context.folder(spec) / "tokens.parquet")["ids"].map(len).max() == 9
+    record = TokensRecord.read(workshop.context.folder(spec) / "record.json")
     assert 0 < record.truncated_rows == (words.str.len() + 2 > 9).sum()

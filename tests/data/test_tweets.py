@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unleak.data import tweets
+from unleak.data.builtin import tweets
 
 
 def test_the_lists_have_the_recipes_sizes():

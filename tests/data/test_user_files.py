@@ -10,14 +10,14 @@ import torch
 import yaml
 
 import unleak
-from unleak.cli.job import run_store_job
 from unleak.encoders.base import EncoderInputs
 from unleak.errors import InputError
-from unleak.storage.model_records import ModelRecord
+from unleak.pipeline.jobs import run_store_job
+from unleak.settings.registry import ENCODERS
+from unleak.store.model_records import ModelRecord
 from unleak.study.grid import expand
 from unleak.study.jobs import StoreOrder
 from unleak.study.loading import BUILT_IN, load_config, load_study
-from unleak.study.registry import ENCODERS
 from unleak.study.supplied import require_supplied_data
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")

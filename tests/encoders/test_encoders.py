@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from unleak.encoders.base import EncoderInputs, Tokens
 from unleak.encoders.pieces import cuts
 from unleak.errors import InputError
-from unleak.study.registry import ENCODERS
+from unleak.settings.registry import ENCODERS
 
 VOCABULARY = 50
 SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -59,7 +59,7 @@ def encoder(request, tmp_path_factory, workshop_in):
         workshop = workshop_in(folder)
         weights = workshop.plan(encoders=entry).entries[0].probe.model.pretrained
         workshop.make(weights)
-        return build(entry, workshop.site.folder(weights) / "files").eval()
+        return build(entry, workshop.context.folder(weights) / "files").eval()
     return random_transformer(folder, kind, ARCHITECTURES[kind]).eval()
 
 

@@ -65,12 +65,12 @@ def test_its_pooling_layers_and_length_are_followed(workshop, folder, pooling):
         write(folder / "1_Pooling/config.json", {"pooling_mode": pooling})
     spec = plan(workshop, folder).probe.model
     workshop.make(spec.encoded, count=300)
-    tokens, encoded = workshop.site.folder(spec.tokens), workshop.site.folder(spec.encoded)
+    tokens, encoded = workshop.context.folder(spec.tokens), workshop.context.folder(spec.encoded)
     found = Corpus.read(tokens, torch.device("cpu"), encoded).inputs.take(np.arange(20))
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     body = transformers.AutoModel.from_pretrained(folder)
-    texts = pd.read_parquet(workshop.site.folder(spec.tokens.data) / "rows.parquet")["text"]
+    texts = pd.read_parquet(workshop.context.folder(spec.tokens.data) / "rows.parquet")["text"]
     for text, vector in zip(texts, found, strict=False):
         ids = tokenizer(text, truncation=True, max_length=LENGTH, return_tensors="pt")
         pooled = POOLED[pooling](body(**ids).last_hidden_state[0])
@@ -108,7 +108,7 @@ def test_what_cannot_be_followed_is_refused(workshop, folder, file, content, mes
 def test_one_that_planning_could_not_know_is_refused_until_its_pooling_is_chosen(
     workshop, folder, tmp_path
 ):
-    workshop.site = type(workshop.site)(tmp_path / "results", mirror=tmp_path.parent)
+    workshop.context = type(workshop.context)(tmp_path / "results", mirror=tmp_path.parent)
     name = f"{tmp_path.name}/{folder.name}"
     with pytest.raises(InputError, match="Give the encoder pooling: model"):
         workshop.make(plan(workshop, name).probe.model.encoded, count=300)
@@ -116,7 +116,7 @@ def test_one_that_planning_could_not_know_is_refused_until_its_pooling_is_chosen
         encoded = plan(workshop, name, pooling=pooling).probe.model.encoded
         workshop.make(encoded)
         assert (
-            json.loads((workshop.site.folder(encoded) / "record.json").read_text())["width"]
+            json.loads((workshop.context.folder(encoded) / "record.json").read_text())["width"]
             == width
         )
 

@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 
 from unleak import load
 from unleak.errors import InputError
-from unleak.storage.embeddings import Embeddings
+from unleak.store.embeddings import Embeddings
 
 ANYWAY = "--allow-over-budget"
 

@@ -14,9 +14,9 @@ import pandas as pd
 import pytest
 
 from unleak import load
-from unleak.cli.job import run_store_job
 from unleak.errors import InputError
-from unleak.storage.embeddings import Embeddings
+from unleak.pipeline.jobs import run_store_job
+from unleak.store.embeddings import Embeddings
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 
@@ -68,7 +68,7 @@ def test_it_does_so_after_every_version_is_raised_and_a_setting_is_added(unleak,
         text, raised = re.subn(r"(version: int = )(\d+)", r"\g<1>9\2", file.read_text())
         assert raised
         file.write_text(text)
-    file = later / "study/settings/training.py"
+    file = later / "settings/training.py"
     new = "    novel: Annotated[int, AddedLater(old=0)] = 7\n    batch_size:"
     file.write_text(file.read_text().replace("    batch_size:", new, 1))
 

@@ -2,14 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unleak.reporting.best_weight import choose_weights, printable_weights
-from unleak.reporting.columns import AUDIT_FIGURES
-from unleak.reporting.fairness import fairness_table, printable_fairness
-from unleak.reporting.findings import answers
-from unleak.reporting.frontier import frontier_table
-from unleak.reporting.recommendation import recommend
-from unleak.reporting.seeds import over_seeds
-from unleak.storage.study_records import Method, StudyRecord
+from unleak.reporting.choices import choose_weights, printable_weights, recommend
+from unleak.reporting.pages.findings import answers
+from unleak.reporting.tables.columns import AUDIT_FIGURES
+from unleak.reporting.tables.fairness import fairness_table, printable_fairness
+from unleak.reporting.tables.frontier import frontier_table
+from unleak.reporting.tables.seeds import over_seeds
+from unleak.store.study_records import Method, StudyRecord
 
 STUDY = StudyRecord(
     name="test",

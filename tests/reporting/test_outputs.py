@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unleak.reporting.correlate import correlate
 from unleak.reporting.figures import (
     ablation,
     covariance,
@@ -19,9 +18,10 @@ from unleak.reporting.figures import (
     training,
 )
 from unleak.reporting.figures.job import draw_figure
-from unleak.reporting.report import write_report
-from unleak.study.outputs import FIGURES
-from unleak.study.paths import StudyPaths
+from unleak.reporting.pages.study import write_report
+from unleak.reporting.tables.correlate import correlate
+from unleak.store.outputs import FIGURES
+from unleak.store.paths import StudyPaths
 
 AWKWARD = r"_<b>50% & $\frac$|"
 FORMULA = "=1+1"

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy.stats import pearsonr
 
-from unleak.reporting import replication
-from unleak.reporting.correlate import correlation_table
-from unleak.reporting.projections import project
-from unleak.reporting.published import published_table
-from unleak.reporting.speed import printable_speeds, speed_table
-from unleak.storage.study_records import Method, StudyRecord
+from unleak.reporting import papers as replication
+from unleak.reporting.papers import published_table
+from unleak.reporting.tables.correlate import correlation_table
+from unleak.reporting.tables.projections import project
+from unleak.reporting.tables.speed import printable_speeds, speed_table
+from unleak.store.study_records import Method, StudyRecord
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 

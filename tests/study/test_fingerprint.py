@@ -2,8 +2,8 @@ from typing import Annotated
 
 import pytest
 
-from unleak.study.fingerprint import Fingerprinted
-from unleak.study.settings.base import AddedLater
+from unleak.settings.base import AddedLater
+from unleak.settings.fingerprint import Fingerprinted
 from unleak.study.specs import STAGES
 
 MODEL_ON = {"train", "probe"}

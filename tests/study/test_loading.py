@@ -147,5 +147,5 @@ def test_a_wrong_configuration_names_the_key_and_the_way_out(grid_of, config, me
 
 
 def test_planning_imports_no_heavy_library():
-    check = "import sys, unleak.study.plan; print({'torch', 'pandas'} & set(sys.modules))"
+    check = "import sys, unleak.pipeline.plan; print({'torch', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

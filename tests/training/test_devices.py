@@ -31,9 +31,9 @@ def loop_on(device, workshop, method, **study):
     spec = workshop.plan(method, **study).entries[0].probe.model
     for needed in spec.inputs:
         workshop.make(needed)
-    corpus = job.read_corpus(spec, workshop.site, torch.device(device))
+    corpus = job.read_corpus(spec, workshop.context, torch.device(device))
     torch.manual_seed(0)
-    model = job.model_for(spec, workshop.site, corpus).to(device)
+    model = job.model_for(spec, workshop.context, corpus).to(device)
     batches = Batches(corpus, "train", spec.training, [0, 0])
     return Loop(job.build_objective(spec, model, corpus), batches, spec.training)
 

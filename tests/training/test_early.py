@@ -2,8 +2,8 @@ import numpy as np
 import torch
 
 from unleak.encoders.gru import Gru
-from unleak.storage.embeddings import Embeddings
-from unleak.storage.model_records import ModelRecord
+from unleak.store.embeddings import Embeddings
+from unleak.store.model_records import ModelRecord
 from unleak.training.corpus import Corpus
 from unleak.training.job import model_for
 
@@ -11,7 +11,7 @@ from unleak.training.job import model_for
 def train(workshop, rows=1200, **training):
     spec = workshop.plan("w", {"steps": 12} | training).entries[0].probe.model
     workshop.make(spec, count=rows)
-    folder = workshop.site.folder(spec)
+    folder = workshop.context.folder(spec)
     return spec, folder, ModelRecord.read(folder / "record.json").outcome
 
 
@@ -27,9 +27,9 @@ def test_early_embeddings_are_validation_rows_from_before_the_first_update_on(wo
     assert first.rows.equals(later.rows)
     assert not np.allclose(first.vectors, later.vectors)
 
-    corpus = Corpus.read(workshop.site.folder(spec.tokens), torch.device("cpu"))
+    corpus = Corpus.read(workshop.context.folder(spec.tokens), torch.device("cpu"))
     torch.manual_seed(spec.seed)
-    untrained = model_for(spec, workshop.site, corpus)
+    untrained = model_for(spec, workshop.context, corpus)
     expected = untrained.embed(corpus, corpus.sample("validation", 1000))
     np.testing.assert_array_equal(first.vectors, expected.vectors)
 

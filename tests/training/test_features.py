@@ -11,9 +11,9 @@ from unleak.data.dataset import Rows
 from unleak.data.prepare import store_rows
 from unleak.encoders.base import EncoderInputs
 from unleak.encoders.resnet import ResNet, shift_and_mirror
-from unleak.storage.embeddings import Embeddings
-from unleak.storage.model_records import ModelRecord
-from unleak.study.registry import ENCODERS
+from unleak.settings.registry import ENCODERS
+from unleak.store.embeddings import Embeddings
+from unleak.store.model_records import ModelRecord
 
 TINY_RESNET = {"name": "resnet", "widths": [4, 8]}
 
@@ -33,15 +33,15 @@ def invent(content, count=600):
 def plan(workshop, task, encoder, method, **study):
     training = {"steps": 40, "batch_size": 32, "evaluations": 1}
     grid = workshop.plan(method, training, tasks=task, encoders=encoder, weights=0.01, **study)
-    data, site = grid.entries[0].probe.model.tokens.data, workshop.site
-    store_rows(invent(data.task.content), data, site).write(site.folder(data) / "record.json")
+    data, context = grid.entries[0].probe.model.tokens.data, workshop.context
+    store_rows(invent(data.task.content), data, context).write(context.folder(data) / "record.json")
     return grid
 
 
 def train(workshop, task, encoder, method):
-    spec, site = plan(workshop, task, encoder, method).entries[0].probe.model, workshop.site
+    spec, context = plan(workshop, task, encoder, method).entries[0].probe.model, workshop.context
     workshop.make(spec)
-    return site.folder(spec), ModelRecord.read(site.folder(spec) / "record.json")
+    return context.folder(spec), ModelRecord.read(context.folder(spec) / "record.json")
 
 
 @pytest.mark.parametrize("method", ["orthogonal", "mmd", "adv"])
@@ -67,7 +67,7 @@ def test_an_exported_image_model_gives_the_audited_embeddings(workshop, unleak, 
     study = workshop.tabulate(grid)
     status, output = unleak("export", study.folder, tmp_path / "model", "--allow-over-budget")
     assert status == 0, output
-    stored = workshop.site.folder(grid.entries[0].probe.model)
+    stored = workshop.context.folder(grid.entries[0].probe.model)
     audited = Embeddings.read(stored / "embeddings.parquet")
     pixels = np.frombuffer(b"".join(invent("images").table["image"]), np.uint8)
     images = pixels.reshape(-1, 3, 32, 32)[audited.rows["row"]]

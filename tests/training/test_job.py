@@ -3,9 +3,9 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from unleak.storage.embeddings import Embeddings
-from unleak.storage.model_records import ModelRecord
-from unleak.storage.parquet import read_frame
+from unleak.store.embeddings import Embeddings
+from unleak.store.model_records import ModelRecord
+from unleak.store.parquet import read_frame
 from unleak.training import job
 from unleak.training.corpus import Corpus
 from unleak.training.optimizer import Optimizer
@@ -21,13 +21,13 @@ SHORT = {"steps": 10}
 def train(workshop, *arguments, shape=None, **study):
     spec = workshop.plan(*arguments, **study).entries[0].probe.model
     workshop.make(spec, **(shape or {}))
-    folder = workshop.site.folder(spec)
+    folder = workshop.context.folder(spec)
     return spec, folder, ModelRecord.read(folder / "record.json")
 
 
 def assert_weights_give_the_embeddings(workshop, spec, folder):
-    corpus = Corpus.read(workshop.site.folder(spec.tokens), torch.device("cpu"))
-    model = job.model_for(spec, workshop.site, corpus)
+    corpus = Corpus.read(workshop.context.folder(spec.tokens), torch.device("cpu"))
+    model = job.model_for(spec, workshop.context, corpus)
     model.load_state_dict(load_file(folder / "weights.safetensors"), strict=False)
     stored = Embeddings.read(folder / "embeddings.parquet")
     rows = np.searchsorted(corpus.rows["row"], stored.rows["row"])
@@ -187,7 +187,7 @@ def test_the_gru_can_use_a_pretrained_tokenizer(workshop, tiny_bert):
     record = train(workshop, encoders=encoder)[2]
     assert record.tokens.vocabulary_size == 30_522
     assert record.outcome.accuracy > 0.9
-    assert not list(workshop.site.results.glob("store/pretrained/**/*.safetensors"))
+    assert not list(workshop.context.results.glob("store/pretrained/**/*.safetensors"))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -12,10 +12,10 @@ from unleak.encoders.gaussian import Gaussian, GaussianEncoder
 from unleak.encoders.mlp import Mlp
 from unleak.errors import InputError
 from unleak.regularizers.entropy import Entropy
-from unleak.storage.audit_records import ProbeRecord
-from unleak.storage.embeddings import Embeddings
-from unleak.study.registry import ENCODERS, REGULARIZERS
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.registry import ENCODERS, REGULARIZERS
+from unleak.settings.training import TrainingSettings
+from unleak.store.audit_records import ProbeRecord
+from unleak.store.embeddings import Embeddings
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch
 from unleak.training.optimizer import Optimizer
@@ -148,14 +148,14 @@ def test_on_text_the_papers_probe_reads_the_sample_and_the_audit_the_mean(worksh
     )
     workshop.make(spec.model)
     # The attribute goes into the means at a size that the noise drowns.
-    path = workshop.site.folder(spec.model) / "embeddings.parquet"
+    path = workshop.context.folder(spec.model) / "embeddings.parquet"
     stored = Embeddings.read(path)
     assert stored.vectors.shape == stored.sampled.shape == (len(stored.rows), 2)
     assert 0.1 < (stored.sampled - stored.vectors).std() < 1.5
     stored.vectors[:, 0] = 0.01 * (stored.rows["attribute"] == "north")
     stored.write(path)
     workshop.make(spec)
-    probed = ProbeRecord.read(workshop.site.folder(spec) / "record.json")
+    probed = ProbeRecord.read(workshop.context.folder(spec) / "record.json")
     assert (probed.selected.leakage, probed.selected.verdict) == (1, "leaks")
     assert probed.selected.leakage_paper == probed.replication.sensitive_accuracy < 0.7
     assert probed.replication.target_accuracy > 0.9

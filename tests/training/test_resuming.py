@@ -17,8 +17,8 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from unleak.cli.job import run_store_job
-from unleak.storage.model_records import ModelRecord
+from unleak.pipeline.jobs import run_store_job
+from unleak.store.model_records import ModelRecord
 from unleak.study.jobs import StoreOrder
 from unleak.training import loop, monitor, state
 from unleak.training.snapshots import Recorder
@@ -39,8 +39,8 @@ class Job:
         spec = grid.entries[0].probe.model
         for needed in spec.inputs:
             workshop.make(needed, labels=3, values=3, count=600)
-        self.folder = workshop.site.folder(spec)
-        frozen, device = spec.model_dump(mode="json"), workshop.site.device
+        self.folder = workshop.context.folder(spec)
+        frozen, device = spec.model_dump(mode="json"), workshop.context.device
         order = StoreOrder(spec=frozen, device=device, mirror=None, checkpoint_minutes=minutes)
         order.write(self.folder / "spec.json")
 

@@ -5,15 +5,15 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from unleak.probing.quick import quick_leakage
-from unleak.probing.samples import Sample
-from unleak.probing.whitening import Whitening
+from unleak.auditing.probes.quick import quick_leakage
+from unleak.auditing.probes.samples import Sample
+from unleak.auditing.probes.whitening import Whitening
+from unleak.erasers.linear import fit_inlp, fit_leace
 from unleak.regularizers.club import club_bound
-from unleak.regularizers.erasers import fit_inlp, fit_leace
-from unleak.storage.embeddings import Embeddings
-from unleak.storage.model_records import ModelRecord
-from unleak.storage.parquet import read_frame
-from unleak.study.registry import REGULARIZERS
+from unleak.settings.registry import REGULARIZERS
+from unleak.store.embeddings import Embeddings
+from unleak.store.model_records import ModelRecord
+from unleak.store.parquet import read_frame
 from unleak.training import job
 from unleak.training.state import read_tensors
 
@@ -23,7 +23,7 @@ GRU = {"name": "gru", "token_width": 8, "hidden_width": 8, "layers": 1}
 def made(workshop, *arguments, **study):
     spec = workshop.plan(*arguments, **study).entries[0].probe.model
     workshop.make(spec)
-    folder = workshop.site.folder(spec)
+    folder = workshop.context.folder(spec)
     return spec, folder, ModelRecord.read(folder / "record.json")
 
 
@@ -37,8 +37,8 @@ def linear_leakage(folder):
 def objective_of(workshop, method, **study):
     spec = workshop.plan(method, **study).entries[0].probe.model
     workshop.make(spec.tokens)
-    corpus = job.read_corpus(spec, workshop.site, torch.device("cpu"))
-    model = job.model_for(spec, workshop.site, corpus).eval()
+    corpus = job.read_corpus(spec, workshop.context, torch.device("cpu"))
+    model = job.model_for(spec, workshop.context, corpus).eval()
     return spec, model, corpus
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.training import TrainingSettings
 from unleak.training.sampler import Sampler
 
 

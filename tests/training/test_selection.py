@@ -2,9 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unleak.probing.predictions import is_collapsed
-from unleak.training.evaluation import Evaluation
-from unleak.training.selection import Selector
+from unleak.auditing.predictions import is_collapsed
+from unleak.training.evaluation import Evaluation, Selector
 
 scores = st.integers(50, 60).map(lambda percent: percent / 100)
 

@@ -27,7 +27,7 @@ def test_a_conda_job_takes_unleak_alone_from_where_that_is_installed(tmp_path):
         "from types import SimpleNamespace as S; from pathlib import Path; import sys, json;"
         "import unleak; unleak.__path__[:] = [sys.argv[1]];"
         "from snakemake.settings.types import DeploymentMethod as D;"
-        "from unleak.study.layout import Layout;"
+        "from unleak.pipeline.layout import Layout;"
         "workflow = S(deployment_settings=S(deployment_method={D.CONDA}));"
         "print(json.dumps(Layout(workflow, Path(), 's', 'f').job(None, 1)))"
     )

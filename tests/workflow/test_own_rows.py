@@ -70,8 +70,10 @@ def test_of_one_command_started_twice_one_works_and_one_says_why_not(started_twi
 
 def test_what_holds_a_private_tables_rows_is_private(moved, unleak):
     assert unleak(*EXPORT)[0] == unleak("predict", "model", TABLE, "--out", "rows.csv")[0] == 0
-    shelves = ("downloads", "data", "tokens", "models")
-    holding = [path for name in shelves for path in Path("results/store", name).glob("*/**/*")]
+    stage_folders = ("downloads", "data", "tokens", "models")
+    holding = [
+        path for name in stage_folders for path in Path("results/store", name).glob("*/**/*")
+    ]
     assert any(path.name == "table" for path in holding)
     paths = [*holding, STUDY, *STUDY.rglob("*"), Path("rows.csv")]
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []

@@ -5,9 +5,9 @@ import pytest
 from snakemake.iocontainers import ResourceList
 from snakemake_executor_plugin_slurm.utils import set_gres_string
 
+from unleak.pipeline.resources import resources
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
-from unleak.study.resources import resources
 
 CLUSTER = {"account": 1234, "partition": "cpus", "gpu_partition": "gpus", "gpu_model": "a100"}
 

@@ -6,8 +6,8 @@ import subprocess
 
 from filelock import FileLock
 
-from unleak.cli.environment import CACHE_VARIABLES, prepare_environment
-from unleak.study.runs import unlock_after_kill
+from unleak.pipeline.environment import CACHE_VARIABLES, prepare_environment
+from unleak.pipeline.runs import unlock_after_kill
 
 
 def test_an_input_error_at_the_start_leaves_no_lock_and_runs_no_job(fresh):

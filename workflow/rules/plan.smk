@@ -1,7 +1,7 @@
 from snakemake.utils import min_version
 
-from unleak.study.layout import QueuedPlan
-from unleak.study.plan import Plan
+from unleak.pipeline.layout import QueuedPlan
+from unleak.pipeline.plan import Plan
 
 min_version("9.27")
 

@@ -1,1 +1,1 @@
-"""Embeddings made anywhere: reading, checking and splitting them for the audit."""
+"""The audit of embeddings, from a study or from anywhere. It knows nothing of training."""

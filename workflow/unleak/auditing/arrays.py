@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from unleak.auditing.submission import Submission, audit_submission, make_kit
+from unleak.auditing.submission import Submission, audit_submission, probe_setup
 from unleak.errors import InputError
-from unleak.storage.audit_records import Audit
-from unleak.tables.categories import categories
-from unleak.tables.vectors import Numbers, as_matrix
+from unleak.reading.categories import categories
+from unleak.reading.vectors import Numbers, as_matrix
+from unleak.store.audit_records import Audit
 
 
 def audit(
@@ -32,9 +32,9 @@ def audit(
     validation or test, and is drawn if not given. `scores` is a classifier's output for each
     label, in the labels' sorted order. Bad input raises a ValueError that names the cause.
     """
-    kit = make_kit(tolerance, seed, device)
+    setup = probe_setup(tolerance, seed, device)
     columns = {"attribute": attribute, "label": label, "group": group, "split": split}
-    return audit_submission(from_arrays(embeddings, columns, scores), kit)
+    return audit_submission(from_arrays(embeddings, columns, scores), setup)
 
 
 def from_arrays(embeddings: Any, columns: dict[str, Any], scores: Any) -> Submission:

@@ -10,12 +10,12 @@ import pandas as pd
 from unleak.auditing.arrays import from_arrays, require_matched
 from unleak.auditing.submission import Submission
 from unleak.errors import InputError
-from unleak.tables.arrays import read_arrays
-from unleak.tables.categories import categories
-from unleak.tables.dimensions import ASK, VECTOR_NAMES, find_embedding
-from unleak.tables.names import find_column, plain, require_column
-from unleak.tables.reading import Table, read_user_table, reading
-from unleak.tables.vectors import Numbers, as_matrix, from_lists
+from unleak.reading.arrays import read_arrays
+from unleak.reading.categories import categories
+from unleak.reading.dimensions import ASK, VECTOR_NAMES, find_embedding
+from unleak.reading.names import find_column, plain, require_column
+from unleak.reading.tables import Table, read_user_table, reading
+from unleak.reading.vectors import Numbers, as_matrix, from_lists
 
 _TABLE_ENDINGS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "csv.gz", "tsv.gz", "jsonl.gz")
 

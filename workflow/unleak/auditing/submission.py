@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from unleak.auditing.audit import full_audit
+from unleak.auditing.probes.mlp import ProbeSetup
+from unleak.auditing.rows import NEEDED_SPLITS, AuditRows, Column, require_two_values
 from unleak.data.splits import assign_splits, split_names
 from unleak.devices import choose_device
 from unleak.errors import InputError
-from unleak.probing.audit import full_audit
-from unleak.probing.mlp import Kit
-from unleak.probing.rows import NEEDED_SPLITS, Column, Rows, require_two_values
-from unleak.storage.audit_records import Audit
-from unleak.study.config import Config
-from unleak.study.settings.base import explained
-from unleak.study.settings.probes import ProbeSettings
-from unleak.study.settings.tasks import SplitSettings
-from unleak.tables.limits import MOST_CATEGORIES
-from unleak.tables.vectors import Numbers, in_float32, require_finite
+from unleak.reading.limits import MOST_CATEGORIES
+from unleak.reading.vectors import Numbers, in_float32, require_finite
+from unleak.settings.base import explained
+from unleak.settings.config import Config
+from unleak.settings.probes import ProbeSettings
+from unleak.settings.tasks import SplitSettings
+from unleak.store.audit_records import Audit
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Submission:
     notes: tuple[str, ...] = ()
 
 
-def make_kit(tolerance: float, seed: int, device: str) -> Kit:
+def probe_setup(tolerance: float, seed: int, device: str) -> ProbeSetup:
     with explained("audit"):
         settings = ProbeSettings(tolerance=tolerance, seed=seed)
-        return Kit(settings, choose_device(Config.model_validate({"device": device}).device))
+        return ProbeSetup(settings, choose_device(Config.model_validate({"device": device}).device))
 
 
-def audit_submission(given: Submission, kit: Kit) -> Audit:
+def audit_submission(given: Submission, setup: ProbeSetup) -> Audit:
     notes = list(given.notes)
     require_finite(given.vectors, "The embedding", given.table.index)
     known = given.table["attribute"].notna().to_numpy()
@@ -52,8 +52,8 @@ def audit_submission(given: Submission, kit: Kit) -> Audit:
     if given.scores is not None:
         require_finite(given.scores, "The scores column", given.table.index)
         scores = given.scores[known].astype("float32")
-    table = _with_splits(table, kit.settings.seed, notes)
-    return full_audit(Rows.of(vectors, table, scores), kit, notes=notes)
+    table = _with_splits(table, setup.settings.seed, notes)
+    return full_audit(AuditRows.of(vectors, table, scores), setup, notes=notes)
 
 
 def _require_categories(table: pd.DataFrame) -> None:

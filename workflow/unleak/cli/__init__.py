@@ -1,1 +1,1 @@
-"""Command lines."""
+"""The options of each command, and what it prints."""

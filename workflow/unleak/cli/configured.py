@@ -10,7 +10,7 @@ import typer
 from unleak.errors import InputError
 
 if TYPE_CHECKING:
-    from unleak.study.config import Config
+    from unleak.settings.config import Config
 
 StudyOption = Annotated[
     str | None, typer.Option(help="A name or a study file. By default that of ./config.yaml.")
@@ -36,7 +36,7 @@ def read_config(
     `only_ours` passes over a config.yaml that names no study, as many programs have such a file.
     `without_axes` passes over that file's seeds and the like, which are meant for its own study.
     """
-    from unleak.study.config import AXES
+    from unleak.settings.config import AXES
     from unleak.study.loading import load_config
 
     text = _FILE.read_bytes() if _FILE.is_file() else b""

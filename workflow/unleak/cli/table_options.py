@@ -8,7 +8,7 @@ from typer import Option
 from unleak.errors import InputError
 
 if TYPE_CHECKING:
-    from unleak.study.settings.table_task import TableSettings
+    from unleak.settings.table_task import TableSettings
 
 
 def column(help_text: str) -> object:
@@ -48,8 +48,8 @@ COLUMN_OPTIONS = (
 
 def table_task(table: Path, options: dict[str, Any]) -> "TableSettings":
     """`options` are a command's arguments, by name."""
-    from unleak.study.settings.base import explained
-    from unleak.study.settings.table_task import TableSettings
+    from unleak.settings.base import explained
+    from unleak.settings.table_task import TableSettings
 
     given = {name: options[name] for name in COLUMN_OPTIONS if options[name]}
     if len(given.keys() & {"text", "features", "embeddings"}) != 1:
@@ -78,7 +78,7 @@ def _no_file(path: Path) -> str:
 
 
 def _edges(text: str, attributes: list[str]) -> tuple[str, list[str]]:
-    from unleak.tables.names import find_column
+    from unleak.reading.names import find_column
 
     name, _, edges = text.rpartition("=")
     if not name and len(attributes) > 1:

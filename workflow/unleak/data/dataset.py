@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import pandas as pd
 
 from unleak.errors import InputError
-from unleak.storage.embeddings import FURTHER_ATTRIBUTE
+from unleak.store.embeddings import FURTHER_ATTRIBUTE
 
 IMAGE = "image"
 """The column of an image's bytes, channel by channel."""

@@ -8,12 +8,12 @@ from filelock import FileLock
 from unleak.data.dataset import PackagedDataset
 from unleak.data.staging import copy_files, staged
 from unleak.errors import InputError
-from unleak.storage.data_records import SourceRecord
-from unleak.study.checksums import checksum, files_in
-from unleak.study.jobs import Site
-from unleak.study.paths import LOCK, RECORD
-from unleak.study.registry import TASKS
-from unleak.study.settings.tasks import Source
+from unleak.settings.registry import TASKS
+from unleak.settings.tasks import Source
+from unleak.store.checksums import checksum, files_in
+from unleak.store.data_records import SourceRecord
+from unleak.store.paths import LOCK, RECORD
+from unleak.study.jobs import JobContext
 from unleak.study.specs import DownloadSpec
 from unleak.study.supplied import describe_missing
 
@@ -22,23 +22,23 @@ _TIMEOUT_SECONDS = 60
 _SIZE_TOLERANCE = 0.2
 
 
-def download(spec: DownloadSpec, site: Site) -> SourceRecord:
+def download(spec: DownloadSpec, context: JobContext) -> SourceRecord:
     source = spec.source
-    with staged(site.folder(spec) / source.file) as partial:
-        origin = _obtain(source, site.mirror, partial)
+    with staged(context.folder(spec) / source.file) as partial:
+        origin = _obtain(source, context.mirror, partial)
         found = checksum(partial)
         _verify(source, origin, partial, found)
     return SourceRecord(origin=origin, version=found)
 
 
-def verified_copy(spec: DownloadSpec, site: Site) -> Path:
+def verified_copy(spec: DownloadSpec, context: JobContext) -> Path:
     """The store's copy of a source, made again if it is no longer what was stored."""
-    folder = site.folder(spec)
+    folder = context.folder(spec)
     copy = folder / spec.source.file
     with FileLock(folder / LOCK):
         if checksum(copy) != SourceRecord.read(folder / RECORD).version:
             print(f"{copy} has changed since it was stored. Getting it again.", flush=True)
-            download(spec, site).write(folder / RECORD)
+            download(spec, context).write(folder / RECORD)
     return copy
 
 

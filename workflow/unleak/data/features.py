@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from unleak.data.dataset import FEATURE, IMAGE
-from unleak.storage.data_records import FeaturesRecord, Scaling
+from unleak.store.data_records import FeaturesRecord, Scaling
 
 _WHITE = 255
 

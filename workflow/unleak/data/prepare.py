@@ -9,26 +9,26 @@ from unleak.data.download import verified_copy
 from unleak.data.splits import assign_splits
 from unleak.data.table_splits import require_auditable, split_table
 from unleak.errors import InputError
-from unleak.storage.data_records import Cell, DataRecord
-from unleak.storage.embeddings import OTHER_LABEL
-from unleak.storage.parquet import write_frame
-from unleak.study.jobs import Site
-from unleak.study.paths import ROWS
-from unleak.study.registry import TASKS
-from unleak.study.settings.table_task import TableSettings
-from unleak.study.settings.tasks import SPLITS, TaskSettings
+from unleak.settings.registry import TASKS
+from unleak.settings.table_task import TableSettings
+from unleak.settings.tasks import SPLITS, TaskSettings
+from unleak.store.data_records import Cell, DataRecord
+from unleak.store.embeddings import OTHER_LABEL
+from unleak.store.parquet import write_frame
+from unleak.store.paths import ROWS
+from unleak.study.jobs import JobContext
 from unleak.study.specs import DataSpec
 
 CELL = ["split", "label", "attribute"]
 
 
-def prepare(spec: DataSpec, site: Site) -> DataRecord:
+def prepare(spec: DataSpec, context: JobContext) -> DataRecord:
     dataset: Dataset = TASKS.load(spec.task.kind)()
-    files = {item.source.file: verified_copy(item, site) for item in spec.downloads}
-    return store_rows(dataset.read(files, spec.task), spec, site)
+    files = {item.source.file: verified_copy(item, context) for item in spec.downloads}
+    return store_rows(dataset.read(files, spec.task), spec, context)
 
 
-def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
+def store_rows(rows: Rows, spec: DataSpec, context: JobContext) -> DataRecord:
     rows = split_rows(rows, spec.task)
     further = rows.attributes[1:] + [OTHER_LABEL] * (OTHER_LABEL in rows.table)
     # Rows without groups get a column of nulls.
@@ -39,7 +39,7 @@ def store_rows(rows: Rows, spec: DataSpec, site: Site) -> DataRecord:
         .rename_axis("row")
         .reset_index()
     )
-    write_frame(site.folder(spec) / ROWS, table)
+    write_frame(context.folder(spec) / ROWS, table)
     return _describe(rows, spec.fingerprint)
 
 

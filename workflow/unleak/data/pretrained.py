@@ -19,10 +19,10 @@ from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, Revi
 
 from unleak.data.staging import copy_files, staged
 from unleak.errors import InputError
-from unleak.storage.data_records import SourceRecord
-from unleak.study.checksums import checksum, files_in
-from unleak.study.jobs import Site
-from unleak.study.paths import PRETRAINED_FILES, SENTENCE_MODULES
+from unleak.store.checksums import checksum, files_in
+from unleak.store.data_records import SourceRecord
+from unleak.store.paths import PRETRAINED_FILES, SENTENCE_MODULES
+from unleak.study.jobs import JobContext
 from unleak.study.specs import PretrainedSpec
 
 TIMEOUT_SECONDS = 20
@@ -48,9 +48,9 @@ class Found:
     """None for a folder of the user's."""
 
 
-def fetch_model(spec: PretrainedSpec, site: Site) -> SourceRecord:
-    destination, model = site.folder(spec) / PRETRAINED_FILES, spec.repository.model
-    found = find_model(spec, site.mirror)
+def fetch_model(spec: PretrainedSpec, context: JobContext) -> SourceRecord:
+    destination, model = context.folder(spec) / PRETRAINED_FILES, spec.repository.model
+    found = find_model(spec, context.mirror)
     if found.folder is None:
         # The hub's client renames each file into place when it is whole, and limits each wait.
         with _asking_the_hub(spec):

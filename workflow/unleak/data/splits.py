@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from unleak.errors import InputError, unknown
-from unleak.study.settings.tasks import SPLITS, SplitSettings
+from unleak.settings.tasks import SPLITS, SplitSettings
 
 _CELL = ["label", "attribute"]
 _SPLIT_NAMES = {split: split for split in SPLITS} | {

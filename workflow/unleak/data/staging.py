@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from unleak.study.checksums import files_in
+from unleak.store.checksums import files_in
 
 
 @contextmanager

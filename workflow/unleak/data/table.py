@@ -10,14 +10,14 @@ import pandas as pd
 from unleak.data.dataset import FEATURE, Rows
 from unleak.data.splits import split_names
 from unleak.errors import InputError
-from unleak.storage.embeddings import FURTHER_ATTRIBUTE, OTHER_LABEL
-from unleak.study.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
-from unleak.tables.arrays import read_vectors
-from unleak.tables.content import category_texts, holds_numbers, joined_text, numbers
-from unleak.tables.limits import MOST_CATEGORIES
-from unleak.tables.names import plain, require_column
-from unleak.tables.reading import read_user_table, reading
-from unleak.tables.vectors import Numbers, require_finite
+from unleak.reading.arrays import read_vectors
+from unleak.reading.content import category_texts, holds_numbers, joined_text, numbers
+from unleak.reading.limits import MOST_CATEGORIES
+from unleak.reading.names import plain, require_column
+from unleak.reading.tables import read_user_table, reading
+from unleak.reading.vectors import Numbers, require_finite
+from unleak.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
+from unleak.store.embeddings import FURTHER_ATTRIBUTE, OTHER_LABEL
 
 _MOST_NUMBERED_VALUES = 20
 _ID_SHARE, _ID_VALUES = 0.5, 20

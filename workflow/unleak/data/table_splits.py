@@ -8,8 +8,8 @@ from unleak.data.dataset import Rows
 from unleak.data.splits import assign_splits
 from unleak.data.table import attribute_columns
 from unleak.errors import InputError
-from unleak.study.settings.table_task import TableSettings
-from unleak.study.settings.tasks import SPLITS, TaskSettings
+from unleak.settings.table_task import TableSettings
+from unleak.settings.tasks import SPLITS, TaskSettings
 
 _NEEDED = ["train", "validation", "test"]
 _LEAST_ROWS, _LEAST_IN_A_SPLIT = 100, 2

@@ -12,13 +12,13 @@ from unleak.data.dataset import Rows
 from unleak.data.features import encode_images, encode_table
 from unleak.data.wordpiece import learn_wordpiece
 from unleak.errors import InputError
-from unleak.storage.data_records import DataRecord, SourceRecord, TokensRecord
-from unleak.storage.files import write_text
-from unleak.storage.parquet import read_frame, read_table, write_table
-from unleak.study.checksums import checksum
-from unleak.study.jobs import Site
-from unleak.study.paths import PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, TOKENS
-from unleak.study.settings.encoders import FeatureSettings
+from unleak.settings.encoders import FeatureSettings
+from unleak.store.checksums import checksum
+from unleak.store.data_records import DataRecord, SourceRecord, TokensRecord
+from unleak.store.files import write_text
+from unleak.store.parquet import read_frame, read_table, write_table
+from unleak.store.paths import PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, TOKENS
+from unleak.study.jobs import JobContext
 from unleak.study.specs import PretrainedSpec, TokensSpec
 
 _CHUNK_ROWS = 10_000
@@ -26,13 +26,13 @@ _LONGEST = 2**20
 """A tokenizer that has no limit gives a number that truncation cannot hold."""
 
 
-def tokenize(spec: TokensSpec, site: Site) -> TokensRecord:
+def tokenize(spec: TokensSpec, context: JobContext) -> TokensRecord:
     if isinstance(spec.tokenizer, FeatureSettings):
-        return _store_features(spec, spec.tokenizer, site)
-    rows = read_table(site.folder(spec.data) / ROWS)
+        return _store_features(spec, spec.tokenizer, context)
+    rows = read_table(context.folder(spec.data) / ROWS)
     max_length = spec.tokenizer.max_length
     if spec.pretrained is not None:
-        tokenizer, own_length = _load_pretrained(spec.pretrained, site)
+        tokenizer, own_length = _load_pretrained(spec.pretrained, context)
         max_length = max_length or own_length
     else:
         assert spec.tokenizer.vocabulary_size is not None
@@ -53,36 +53,38 @@ def tokenize(spec: TokensSpec, site: Site) -> TokensRecord:
             raise InputError(f"The tokenizer finds no token in row {row}. Remove that row.")
         truncated += sum(bool(encoding.overflowing) for encoding in encodings)
 
-    folder = site.folder(spec)
+    folder = context.folder(spec)
     tokens = rows.drop_columns("text").append_column("ids", pa.chunked_array(chunks))
     write_table(folder / TOKENS, tokens.replace_schema_metadata())
     write_text(folder / TOKENIZER, tokenizer.to_str())
     return TokensRecord(
-        data=DataRecord.read(site.folder(spec.data) / RECORD),
+        data=DataRecord.read(context.folder(spec.data) / RECORD),
         vocabulary_size=tokenizer.get_vocab_size(),
         truncated_rows=truncated,
     )
 
 
-def _store_features(spec: TokensSpec, settings: FeatureSettings, site: Site) -> TokensRecord:
-    rows, task = read_frame(site.folder(spec.data) / ROWS), spec.data.task
+def _store_features(
+    spec: TokensSpec, settings: FeatureSettings, context: JobContext
+) -> TokensRecord:
+    rows, task = read_frame(context.folder(spec.data) / ROWS), spec.data.task
     if task.content == "image":
         values, features = encode_images(rows, task.image_shape, settings.standardize)
     else:
         values, features = encode_table(rows, settings.standardize)
     table = pa.Table.from_pandas(rows.drop(columns=Rows(rows).content), preserve_index=False)
     table = table.append_column("features", values).replace_schema_metadata()
-    write_table(site.folder(spec) / TOKENS, table)
-    return TokensRecord(data=DataRecord.read(site.folder(spec.data) / RECORD), features=features)
+    write_table(context.folder(spec) / TOKENS, table)
+    return TokensRecord(data=DataRecord.read(context.folder(spec.data) / RECORD), features=features)
 
 
-def _load_pretrained(spec: PretrainedSpec, site: Site) -> tuple[Tokenizer, int]:
+def _load_pretrained(spec: PretrainedSpec, context: JobContext) -> tuple[Tokenizer, int]:
     """The tokenizer, and the most tokens that its model is meant to read."""
     from transformers import AutoTokenizer  # Takes seconds, and most studies do without.
 
-    folder = site.folder(spec) / PRETRAINED_FILES
+    folder = context.folder(spec) / PRETRAINED_FILES
     # A vocabulary that was cut short would load all the same.
-    if SourceRecord.read(site.folder(spec) / RECORD).checksum not in (None, checksum(folder)):
+    if SourceRecord.read(context.folder(spec) / RECORD).checksum not in (None, checksum(folder)):
         raise InputError(
             f"{folder} has changed since it was fetched. Remove {folder.parent}, and run again."
         )

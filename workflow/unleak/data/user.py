@@ -7,8 +7,8 @@ import pandas as pd
 
 from unleak.data.dataset import Rows
 from unleak.errors import InputError, unknown
-from unleak.study.settings.tasks import SPLITS, UserTaskSettings
-from unleak.study.user_classes import build, load_class, place
+from unleak.settings.tasks import SPLITS, UserTaskSettings
+from unleak.settings.user_code import build, load_class, place
 
 _REQUIRED, _OPTIONAL = ["text", "label", "attribute"], ["group", "split"]
 

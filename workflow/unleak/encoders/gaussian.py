@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from unleak.encoders.base import Encoder
 from unleak.networks import mlp
-from unleak.study.settings.regularizers import OrthogonalSettings
+from unleak.settings.regularizers import OrthogonalSettings
 
 
 @dataclass(frozen=True)

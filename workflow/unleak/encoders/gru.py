@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from unleak.devices import send
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.recurrence import packed_positions, run_layer
-from unleak.study.settings.encoders import GruSettings
+from unleak.settings.encoders import GruSettings
 
 
 class Gru(Encoder):

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from unleak.encoders.base import Encoder, EncoderInputs
 from unleak.networks import mlp
-from unleak.study.settings.encoders import MlpSettings
+from unleak.settings.encoders import MlpSettings
 
 
 class Mlp(Encoder):

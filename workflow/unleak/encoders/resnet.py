@@ -7,7 +7,7 @@ from transformers import ResNetConfig, ResNetModel
 
 from unleak.devices import mixed_precision
 from unleak.encoders.base import Encoder, EncoderInputs
-from unleak.study.settings.encoders import ResNetSettings
+from unleak.settings.encoders import ResNetSettings
 
 _MOST_SHIFT = 4
 

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from unleak.errors import InputError
-from unleak.study.paths import SENTENCE_MODULES
+from unleak.store.paths import SENTENCE_MODULES
 
 
 def _mean(states: Tensor, mask: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from unleak.encoders.base import Encoder, EncoderInputs
 from unleak.networks import mlp
-from unleak.study.settings.encoders import TransformerSettings
+from unleak.settings.encoders import TransformerSettings
 
 
 class Top(Encoder):

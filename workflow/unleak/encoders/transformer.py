@@ -23,8 +23,8 @@ from unleak.encoders.pieces import in_pieces
 from unleak.encoders.sentence import POOLINGS, read_modules
 from unleak.errors import InputError
 from unleak.networks import mlp
-from unleak.study.paths import SENTENCE_MODULES
-from unleak.study.settings.encoders import TransformerSettings
+from unleak.settings.encoders import TransformerSettings
+from unleak.store.paths import SENTENCE_MODULES
 
 _ACTIVE_SETTINGS = ("quantization_config", "fusion_config", "transformers_weights")
 _TRIED_LENGTH = 16

@@ -4,8 +4,8 @@ import torch
 
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.errors import InputError
-from unleak.study.settings.encoders import UserEncoderSettings
-from unleak.study.user_classes import build, load_class, place
+from unleak.settings.encoders import UserEncoderSettings
+from unleak.settings.user_code import build, load_class, place
 
 
 def build_encoder(settings: UserEncoderSettings, inputs: EncoderInputs) -> Encoder:

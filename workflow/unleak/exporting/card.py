@@ -2,10 +2,10 @@
 
 from unleak.exporting.choice import objections
 from unleak.exporting.manifest import Manifest
-from unleak.reporting.audit_tables import AuditTables, printable_cells
-from unleak.reporting.pages import render_markdown
+from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
+from unleak.reporting.pages.rendering import render_markdown
 from unleak.reporting.results import Result
-from unleak.study.paths import format_weight
+from unleak.store.paths import format_weight
 
 
 def describe(result: Result) -> str:

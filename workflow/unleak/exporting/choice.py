@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from unleak.errors import InputError, unknown
-from unleak.reporting.columns import CANDIDATE, SETTING
+from unleak.pipeline.shown import shown_grid
 from unleak.reporting.results import Result
-from unleak.storage.parquet import read_frame
+from unleak.reporting.tables.columns import CANDIDATE, SETTING
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths, format_weight
 from unleak.study.grid import Grid
-from unleak.study.paths import StudyPaths, format_weight
-from unleak.study.shown import shown_grid
 
 
 def finished_grid(study: StudyPaths) -> Grid:

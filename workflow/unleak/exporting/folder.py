@@ -21,15 +21,15 @@ from unleak.exporting.manifest import (
 )
 from unleak.exporting.model import load
 from unleak.reporting.results import Result
-from unleak.storage.embeddings import Embeddings, Matrix
-from unleak.storage.files import require_stored, sha256, write_text
-from unleak.storage.model_records import ModelRecord
-from unleak.storage.parquet import read_frame
-from unleak.study.checksums import files_in
-from unleak.study.paths import EMBEDDINGS, PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, WEIGHTS
-from unleak.study.settings.encoders import UserEncoderSettings
-from unleak.study.settings.regularizers import EraserSettings, OrthogonalSettings
-from unleak.study.settings.table_task import TableSettings
+from unleak.settings.encoders import UserEncoderSettings
+from unleak.settings.regularizers import EraserSettings, OrthogonalSettings
+from unleak.settings.table_task import TableSettings
+from unleak.store.checksums import files_in
+from unleak.store.embeddings import Embeddings, Matrix
+from unleak.store.files import require_stored, sha256, write_text
+from unleak.store.model_records import ModelRecord
+from unleak.store.parquet import read_frame
+from unleak.store.paths import EMBEDDINGS, PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, WEIGHTS
 from unleak.study.specs import ErasedSpec, ModelSpec
 
 _CHECKED_ROWS = 200

@@ -14,11 +14,11 @@ from tokenizers import Tokenizer
 from unleak.data.features import feature_values
 from unleak.errors import InputError
 from unleak.exporting.manifest import Manifest
-from unleak.storage.data_records import FeaturesRecord
-from unleak.tables.categories import value_key
-from unleak.tables.content import category_texts, joined_text, numbers
-from unleak.tables.names import require_column
-from unleak.tables.vectors import as_matrix, require_finite
+from unleak.reading.categories import value_key
+from unleak.reading.content import category_texts, joined_text, numbers
+from unleak.reading.names import require_column
+from unleak.reading.vectors import as_matrix, require_finite
+from unleak.store.data_records import FeaturesRecord
 from unleak.training.inputs import Features, Texts
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from unleak.storage.data_records import FeaturesRecord
-from unleak.storage.records import Record
+from unleak.store.data_records import FeaturesRecord
+from unleak.store.records import Record
 
 MANIFEST = "unleak.json"
 CARD = "README.md"

@@ -13,13 +13,13 @@ from unleak.encoders.base import EncoderInputs
 from unleak.errors import InputError
 from unleak.exporting.inputs import as_inputs
 from unleak.exporting.manifest import ERASER, MANIFEST, PRETRAINED, Manifest
-from unleak.storage.embeddings import Matrix
-from unleak.storage.files import sha256
-from unleak.study.config import Device
-from unleak.study.paths import TOKENIZER, WEIGHTS
-from unleak.study.registry import ENCODERS, REGULARIZERS, C, Registry
-from unleak.study.settings.base import STORED, explained
-from unleak.study.settings.user_code import USER_KIND
+from unleak.settings.base import STORED, explained
+from unleak.settings.config import Device
+from unleak.settings.registry import ENCODERS, REGULARIZERS, C, Registry
+from unleak.settings.user_code import USER_KIND
+from unleak.store.embeddings import Matrix
+from unleak.store.files import sha256
+from unleak.store.paths import TOKENIZER, WEIGHTS
 from unleak.training.classifier import Classifier, build_classifier
 from unleak.training.inputs import by_length
 from unleak.training.state import Tensors, read_tensors

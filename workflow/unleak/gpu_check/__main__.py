@@ -13,10 +13,10 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from unleak.cli.environment import prepare_environment, tune_memory
 from unleak.errors import InputError
-from unleak.study.config import Device
-from unleak.study.jobs import Site
+from unleak.pipeline.environment import prepare_environment, tune_memory
+from unleak.settings.config import Device
+from unleak.study.jobs import JobContext
 
 _ROW = "{:<12} {:<16} {:>9} {:>7} {:>8} {:>9} {:>9}  {}"
 
@@ -42,7 +42,7 @@ def run_checks(device: Device, folder: Path) -> int:
         cells, outcome = ["-"] * 5, "ok"
         try:
             with redirect_stdout(io.StringIO()):
-                found = check(case, Site(folder / "results", device))
+                found = check(case, JobContext(folder / "results", device))
             milliseconds = found.step_seconds and 1000 * found.step_seconds
             numbers = milliseconds, found.waits, found.leakage, found.from_cpu, found.resumed
             cells = list(map(_cell, numbers, (".1f", ".1f", ".3f", ".0e", ".0e")))

@@ -9,10 +9,10 @@ import pandas as pd
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from unleak.data.dataset import IMAGE, Rows
+from unleak.settings.registry import REGULARIZERS
+from unleak.settings.study import Study
+from unleak.settings.user_code import USER_KIND
 from unleak.study.grid import GridEntry, expand
-from unleak.study.registry import REGULARIZERS
-from unleak.study.schema import Study
-from unleak.study.settings.user_code import USER_KIND
 
 STEPS = 12
 _WORDS = [f"w{number}" for number in range(200)]

@@ -15,19 +15,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unleak.cli.job import make_here
 from unleak.data.prepare import store_rows
 from unleak.devices import true_float32
 from unleak.encoders.base import Encoder
 from unleak.exporting.folder import audited_rows, export_model
 from unleak.exporting.model import load
 from unleak.gpu_check.cases import STEPS, Case, invent_images
+from unleak.pipeline.jobs import make_here
 from unleak.regularizers.base import Penalty
 from unleak.reporting.results import Result
-from unleak.storage.parquet import read_frame
-from unleak.study.job_files import CHECKPOINT
-from unleak.study.jobs import Site
-from unleak.study.paths import HISTORY, RECORD
+from unleak.store.parquet import read_frame
+from unleak.store.paths import CHECKPOINT, HISTORY, RECORD
+from unleak.study.jobs import JobContext
 from unleak.study.specs import ModelSpec
 from unleak.training.job import build_loop
 from unleak.training.loop import Loop
@@ -54,23 +53,23 @@ class Findings:
     """How often in a step the host waited for the GPU."""
 
 
-def check(case: Case, site: Site) -> Findings:
+def check(case: Case, context: JobContext) -> Findings:
     entry = case.entry()
     model, data = entry.probe.model, entry.probe.model.tokens.data
     if data.task.content == "image":
         rows = invent_images(data.task.image_shape)
-        store_rows(rows, data, site).write(site.folder(data) / RECORD)
-    make_here(entry.probe, site)
-    result = Result.read(entry, site.results)
+        store_rows(rows, data, context).write(context.folder(data) / RECORD)
+    make_here(entry.probe, context)
+    result = Result.read(entry, context.results)
     if result.audit is None:
         raise CheckError("training diverged")
-    findings = Findings(result.audit.leakage, _difference_from_cpu(result, site))
+    findings = Findings(result.audit.leakage, _difference_from_cpu(result, context))
     if model.rule != "train":
         return findings
-    loop = build_loop(model, site)
-    _compare_penalty(loop.objective.penalty, loop.objective.model.encoder.width, site)
+    loop = build_loop(model, context)
+    _compare_penalty(loop.objective.penalty, loop.objective.model.encoder.width, context)
     seconds, waits = _time_steps(loop)
-    resumed = _difference_after_resuming(case, site)
+    resumed = _difference_after_resuming(case, context)
     return replace(findings, resumed=resumed, step_seconds=seconds, waits=waits)
 
 
@@ -85,17 +84,19 @@ def _require(difference: float, most: float, what: str) -> float:
     return difference
 
 
-def _difference_from_cpu(result: Result, site: Site) -> float:
-    with TemporaryDirectory(dir=site.results) as folder:
-        export_model(result, site.results, Path(folder), None)
-        given, stored = audited_rows(result, site.results)
-        on_cpu, served = (load(folder, device=name).embed(given) for name in ("cpu", site.device))
+def _difference_from_cpu(result: Result, context: JobContext) -> float:
+    with TemporaryDirectory(dir=context.results) as folder:
+        export_model(result, context.results, Path(folder), None)
+        given, stored = audited_rows(result, context.results)
+        on_cpu, served = (
+            load(folder, device=name).embed(given) for name in ("cpu", context.device)
+        )
     difference = max(_relative(stored, on_cpu), _relative(served, on_cpu))
     return _require(difference, _FLOAT32, "its embeddings differ from the CPU's")
 
 
 @true_float32()
-def _compare_penalty(penalty: Penalty, width: int, site: Site) -> None:
+def _compare_penalty(penalty: Penalty, width: int, context: JobContext) -> None:
     rows = torch.arange(64)
     s, label = rows % 2, rows // 32
     start = torch.randn(64, width, generator=torch.Generator().manual_seed(0)) + s[:, None]
@@ -106,7 +107,7 @@ def _compare_penalty(penalty: Penalty, width: int, site: Site) -> None:
         return value.detach().cpu(), torch.autograd.grad(value + (0 * z).sum(), z)[0].cpu()
 
     for part, found, expected in zip(
-        ("value", "gradient"), on(site.device), on("cpu"), strict=True
+        ("value", "gradient"), on(context.device), on("cpu"), strict=True
     ):
         _require(
             _relative(found, expected), _PENALTY, f"its penalty's {part} differs from the CPU's"
@@ -140,23 +141,23 @@ def _time_steps(loop: Loop) -> tuple[float, float | None]:
     return seconds / _TIMED_STEPS, waits / _TIMED_STEPS
 
 
-def _difference_after_resuming(case: Case, site: Site) -> float:
+def _difference_after_resuming(case: Case, context: JobContext) -> float:
     """Of a run that is evaluated more often, stopped and resumed, from an unbroken one."""
 
     def losses(spec: ModelSpec) -> object:
-        make_here(spec, site)
-        return read_frame(site.folder(spec) / HISTORY)["loss"]
+        make_here(spec, context)
+        return read_frame(context.folder(spec) / HISTORY)["loss"]
 
     broken = case.entry(evaluations=3, early_steps=[1]).probe.model
     with _terminated_midway(), suppress(SystemExit):
-        make_here(broken, site)
-    folder = site.folder(broken)
+        make_here(broken, context)
+    folder = context.folder(broken)
     if (folder / RECORD).exists() or not (folder / CHECKPOINT / RECORD).exists():
         raise CheckError("SIGTERM left no checkpoint")
     unbroken = losses(case.entry().probe.model)
     # A GPU adds in no fixed order, so the same run twice shows what rounding alone does.
     twin = case.entry(snapshot_rows=10_000).probe.model
-    rounding = _relative(losses(twin), unbroken) if site.device == "cuda" else 0
+    rounding = _relative(losses(twin), unbroken) if context.device == "cuda" else 0
     what = "resumed and evaluated more often, its losses differ"
     return _require(_relative(losses(broken), unbroken), _FLOAT32 + 10 * rounding, what)
 

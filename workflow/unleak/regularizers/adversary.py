@@ -5,7 +5,7 @@ from torch.nn.functional import cross_entropy
 
 from unleak.networks import mlp
 from unleak.regularizers.base import LearnedPenalty
-from unleak.study.settings.regularizers import ReversalSettings
+from unleak.settings.regularizers import ReversalSettings
 
 
 class Adversary(LearnedPenalty):

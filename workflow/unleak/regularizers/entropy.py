@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from unleak.networks import mlp
 from unleak.regularizers.base import Penalty
-from unleak.study.settings.regularizers import OrthogonalSettings
+from unleak.settings.regularizers import OrthogonalSettings
 
 
 class Entropy(Penalty):

@@ -5,9 +5,9 @@ from typing import Any
 from unleak.errors import InputError, unknown
 from unleak.regularizers.base import LearnedPenalty, Penalty
 from unleak.regularizers.measure import SimilarityMeasure
-from unleak.study.registry import REGULARIZERS
-from unleak.study.settings.base import explained
-from unleak.study.settings.regularizers import (
+from unleak.settings.base import explained
+from unleak.settings.registry import REGULARIZERS
+from unleak.settings.regularizers import (
     AdversarySettings,
     EraserSettings,
     MeasureSettings,
@@ -16,7 +16,7 @@ from unleak.study.settings.regularizers import (
     ReweightingSettings,
     UserRegularizerSettings,
 )
-from unleak.study.user_classes import build, load_class, place
+from unleak.settings.user_code import build, load_class, place
 
 
 def regularizer(

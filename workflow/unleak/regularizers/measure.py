@@ -8,7 +8,7 @@ from torch import Tensor
 from unleak.devices import full_precision, send
 from unleak.errors import InputError
 from unleak.regularizers.base import Penalty
-from unleak.study.settings.regularizers import MeasureSettings
+from unleak.settings.regularizers import MeasureSettings
 
 MIN_ROWS = 2
 """An unbiased variance or MMD needs two rows of each side."""

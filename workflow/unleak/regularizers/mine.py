@@ -6,7 +6,7 @@ from torch import Tensor
 
 from unleak.networks import mlp
 from unleak.regularizers.base import LearnedPenalty
-from unleak.study.settings.regularizers import AdversarySettings
+from unleak.settings.regularizers import AdversarySettings
 
 
 def donsker_varadhan(scores: Tensor, s: Tensor) -> Tensor:

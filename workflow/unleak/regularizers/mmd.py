@@ -10,7 +10,7 @@ from torch import Tensor
 from unleak.devices import send
 from unleak.regularizers.gaussian import DiagonalGaussian, fit_sides
 from unleak.regularizers.measure import SimilarityMeasure
-from unleak.study.settings.regularizers import KernelSettings, MmdSettings
+from unleak.settings.regularizers import KernelSettings, MmdSettings
 
 
 class Mmd(SimilarityMeasure):

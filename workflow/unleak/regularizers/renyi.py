@@ -12,7 +12,7 @@ from torch.nn.functional import nll_loss, one_hot, softplus
 
 from unleak.networks import mlp
 from unleak.regularizers.adversary import Adversary
-from unleak.study.settings.regularizers import RenyiSettings
+from unleak.settings.regularizers import RenyiSettings
 
 
 def renyi_bound(log_q: Tensor, log_ratio: Tensor, s: Tensor, alpha: float) -> Tensor:

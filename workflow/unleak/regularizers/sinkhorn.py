@@ -7,7 +7,7 @@ from geomloss import SamplesLoss
 from torch import Tensor
 
 from unleak.regularizers.measure import SimilarityMeasure
-from unleak.study.settings.regularizers import SinkhornSettings
+from unleak.settings.regularizers import SinkhornSettings
 
 
 class Sinkhorn(SimilarityMeasure):

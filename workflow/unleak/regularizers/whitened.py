@@ -10,7 +10,7 @@ from torch import Tensor
 from unleak.devices import full_precision, send
 from unleak.regularizers.base import Penalty
 from unleak.regularizers.measure import MIN_ROWS, require_batch
-from unleak.study.settings.regularizers import WhitenedMmdSettings
+from unleak.settings.regularizers import WhitenedMmdSettings
 
 _RIDGE = 1e-12
 """On the correlations, for dead and repeated units. It hides no more than float32 rounding does."""

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import pandas as pd
 
-from unleak.reporting.columns import CANDIDATE, MODEL
-from unleak.storage.audit_records import WORST_FIRST, Audit, Findings, Leakage, ProbeRecord, Verdict
-from unleak.storage.model_records import SELECTED, ModelRecord, Snapshot
+from unleak.reporting.tables.columns import CANDIDATE, MODEL
+from unleak.store.audit_records import WORST_FIRST, Audit, Findings, Leakage, ProbeRecord, Verdict
+from unleak.store.model_records import SELECTED, ModelRecord, Snapshot
+from unleak.store.paths import RECORD
 from unleak.study.grid import GridEntry
-from unleak.study.paths import RECORD
 
 
 @dataclass(frozen=True)

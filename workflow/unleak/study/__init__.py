@@ -1,1 +1,1 @@
-"""Settings, the grid of models, fingerprints and paths. The Snakefile loads this: no torch."""
+"""From a study file to its grid of models, and the spec of each job. No torch."""

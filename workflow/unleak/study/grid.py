@@ -6,13 +6,13 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from unleak.study.fingerprint import Fingerprinted
-from unleak.study.registry import REGULARIZERS
-from unleak.study.schema import Study
-from unleak.study.settings.base import STORED, Settings
-from unleak.study.settings.encoders import EncoderSettings, Pretrained, TransformerSettings
-from unleak.study.settings.regularizers import EraserSettings, RegularizerSettings
-from unleak.study.settings.tasks import TaskSettings
+from unleak.settings.base import STORED, Settings
+from unleak.settings.encoders import EncoderSettings, Pretrained, TransformerSettings
+from unleak.settings.fingerprint import Fingerprinted
+from unleak.settings.registry import REGULARIZERS
+from unleak.settings.regularizers import EraserSettings, RegularizerSettings
+from unleak.settings.study import Study
+from unleak.settings.tasks import TaskSettings
 from unleak.study.specs import (
     DataSpec,
     DownloadSpec,

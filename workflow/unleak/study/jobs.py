@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from unleak.storage.records import Record
-from unleak.study.config import CHECKPOINT_MINUTES, Device
+from unleak.settings.config import CHECKPOINT_MINUTES, Device
+from unleak.store.paths import GPU_CLAIMS
+from unleak.store.records import Record
 from unleak.study.grid import Grid
-from unleak.study.job_files import GPU_CLAIMS
 from unleak.study.specs import Spec
 
 
@@ -37,7 +37,7 @@ class TablesOrder(Record):
 
 
 @dataclass(frozen=True)
-class Site:
+class JobContext:
     """Where a job runs."""
 
     results: Path

@@ -8,14 +8,14 @@ import yaml
 from pydantic import ValidationError
 
 from unleak.errors import InputError, unknown
-from unleak.study.config import Config
-from unleak.study.paths import SHIPPED
-from unleak.study.registry import ENCODERS, REGULARIZERS, TASKS, Registry
-from unleak.study.schema import Study
-from unleak.study.settings.base import Component, Origin, explained
-from unleak.study.settings.encoders import EncoderSettings, MlpSettings
-from unleak.study.settings.regularizers import RegularizerSettings
-from unleak.study.settings.tasks import TaskSettings
+from unleak.settings.base import Component, Origin, explained
+from unleak.settings.config import Config
+from unleak.settings.encoders import EncoderSettings, MlpSettings
+from unleak.settings.registry import ENCODERS, REGULARIZERS, TASKS, Registry
+from unleak.settings.regularizers import RegularizerSettings
+from unleak.settings.study import Study
+from unleak.settings.tasks import TaskSettings
+from unleak.store.paths import SHIPPED
 
 BUILT_IN = SHIPPED / "workflow" / "studies"
 CONFIG_SOURCE = "config.yaml or --config"

@@ -11,19 +11,19 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import SerializeAsAny
 
-from unleak.study.fingerprint import Fingerprinted
-from unleak.study.paths import STORE, format_weight
-from unleak.study.registry import Encoder, Regularizer, Task
-from unleak.study.settings.base import AddedLater
-from unleak.study.settings.encoders import FeatureSettings, Pooling, Pretrained, TokenizerSettings
-from unleak.study.settings.probes import ProbeSettings
-from unleak.study.settings.tasks import Source
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.base import AddedLater
+from unleak.settings.encoders import FeatureSettings, Pooling, Pretrained, TokenizerSettings
+from unleak.settings.fingerprint import Fingerprinted
+from unleak.settings.probes import ProbeSettings
+from unleak.settings.registry import Encoder, Regularizer, Task
+from unleak.settings.tasks import Source
+from unleak.settings.training import TrainingSettings
+from unleak.store.paths import STORE, format_weight
 
 
 class Spec(Fingerprinted):
     rule: ClassVar[str]
-    shelf: ClassVar[Path]
+    stage_folder: ClassVar[Path]
     """The folder that holds all artefacts of this stage."""
 
     version: int
@@ -49,7 +49,7 @@ class Spec(Fingerprinted):
     @property
     def folder(self) -> Path:
         """Relative to the results folder."""
-        return self.shelf / self.id
+        return self.stage_folder / self.id
 
     def lineage(self) -> Iterator["Spec"]:
         yield self
@@ -59,7 +59,7 @@ class Spec(Fingerprinted):
 
 class DownloadSpec(Spec):
     rule = "download"
-    shelf = STORE / "downloads"
+    stage_folder = STORE / "downloads"
 
     version: int = 1
     source: Source
@@ -71,7 +71,7 @@ class DownloadSpec(Spec):
 
 class PretrainedSpec(Spec):
     rule = "fetch_model"
-    shelf = STORE / "pretrained"
+    stage_folder = STORE / "pretrained"
 
     version: int = 1
     repository: Pretrained
@@ -85,7 +85,7 @@ class PretrainedSpec(Spec):
 
 class DataSpec(Spec):
     rule = "prepare"
-    shelf = STORE / "data"
+    stage_folder = STORE / "data"
 
     version: int = 1
     task: Task
@@ -102,7 +102,7 @@ class DataSpec(Spec):
 
 class TokensSpec(Spec):
     rule = "tokenize"
-    shelf = STORE / "tokens"
+    stage_folder = STORE / "tokens"
 
     version: int = 1
     data: DataSpec
@@ -125,7 +125,7 @@ class EncodedSpec(Spec):
     """What a frozen encoder makes of each text, for all models that stand on it."""
 
     rule = "encode"
-    shelf = STORE / "encoded"
+    stage_folder = STORE / "encoded"
 
     version: int = 1
     tokens: TokensSpec
@@ -143,7 +143,7 @@ class EncodedSpec(Spec):
 
 class ModelSpec(Spec):
     rule = "train"
-    shelf = STORE / "models"
+    stage_folder = STORE / "models"
 
     version: int = 1
     tokens: TokensSpec
@@ -183,7 +183,7 @@ class ProbeSpec(Spec):
     """Lies inside its model's folder, so that no score outlives the model that it describes."""
 
     rule = "probe"
-    shelf = ModelSpec.shelf
+    stage_folder = ModelSpec.stage_folder
 
     version: int = 2
     model: SerializeAsAny[ErasedSpec | ModelSpec]

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from unleak.errors import InputError
-from unleak.storage.privacy import restrict
-from unleak.study.checksums import files_in
+from unleak.settings.tasks import Source
+from unleak.store.checksums import files_in
+from unleak.store.privacy import restrict
 from unleak.study.grid import Grid
-from unleak.study.settings.tasks import Source
 from unleak.study.specs import DataSpec, DownloadSpec, PretrainedSpec, Spec
 
 _HOW_TO_GET = {

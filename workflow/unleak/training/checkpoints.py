@@ -2,15 +2,20 @@
 
 A checkpoint is the files that its record names. They are written under new names, then the record
 is replaced, and only then is the older checkpoint removed. So one is whole at every moment.
+SIGTERM is held back until the run is between two steps, where it can be saved.
 """
 
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NoReturn
 
-from unleak.storage.files import sha256
-from unleak.storage.model_records import CheckpointRecord
-from unleak.study.job_files import CHECKPOINT
-from unleak.study.paths import RECORD
+from unleak.store.files import sha256
+from unleak.store.model_records import CheckpointRecord
+from unleak.store.paths import CHECKPOINT, RECORD
 from unleak.training.loop import Loop
 from unleak.training.snapshots import Recorder
 from unleak.training.state import read_state, read_tensors, write_state, write_tensors
@@ -93,3 +98,31 @@ class Checkpoints:
 
     def _candidate_file(self, step: int) -> Path:
         return self.folder / f"candidate-{step}.safetensors"
+
+
+class Termination:
+    requested = False
+
+    def proceed(self) -> NoReturn:
+        # As a shell reports it. After 0, Slurm and Snakemake would take the job for finished.
+        raise SystemExit(128 + signal.SIGTERM)
+
+
+@contextmanager
+def deferred_termination() -> Iterator[Termination]:
+    """Note SIGTERM, however often it comes. If the block ends without acting on it, act then."""
+    termination = Termination()
+    if threading.current_thread() is not threading.main_thread():
+        yield termination
+        return
+
+    def note(*_: object) -> None:
+        termination.requested = True
+
+    previous = signal.signal(signal.SIGTERM, note)
+    try:
+        yield termination
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    if termination.requested:
+        termination.proceed()

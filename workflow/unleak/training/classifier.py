@@ -11,14 +11,14 @@ from unleak.encoders.gaussian import GaussianEncoder
 from unleak.encoders.projected import Erased, Projected
 from unleak.encoders.top import Top
 from unleak.networks import mlp
-from unleak.storage.embeddings import Embeddings
-from unleak.study.registry import ENCODERS
-from unleak.study.settings.encoders import EncoderSettings, TransformerSettings
-from unleak.study.settings.regularizers import (
+from unleak.settings.encoders import EncoderSettings, TransformerSettings
+from unleak.settings.registry import ENCODERS
+from unleak.settings.regularizers import (
     EraserSettings,
     OrthogonalSettings,
     RegularizerSettings,
 )
+from unleak.store.embeddings import Embeddings
 from unleak.training.corpus import Corpus
 from unleak.training.inputs import Indices, by_length
 

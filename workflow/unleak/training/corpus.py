@@ -12,10 +12,10 @@ from torch import Tensor
 from unleak.devices import send
 from unleak.encoders.base import Tokens
 from unleak.regularizers.base import Penalty
-from unleak.storage.data_records import EncodedRecord, TokensRecord
-from unleak.storage.embeddings import FURTHER_ATTRIBUTE
-from unleak.storage.parquet import read_table
-from unleak.study.paths import RECORD, TOKENS
+from unleak.store.data_records import EncodedRecord, TokensRecord
+from unleak.store.embeddings import FURTHER_ATTRIBUTE
+from unleak.store.parquet import read_table
+from unleak.store.paths import RECORD, TOKENS
 from unleak.training.inputs import Features, Indices, Texts
 from unleak.training.state import read_tensors
 

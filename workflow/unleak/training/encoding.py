@@ -8,13 +8,12 @@ import torch
 from unleak.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
 from unleak.encoders.transformer import Transformer
-from unleak.storage.data_records import EncodedRecord
-from unleak.storage.embeddings import Matrix
-from unleak.storage.model_records import Progress
-from unleak.study.job_files import PROGRESS
-from unleak.study.jobs import Site
-from unleak.study.paths import PRETRAINED_FILES
-from unleak.study.settings.encoders import TokenizerSettings, TransformerSettings
+from unleak.settings.encoders import TokenizerSettings, TransformerSettings
+from unleak.store.data_records import EncodedRecord
+from unleak.store.embeddings import Matrix
+from unleak.store.model_records import Progress
+from unleak.store.paths import PRETRAINED_FILES, PROGRESS
+from unleak.study.jobs import JobContext
 from unleak.study.specs import EncodedSpec
 from unleak.training.corpus import Corpus
 from unleak.training.inputs import Indices, by_length
@@ -24,9 +23,9 @@ _PART_ROWS = 2048
 
 
 @true_float32()
-def encode(spec: EncodedSpec, site: Site) -> EncodedRecord:
-    device = choose_device(site.device, site.gpu_claims)
-    corpus = Corpus.read(site.folder(spec.tokens), device)
+def encode(spec: EncodedSpec, context: JobContext) -> EncodedRecord:
+    device = choose_device(context.device, context.gpu_claims)
+    corpus = Corpus.read(context.folder(spec.tokens), device)
     assert isinstance(spec.tokens.tokenizer, TokenizerSettings)
     settings = TransformerSettings(
         kind="transformer",
@@ -35,7 +34,7 @@ def encode(spec: EncodedSpec, site: Site) -> EncodedRecord:
         max_length=spec.tokens.tokenizer.max_length,
     )
     inputs = EncoderInputs(
-        corpus.record.vocabulary_size, site.folder(spec.pretrained) / PRETRAINED_FILES
+        corpus.record.vocabulary_size, context.folder(spec.pretrained) / PRETRAINED_FILES
     )
     encoder = Transformer(settings, inputs).to(device).eval()
 
@@ -45,7 +44,7 @@ def encode(spec: EncodedSpec, site: Site) -> EncodedRecord:
         vectors: Matrix = encoder(corpus.inputs.take(rows)).cpu().numpy()
         return vectors
 
-    folder, count = site.folder(spec), len(corpus.rows)
+    folder, count = context.folder(spec), len(corpus.rows)
     parts = {start: f"part-{start}.safetensors" for start in range(0, count, _PART_ROWS)}
     # One batch to a thread, so that the number of cores changes no sum.
     with ThreadPoolExecutor(torch.get_num_threads() if device.type == "cpu" else 1) as pool:

@@ -6,12 +6,12 @@ from torch import nn
 
 from unleak.encoders.projected import Erased
 from unleak.regularizers.base import NoPenalty
-from unleak.storage.embeddings import Embeddings
-from unleak.storage.model_records import ModelRecord
-from unleak.storage.parquet import read_frame, write_frame
-from unleak.study.jobs import Site
-from unleak.study.paths import EMBEDDINGS, EVALUATIONS, HISTORY, RECORD, WEIGHTS
-from unleak.study.registry import REGULARIZERS
+from unleak.settings.registry import REGULARIZERS
+from unleak.store.embeddings import Embeddings
+from unleak.store.model_records import ModelRecord
+from unleak.store.parquet import read_frame, write_frame
+from unleak.store.paths import EMBEDDINGS, EVALUATIONS, HISTORY, RECORD, WEIGHTS
+from unleak.study.jobs import JobContext
 from unleak.study.specs import ErasedSpec
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Corpus
@@ -24,9 +24,9 @@ from unleak.training.snapshots import Recorder
 from unleak.training.state import read_tensors
 
 
-def erase(spec: ErasedSpec, site: Site) -> ModelRecord:
+def erase(spec: ErasedSpec, context: JobContext) -> ModelRecord:
     """The record keeps the size and speed of `none`, whose training is nearly all of the cost."""
-    source, folder = site.folder(spec.base), site.folder(spec)
+    source, folder = context.folder(spec.base), context.folder(spec)
     base = ModelRecord.read(source / RECORD)
     if base.outcome.status == "diverged":
         for name in (HISTORY, EVALUATIONS):

@@ -1,18 +1,24 @@
-"""Judging a model on validation rows while it trains."""
+"""Judging a model on validation rows while it trains, and choosing the step that it keeps.
+
+Colombo et al. take the least leaky step, which an untrained encoder would win. We take the least
+leaky of those whose validation accuracy is within a margin of the run's best.
+"""
 
 import math
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 from itertools import islice
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
 
-from unleak.probing.quick import quick_leakage
-from unleak.probing.samples import Sample, accuracy
+from unleak.auditing.probes.quick import quick_leakage
+from unleak.auditing.probes.samples import Sample, accuracy
 from unleak.regularizers.base import NoPenalty, Penalty
-from unleak.storage.embeddings import Embeddings, Matrix
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.training import Selection, TrainingSettings
+from unleak.store.embeddings import Embeddings, Matrix
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Corpus
 from unleak.training.inputs import Indices
@@ -85,3 +91,49 @@ class Evaluator:
             raise DivergedError
         measured = len(self.batches) - penalty.skipped
         return total / measured if measured else None
+
+
+State = TypeVar("State")
+
+
+class Selector(Generic[State]):
+    """Holds the state of only those steps that can still be selected."""
+
+    def __init__(self, accuracy_margin: float, selection: Selection = "validation") -> None:
+        self.selection = selection
+        self.accuracy_margin = accuracy_margin
+        self.evaluations: list[Evaluation] = []
+        self.states: dict[Evaluation, State] = {}
+
+    def offer(self, evaluation: Evaluation, state: Callable[[], State]) -> None:
+        self.evaluations.append(evaluation)
+        self.states = {
+            contender: state() if contender is evaluation else self.states[contender]
+            for contender in self._contenders()
+        }
+
+    def selected(self) -> tuple[Evaluation, State]:
+        return next(iter(self.states.items()))
+
+    def waited(self) -> int:
+        """Evaluations since the last that became the selected or the most accurate one."""
+        if not self.states:
+            return 0
+        contenders = list(self.states)
+        latest = max(contenders[0].step, contenders[-1].step)
+        return sum(evaluation.step > latest for evaluation in self.evaluations)
+
+    def _contenders(self) -> list[Evaluation]:
+        """The preferred first. Another step stays only if it is more accurate than all before."""
+        if self.selection == "last":
+            return self.evaluations[-1:]
+        best = max(evaluation.validation_accuracy for evaluation in self.evaluations)
+        contenders: list[Evaluation] = []
+        for e in sorted(self.evaluations, key=self._rank):
+            beaten = contenders and e.validation_accuracy <= contenders[-1].validation_accuracy
+            if e.validation_accuracy >= best - self.accuracy_margin and not beaten:
+                contenders.append(e)
+        return contenders
+
+    def _rank(self, e: Evaluation) -> tuple[float, float]:
+        return -e.step if self.selection == "latest" else e.quick_leakage, -e.validation_accuracy

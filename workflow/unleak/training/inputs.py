@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from unleak.devices import send
 from unleak.encoders.base import Tokens
-from unleak.storage.data_records import Scaling
+from unleak.store.data_records import Scaling
 
 Indices = NDArray[np.int64]
 

@@ -13,19 +13,19 @@ from unleak.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
 from unleak.regularizers.base import LearnedPenalty
 from unleak.regularizers.factory import build_penalty
-from unleak.storage.data_records import SourceRecord
-from unleak.storage.model_records import ModelRecord
-from unleak.storage.parquet import write_frame
-from unleak.study.jobs import Site
-from unleak.study.paths import HISTORY, PRETRAINED_FILES, RECORD
-from unleak.study.settings.regularizers import (
+from unleak.settings.regularizers import (
     AdversarySettings,
     OrthogonalSettings,
     ReversalSettings,
     ReweightingSettings,
 )
+from unleak.store.data_records import SourceRecord
+from unleak.store.model_records import ModelRecord
+from unleak.store.parquet import write_frame
+from unleak.store.paths import HISTORY, PRETRAINED_FILES, RECORD
+from unleak.study.jobs import JobContext
 from unleak.study.specs import ModelSpec
-from unleak.training.checkpoints import Checkpoints
+from unleak.training.checkpoints import Checkpoints, deferred_termination
 from unleak.training.classifier import Classifier, build_classifier
 from unleak.training.corpus import Corpus
 from unleak.training.evaluation import Evaluator
@@ -41,22 +41,21 @@ from unleak.training.objectives import (
 from unleak.training.orthogonal import OrthogonalObjective
 from unleak.training.sampler import Batches
 from unleak.training.snapshots import Recorder
-from unleak.training.termination import deferred_termination
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "geomloss", "numpy")
 _OUTER_STREAM, _INNER_STREAM = 0, 1
 
 
 @true_float32()
-def train(spec: ModelSpec, site: Site) -> ModelRecord:
-    loop = build_loop(spec, site)
+def train(spec: ModelSpec, context: JobContext) -> ModelRecord:
+    loop = build_loop(spec, context)
     objective, corpus = loop.objective, loop.batches.corpus
     model, penalty, device = objective.model, objective.penalty, corpus.device
 
     evaluator = Evaluator(model, penalty, corpus, spec.training)
-    recorder = Recorder(evaluator, spec.training, site.folder(spec))
-    diverged_at = _run(loop, recorder, site.checkpoint_minutes)
-    write_frame(site.folder(spec) / HISTORY, pd.DataFrame(loop.history))
+    recorder = Recorder(evaluator, spec.training, context.folder(spec))
+    diverged_at = _run(loop, recorder, context.checkpoint_minutes)
+    write_frame(context.folder(spec) / HISTORY, pd.DataFrame(loop.history))
 
     return ModelRecord(
         outcome=recorder.finish(diverged_at),
@@ -67,29 +66,29 @@ def train(spec: ModelSpec, site: Site) -> ModelRecord:
         width=model.encoder.width,
         step_seconds=loop.seconds / loop.step,
         device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-        versions=_versions(spec, site),
+        versions=_versions(spec, context),
         tokens=corpus.record,
     )
 
 
-def build_loop(spec: ModelSpec, site: Site) -> Loop:
+def build_loop(spec: ModelSpec, context: JobContext) -> Loop:
     """Ready for its first step."""
-    device = choose_device(site.device, site.gpu_claims)
-    corpus = read_corpus(spec, site, device)
+    device = choose_device(context.device, context.gpu_claims)
+    corpus = read_corpus(spec, context, device)
     # The model is built first, so that all methods start from the same weights at one seed.
     torch.manual_seed(spec.seed)
-    objective = build_objective(spec, model_for(spec, site, corpus).to(device), corpus)
+    objective = build_objective(spec, model_for(spec, context, corpus).to(device), corpus)
     batches = Batches(corpus, "train", spec.training, [spec.seed, _OUTER_STREAM])
     return Loop(objective, batches, spec.training)
 
 
-def read_corpus(spec: ModelSpec, site: Site, device: torch.device) -> Corpus:
-    encoded = site.folder(spec.encoded) if spec.encoded else None
-    return Corpus.read(site.folder(spec.tokens), device, encoded)
+def read_corpus(spec: ModelSpec, context: JobContext, device: torch.device) -> Corpus:
+    encoded = context.folder(spec.encoded) if spec.encoded else None
+    return Corpus.read(context.folder(spec.tokens), device, encoded)
 
 
-def model_for(spec: ModelSpec, site: Site, corpus: Corpus) -> Classifier:
-    pretrained = site.folder(spec.pretrained) / PRETRAINED_FILES if spec.pretrained else None
+def model_for(spec: ModelSpec, context: JobContext, corpus: Corpus) -> Classifier:
+    pretrained = context.folder(spec.pretrained) / PRETRAINED_FILES if spec.pretrained else None
     inputs = EncoderInputs(corpus.record.vocabulary_size, pretrained, corpus.inputs.shape)
     return build_classifier(spec.encoder, spec.regularizer, inputs, len(corpus.record.data.labels))
 
@@ -139,10 +138,10 @@ def build_objective(spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objec
     )
 
 
-def _versions(spec: ModelSpec, site: Site) -> dict[str, str]:
+def _versions(spec: ModelSpec, context: JobContext) -> dict[str, str]:
     versions = {"unleak": __version__, "python": platform.python_version()}
     versions |= {name: version(name) for name in _PACKAGES}
     if spec.pretrained:
-        source = SourceRecord.read(site.folder(spec.pretrained) / RECORD)
+        source = SourceRecord.read(context.folder(spec.pretrained) / RECORD)
         versions[source.origin] = source.version
     return versions

@@ -8,7 +8,7 @@ from contextlib import suppress
 import torch
 from torch import Tensor
 
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.training import TrainingSettings
 from unleak.training.objectives import Objective
 from unleak.training.optimizer import Optimizer
 from unleak.training.sampler import Batches

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from typing import Self
 
-from unleak.storage.model_records import Progress
-from unleak.study.job_files import CURVES, PROGRESS
+from unleak.store.model_records import Progress
+from unleak.store.paths import CURVES, PROGRESS
 from unleak.training.loop import Loop
 from unleak.training.snapshots import Recorder
 

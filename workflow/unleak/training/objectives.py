@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from unleak.probing.samples import count_pairs
+from unleak.auditing.probes.samples import count_pairs
 from unleak.regularizers.base import LearnedPenalty, Penalty
-from unleak.study.settings.regularizers import AdversarySettings, ReversalSettings
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.regularizers import AdversarySettings, ReversalSettings
+from unleak.settings.training import TrainingSettings
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.optimizer import Group, Optimizer

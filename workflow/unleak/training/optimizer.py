@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor, nn
 
 from unleak.networks import AdamW
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.training import TrainingSettings
 from unleak.training.state import State
 
 

@@ -6,7 +6,7 @@ from torch.nn.functional import cross_entropy
 
 from unleak.encoders.gaussian import GaussianBranch, GaussianEncoder
 from unleak.regularizers.entropy import Entropy
-from unleak.study.settings.regularizers import OrthogonalSettings
+from unleak.settings.regularizers import OrthogonalSettings
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch
 from unleak.training.objectives import Objective, Terms, Weight

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from unleak.study.settings.training import TrainingSettings
+from unleak.settings.training import TrainingSettings
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.inputs import Indices
 from unleak.training.state import State

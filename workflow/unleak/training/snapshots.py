@@ -8,20 +8,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from unleak.probing.predictions import is_collapsed
-from unleak.probing.samples import accuracy
-from unleak.storage.embeddings import Embeddings
-from unleak.storage.files import sha256
-from unleak.storage.model_records import SELECTED, Outcome, Snapshot
-from unleak.storage.parquet import write_frame
-from unleak.study.job_files import EARLY
-from unleak.study.paths import EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
-from unleak.study.settings.tasks import SPLITS
-from unleak.study.settings.training import EARLY_ROWS, TrainingSettings
-from unleak.training.evaluation import Evaluation, Evaluator, embed_finite
+from unleak.auditing.predictions import is_collapsed
+from unleak.auditing.probes.samples import accuracy
+from unleak.settings.tasks import SPLITS
+from unleak.settings.training import EARLY_ROWS, TrainingSettings
+from unleak.store.embeddings import Embeddings
+from unleak.store.files import sha256
+from unleak.store.model_records import SELECTED, Outcome, Snapshot
+from unleak.store.parquet import write_frame
+from unleak.store.paths import EARLY, EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
+from unleak.training.evaluation import Evaluation, Evaluator, Selector, embed_finite
 from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
-from unleak.training.selection import Selector
 from unleak.training.state import RandomState, State, Tensors, write_tensors
 
 

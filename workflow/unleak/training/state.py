@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from unleak.storage.files import FORMAT_KEY, FORMAT_VERSION, atomic, damaged, write_text
+from unleak.store.files import FORMAT_KEY, FORMAT_VERSION, atomic, damaged, write_text
 
 State = dict[str, Any]
 Tensors = dict[str, Tensor]

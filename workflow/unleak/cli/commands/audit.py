@@ -38,18 +38,18 @@ def audit(
     The exit status is 0 whatever the verdict.
     """
     from unleak.auditing.files import Names, read_submission
-    from unleak.auditing.submission import audit_submission, make_kit
-    from unleak.reporting.audit_report import audit_summary, require_writable, write_audit
-    from unleak.tables.reading import reading
+    from unleak.auditing.submission import audit_submission, probe_setup
+    from unleak.reading.tables import reading
+    from unleak.reporting.pages.audit import audit_summary, require_writable, write_audit
 
-    kit = make_kit(tolerance, seed, device)
+    setup = probe_setup(tolerance, seed, device)
     roles = {"attribute": attribute, "label": label, "group": group, "split": split}
     names = Names(roles | {"scores": scores}, embedding, tuple(ignore or ()), sheet)
     submission = read_submission(embeddings, names, table)
     if out:
         require_writable(out)
     with reading(embeddings):
-        result = audit_submission(submission, kit)
+        result = audit_submission(submission, setup)
     print(json.dumps(result.model_dump(), indent=2) if as_json else audit_summary(result))
     if out:
         report = write_audit(result, embeddings.name, out)

@@ -21,10 +21,10 @@ def clean(
     """List the artefacts in the store that no study uses, and on request remove them."""
     from rich.filesize import decimal
 
-    from unleak.study import unused
+    from unleak.pipeline import clean as unused
+    from unleak.store.paths import STORE
     from unleak.study.grid import expand
     from unleak.study.loading import load_study
-    from unleak.study.paths import STORE
 
     config = read_config(results=out)
     results = config.results

@@ -22,6 +22,6 @@ def embed(
     device: DeviceOption = None,
 ) -> None:
     """Give each row's embedding, as it was audited."""
-    from unleak.exporting.tables import Request, write_embeddings
+    from unleak.exporting.predicting import Request, write_embeddings
 
     write_embeddings(Request(model, table, out, text or (), keep or (), sheet, device or "auto"))

@@ -27,8 +27,8 @@ def export(
     from unleak.exporting.card import describe
     from unleak.exporting.choice import choose, finished_grid, objections
     from unleak.exporting.manifest import CARD
-    from unleak.study.paths import StudyPaths
-    from unleak.study.shown import why_outdated
+    from unleak.pipeline.shown import why_outdated
+    from unleak.store.paths import StudyPaths
 
     paths = StudyPaths(study.absolute())
     grid = finished_grid(paths)

@@ -24,11 +24,11 @@ def fetch(
 
     Its jobs then need no network. Options default to the values in ./config.yaml.
     """
-    from unleak.cli.job import run_store_job
+    from unleak.pipeline.jobs import run_store_job
+    from unleak.store.paths import DONE, SPEC
     from unleak.study.grid import expand
     from unleak.study.jobs import StoreOrder
     from unleak.study.loading import load_study
-    from unleak.study.paths import DONE, SPEC
     from unleak.study.supplied import keep_private, require_supplied_data
 
     config = read_config(study=study, results=out, mirror=mirror, tasks=task or None)
@@ -49,7 +49,7 @@ def fetch(
 
 def _unfinished(specs: Iterable["Spec"], results: Path) -> Iterator["Spec"]:
     """As Snakemake plans: the inputs of a finished artefact are needed no longer."""
-    from unleak.study.paths import DONE
+    from unleak.store.paths import DONE
 
     for spec in specs:
         if not (results / spec.folder / DONE).exists():

@@ -30,7 +30,7 @@ def inspect(
     """Show what `unleak run` would read from a table, without training."""
     task = options.table_task(table, context.params)
 
-    from unleak.launching.inspection import Inspection
+    from unleak.defaults.inspection import Inspection
 
     found = Inspection.of(task)
     print(json.dumps(found.as_json(), indent=2) if as_json else found.summary())

@@ -22,6 +22,6 @@ def predict(
     device: DeviceOption = None,
 ) -> None:
     """Predict each row's label, with the probability of every label."""
-    from unleak.exporting.tables import Request, write_predictions
+    from unleak.exporting.predicting import Request, write_predictions
 
     write_predictions(Request(model, table, out, text or (), keep or (), sheet, device or "auto"))

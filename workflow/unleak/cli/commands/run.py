@@ -60,18 +60,18 @@ def run(
     _require_one_source(context)
     task = options.table_task(table, context.params) if table else None
 
-    from unleak.launching.defaults import Choices
-    from unleak.launching.estimate import Machine, Size
-    from unleak.launching.preflight import require_inputs
-    from unleak.launching.study_file import study_name
-    from unleak.launching.table_study import prepare_study
-    from unleak.launching.watching import announce
-    from unleak.launching.workflow import run_workflow, sole_run
+    from unleak.defaults.choices import Choices
+    from unleak.defaults.study_file import study_name
+    from unleak.defaults.table_study import prepare_study
+    from unleak.pipeline.estimate import Machine, Size
+    from unleak.pipeline.launch import run_workflow, sole_run
+    from unleak.pipeline.preflight import require_inputs
+    from unleak.pipeline.shown import replacement_notice
+    from unleak.pipeline.watching import announce
+    from unleak.settings.user_code import anchored
+    from unleak.store.paths import StudyPaths
     from unleak.study.grid import expand
     from unleak.study.loading import load_study
-    from unleak.study.paths import StudyPaths
-    from unleak.study.settings.user_code import anchored
-    from unleak.study.shown import replacement_notice
 
     axes = {"encoders": encoder, "regularizers": regularizer, "weights": weight, "seeds": seed}
     changes: dict[str, Any] = axes | {"steps": steps, "max_leakage": max_leakage}

@@ -8,8 +8,8 @@ import typer
 from unleak.cli.configured import OutOption, StudyOption, read_config
 
 if TYPE_CHECKING:
-    from unleak.study.config import Config
-    from unleak.study.runs import Run
+    from unleak.pipeline.runs import Run
+    from unleak.settings.config import Config
 
 
 def status(
@@ -29,11 +29,11 @@ def status(
     """Show which jobs of a study are done, diverged, running, failed, lost or waiting."""
     from rich.console import Console
 
-    from unleak.cli.overview import preview_lines, progress_lines
-    from unleak.cli.partial_report import write_partial_report
+    from unleak.pipeline.partial_report import write_partial_report
+    from unleak.pipeline.status import preview_lines, progress_lines
+    from unleak.settings.base import explained
     from unleak.study.grid import Grid, expand
     from unleak.study.loading import load_study
-    from unleak.study.settings.base import explained
 
     settings = read_config(config or (), study=study, results=out)
     if run := None if preview or config else _last_run(settings):
@@ -54,7 +54,7 @@ def status(
 
 def _last_run(config: "Config") -> "Run | None":
     """Its grid may differ from the study file's, by `--config` or by an edit since."""
-    from unleak.study.runs import Run
+    from unleak.pipeline.runs import Run
 
     file = Path(config.study).expanduser().resolve()
     for run in reversed(Run.read_all(config.results)):

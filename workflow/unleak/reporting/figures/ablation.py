@@ -5,12 +5,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import SETTING
 from unleak.reporting.figures.layout import GREY, add_legend, empty_figure
 from unleak.reporting.figures.styles import Style, method_styles
-from unleak.storage.parquet import read_frame
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import StudyPaths
+from unleak.reporting.tables.columns import SETTING
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths
+from unleak.store.study_records import StudyRecord
 
 PANELS = {
     "target_accuracy": ("Target accuracy", "published_target", "target_majority"),

@@ -6,14 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from unleak.reporting.columns import SETTING
-from unleak.reporting.correlate import correlation_table
 from unleak.reporting.figures.layout import empty_figure
 from unleak.reporting.figures.styles import Style, method_styles
-from unleak.reporting.formats import MISSING
-from unleak.storage.parquet import read_frame
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import StudyPaths
+from unleak.reporting.tables.columns import SETTING
+from unleak.reporting.tables.correlate import correlation_table
+from unleak.reporting.tables.formats import MISSING
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths
+from unleak.store.study_records import StudyRecord
 
 _WIDTH = 0.38
 _PALE = 0.35

@@ -5,12 +5,12 @@
 
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import SETTING
 from unleak.reporting.figures.layout import FAILED, add_legend, empty_figure
 from unleak.reporting.figures.weights import plot_against_weight
-from unleak.storage.parquet import read_frame
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import StudyPaths
+from unleak.reporting.tables.columns import SETTING
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths
+from unleak.store.study_records import StudyRecord
 
 _MOST_VALUES = 4
 

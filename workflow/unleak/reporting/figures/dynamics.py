@@ -4,12 +4,12 @@ from itertools import cycle
 
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import SETTING
 from unleak.reporting.figures.layout import empty_figure, plot_mean
 from unleak.reporting.figures.styles import method_styles
-from unleak.storage.parquet import read_frame
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import StudyPaths, format_weight
+from unleak.reporting.tables.columns import SETTING
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths, format_weight
+from unleak.store.study_records import StudyRecord
 
 ROWS = {"task_loss": "cross-entropy", "penalty": "regulariser's value"}
 _SETTING_HEIGHT = 4.2

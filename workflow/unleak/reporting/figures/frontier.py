@@ -4,13 +4,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from unleak.reporting.choices import NO_CANDIDATE, WITHIN_BUDGET
 from unleak.reporting.figures.layout import FAILED, GREY, add_legend, of_setting
 from unleak.reporting.figures.styles import Style, method_styles
-from unleak.reporting.recommendation import NO_CANDIDATE, WITHIN_BUDGET
-from unleak.reporting.seeds import over_seeds
-from unleak.storage.parquet import read_frame
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import StudyPaths
+from unleak.reporting.tables.seeds import over_seeds
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths
+from unleak.store.study_records import StudyRecord
 
 PANELS = {
     "leakage": ("Leakage, the strongest probe", "floor", "budget"),

@@ -5,9 +5,9 @@ from pkgutil import resolve_name
 
 import matplotlib.style
 
-from unleak.storage.files import atomic
-from unleak.study.outputs import FIGURES
-from unleak.study.paths import FIGURE_FORMATS, StudyPaths
+from unleak.store.files import atomic
+from unleak.store.outputs import FIGURES
+from unleak.store.paths import FIGURE_FORMATS, StudyPaths
 
 STYLE = Path(__file__).with_name("unleak.mplstyle")
 

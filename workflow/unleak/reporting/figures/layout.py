@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import SETTING
+from unleak.reporting.tables.columns import SETTING
 
 BASELINE = " (CE)"
 FAILED = "a run collapsed or diverged"

@@ -4,11 +4,11 @@ from itertools import cycle
 
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import CANDIDATE
 from unleak.reporting.figures.layout import add_legend, empty_figure
-from unleak.storage.model_records import SELECTED
-from unleak.storage.parquet import read_frame
-from unleak.study.paths import StudyPaths, format_weight
+from unleak.reporting.tables.columns import CANDIDATE
+from unleak.store.model_records import SELECTED
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths, format_weight
 
 # Paul Tol's high-contrast colours, which no method has.
 _COLOURS = ("#004488", "#DDAA33", "#BB5566")

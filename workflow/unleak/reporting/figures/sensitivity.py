@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import SETTING
 from unleak.reporting.figures.layout import empty_figure
-from unleak.reporting.formats import score
-from unleak.storage.parquet import read_frame
-from unleak.study.paths import StudyPaths, format_weight
+from unleak.reporting.tables.columns import SETTING
+from unleak.reporting.tables.formats import score
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths, format_weight
 
 PANELS = {
     "target_accuracy": "Target accuracy",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
-from unleak.storage.study_records import Method
+from unleak.store.study_records import Method
 
 # Okabe and Ito's palette for colour-blind readers, with Paul Tol's wine and indigo for its yellow.
 _COLOURS = {

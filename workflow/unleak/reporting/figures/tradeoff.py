@@ -2,12 +2,12 @@
 
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import SETTING
 from unleak.reporting.figures.layout import FAILED, GREY, add_legend
 from unleak.reporting.figures.weights import plot_against_weight
-from unleak.storage.parquet import read_frame
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import StudyPaths
+from unleak.reporting.tables.columns import SETTING
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths
+from unleak.store.study_records import StudyRecord
 
 PANELS = {
     "accuracy": "Accuracy (higher is better)",

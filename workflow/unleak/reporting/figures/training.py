@@ -2,12 +2,12 @@
 
 from matplotlib.figure import Figure
 
-from unleak.reporting.columns import CANDIDATE, SETTING
 from unleak.reporting.figures.layout import add_legend, of_setting, plot_mean
 from unleak.reporting.figures.styles import method_styles
-from unleak.storage.parquet import read_frame
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import StudyPaths
+from unleak.reporting.tables.columns import CANDIDATE, SETTING
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths
+from unleak.store.study_records import StudyRecord
 
 PANELS = {
     "task_loss": "Cross-entropy on training batches",

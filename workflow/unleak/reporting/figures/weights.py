@@ -6,8 +6,8 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from unleak.reporting.figures.layout import BASELINE, FAILED
 from unleak.reporting.figures.styles import method_styles
-from unleak.storage.study_records import StudyRecord
-from unleak.study.paths import format_weight
+from unleak.store.paths import format_weight
+from unleak.store.study_records import StudyRecord
 
 _BASELINE_DASHES = ("--", "-.", (0, (7, 2, 1, 2, 1, 2)))
 

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from unleak.auditing.probes.quick import quick_leakage
+from unleak.auditing.probes.samples import Sample, accuracy, balanced_accuracy
+from unleak.auditing.probes.whitening import Whitening
+
+
+def gaussian(rows, width, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, width))
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
+def test_whitened_rows_have_no_mean_and_unit_covariance(scale):
+    x = (scale * (gaussian(2000, 8) @ gaussian(8, 8, seed=1) + 3)).astype(np.float32)
+    white = Whitening.fit(x)(x)
+    np.testing.assert_allclose(white.mean(axis=0), 0, atol=1e-4)
+    np.testing.assert_allclose(np.cov(white.T, ddof=0), np.eye(8), atol=1e-4)
+
+
+def test_rounding_noise_and_constant_columns_are_dropped():
+    x = gaussian(3000, 8) @ gaussian(8, 64, seed=1)
+    x[:, 0], x[:, 1] = 0, 0.7
+    assert Whitening.fit(x.astype(np.float32)).dropped == 56
+
+
+def test_a_small_direction_is_kept():
+    rotation = np.linalg.qr(gaussian(16, 16, seed=1))[0]
+    x = (gaussian(3000, 16) * [1e-5, *[1] * 15]) @ rotation
+    assert Whitening.fit(x.astype(np.float32)).dropped == 0
+
+
+def test_fewer_rows_than_columns_keep_their_span():
+    assert Whitening.fit(gaussian(10, 40).astype(np.float32)).dropped == 31
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_the_quick_probe_finds_a_shift_at_any_scale(scale):
+    s = np.arange(4000) % 2
+    x = gaussian(4000, 8)
+    x[:, 0] = 1e-3 * (x[:, 0] + 2 * s)
+    x = (scale * x).astype(np.float32)
+    leakage = quick_leakage(Sample(x[:2000], s[:2000]), Sample(x[2000:], s[2000:]))
+    assert leakage == pytest.approx(0.841, abs=0.02)
+
+
+def test_the_quick_probe_scores_chance_on_a_constant_embedding():
+    sample = Sample(np.ones((90, 4), np.float32), np.arange(90) % 3)
+    assert quick_leakage(sample, sample) == pytest.approx(1 / 3)
+
+
+def test_balanced_accuracy_gives_no_credit_for_the_majority():
+    truth, guess = np.array([0] * 9 + [2]), np.zeros(10, int)
+    assert accuracy(truth, guess) == pytest.approx(0.9)
+    assert balanced_accuracy(truth, guess) == pytest.approx(0.5)

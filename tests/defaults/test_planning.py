@@ -1,0 +1,139 @@
+"""What `unleak run` does before any job."""
+
+import gzip
+import json
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import Mock
+
+import numpy as np
+import pytest
+import yaml
+
+from unleak.defaults import choices as defaults
+from unleak.reading import limits
+from unleak.study.loading import load_config, load_study
+
+STUDY = Path("results/reviews/study.yaml")
+ROLES = ["--label", "label", "--attribute", "attribute"]
+
+
+def saved():
+    return yaml.safe_load(STUDY.read_text())
+
+
+@pytest.mark.parametrize(
+    ("change", "words", "message"),
+    [
+        (lambda t: t, ["--group", "gruop"], 'Did you mean "group"?'),
+        (lambda t: t.assign(label="cat"), [], 'one class only, "cat"'),
+        (lambda t: t.assign(label=range(600)), [], "like an id"),
+        (lambda t: t.assign(attribute=np.arange(600) % 50), [], "--edges"),
+        (lambda t: t[:40], [], "Too few rows"),
+        (lambda t: t.assign(group=t["attribute"]), ["--group", "group"], "groups"),
+        (lambda t: t, ["--group", "label"], "two roles"),
+        (lambda t: t, ["--split", "group"], "split"),
+        (lambda t: t, ["--features", "group"], "exactly one of"),
+        (lambda t: t, ["--encoder", "brt"], 'Did you mean "bert"?'),
+        (lambda t: t, ["--encoder", "./nowhere"], "no config.json"),
+        (lambda t: t, ["--encoder", "mlp"], "mlp"),
+        (lambda t: t, ["--encoder", "gru", "--regularizer", "wmd"], 'Did you mean "wmmd"?'),
+        (lambda t: t, ["--name", "../up"], "cannot name a folder"),
+        (lambda t: t, ["--name", "a<b>c"], "cannot name a folder"),
+        (lambda t: t, ["--study", "demo"], "either a table or --study"),
+    ],
+)
+def test_bad_input_gets_a_message_and_writes_nothing(on_table, table, change, words, message):
+    status, output = on_table("run", change(table), *words)
+    assert (status, message in output) == (2, True), output
+    assert not Path("results").exists()
+
+
+def test_a_model_that_the_hub_lacks_is_refused(on_table, table, tiny_bert):
+    status, output = on_table("run", table, "--encoder", f"{tiny_bert}-typo")
+    assert (status, f"{tiny_bert}-typo" in output) == (2, True)
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("MOST_BYTES", 5000, "unpacked, which is the limit"),
+        ("MOST_COLUMNS", 3, "4 columns, and the limit is 3"),
+        ("LONGEST_FIELD", 20, "a field of over 20 characters"),
+    ],
+)
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_a_packed_file_past_a_limit_is_refused(
+    unleak, table, tmp_path, monkeypatch, kind, limit, value, message
+):
+    table["text"] = "the same words, again and again"
+    content = {
+        "csv": table.to_csv(index=False).encode(),
+        "jsonl": table.to_json(orient="records", lines=True).encode(),
+        "parquet": table.to_parquet(),
+    }
+    (tmp_path / "table.gz").write_bytes(gzip.compress(content[kind]))
+    monkeypatch.setattr(limits, limit, value)
+    status, output = unleak("inspect", tmp_path / "table.gz", "--text", "text", *ROLES)
+    assert (status, message in output) == (2, True), output
+
+
+def test_a_missing_file_suggests_the_nearest(on_table, unleak, table):
+    on_table("inspect", table)
+    assert unleak("run", "review.csv", "--text", "text", *ROLES) == (
+        2,
+        'There is no file review.csv. Did you mean "reviews.csv"?\n',
+    )
+
+
+def test_english_texts_get_a_frozen_model_and_others_a_gru(on_table, table, monkeypatch):
+    monkeypatch.setattr(defaults, "require_model", lambda *_: None)
+    monkeypatch.setattr("unleak.pipeline.preflight.require_model", lambda *_: None)
+    output = on_table("run", table, "--dry-run")[1]
+    assert "none, none-16, wmmd (λ 5, 10, 20)" in output
+    assert saved()["encoders"][0].items() >= {"model": defaults.PRETRAINED, "frozen": True}.items()
+
+    table["text"] = [f"очень хороший отзыв {row}" for row in range(600)]
+    assert "English only" in on_table("run", table, "--dry-run")[1]
+    assert saved()["encoders"][0]["kind"] == "gru"
+
+
+def test_the_same_command_keeps_edits_and_another_sets_them_aside(on_table, table):
+    words = ["--encoder", "gru", "--dry-run"]
+    assert on_table("run", table, *words)[0] == 0
+    STUDY.write_text(edited := STUDY.read_text().replace("[5, 10, 20]", "[7]"))
+    assert "wmmd (λ 7)" in on_table("run", table, *words)[1]
+    assert "wmmd (λ 5, 10, 20)" in on_table("run", table[1:], *words)[1]
+    assert [path.read_text() for path in STUDY.parent.glob("study-*.yaml")] == [edited]
+
+
+def test_help_and_inspect_import_neither_torch_nor_snakemake(on_table, table):
+    on_table("inspect", table)
+    for words in (["--help"], ["inspect", "reviews.csv", "--text", "text", *ROLES]):
+        command = [sys.executable, "-X", "importtime", "-m", "unleak.cli.main", *words]
+        imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        modules = {line.split()[-1] for line in imports.splitlines()}
+        assert modules & {"typer", "torch", "snakemake"} == {"typer"}
+
+
+def test_config_reaches_a_tables_study_and_never_loses_to_an_option(on_table, table):
+    Path("config.yaml").write_text("study: demo\nweights: [7]\n")
+    words = ["--encoder", "gru", "--dry-run", "--config"]
+    output = on_table("run", table, *words, "seeds=[0,1,2]")[1]
+    assert "audits 15 models" in output
+    assert "λ 5, 10, 20" in output
+    for clash in (["seeds=[1]", "--seed", "2"], ["tasks=[adult]"], ["results=a", "--out", "b"]):
+        status, output = on_table("run", table, *words, *clash)
+        assert (status, "so does another option" in output) == (2, True)
+
+
+def test_a_file_of_code_is_sought_where_the_command_is_typed(unleak, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text("class Mine: ...")
+    monkeypatch.setattr("subprocess.Popen", Mock(side_effect=SystemExit("started")))
+    assert unleak("run", "--study", "demo", "--regularizer", "mine.py:Mine")[0] == "started"
+    monkeypatch.chdir("results")
+    config = load_config(json.loads(Path("demo/.config.json").read_text()))
+    assert load_study(config).regularizers[0].code.path == str(tmp_path / "mine.py")

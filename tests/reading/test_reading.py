@@ -1,0 +1,98 @@
+import gzip
+import zipfile
+
+import pandas as pd
+import pytest
+
+from unleak.errors import InputError
+from unleak.reading.categories import categories
+from unleak.reading.tables import read_user_table
+
+CLEAN = 'name,sex\nRenée,NA\n"two\nlines, ""quoted""",007\n'
+CELLS = [["Renée", "NA"], ['two\nlines, "quoted"', "007"]]
+
+
+def read(tmp_path, content):
+    (tmp_path / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_user_table(tmp_path / "table", "sex").cells
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        gzip.compress(CLEAN.encode(), mtime=0),
+        *(CLEAN.replace(",", mark).replace(f"{mark} ", ", ") for mark in ";\t|"),
+        CLEAN.replace("sex\n", "sex\r\n").replace("NA\n", "NA\r\n"),
+        "People, by sex, in 2026\n\n" + CLEAN + ",\n\n",
+        CLEAN.replace("NA\n", "NA,,\n"),
+        '{"name": "Renée", "sex": "NA"}\n\n{"sex": "007", "name": "two\\nlines, \\"quoted\\""}\n',
+    ],
+    ids=range(13),
+)
+def test_every_way_of_saving_gives_the_same_cells(tmp_path, content):
+    assert read(tmp_path, content)[["name", "sex"]].to_numpy().tolist() == CELLS
+
+
+def test_the_sheet_that_has_the_column_is_read(tmp_path):
+    space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    links = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    sheets = {1: ["notes", "none", "at all"], 2: ["sex", "007"]}
+    with zipfile.ZipFile(tmp_path / "book.xlsx", "w") as book:
+        listed = "".join(f'<sheet name="s{i}" sheetId="{i}" r:id="r{i}"/>' for i in sheets)
+        book.writestr(
+            "xl/workbook.xml",
+            f'<workbook {space} xmlns:r="{links}"><sheets>{listed}</sheets></workbook>',
+        )
+        targets = "".join(
+            f'<Relationship Id="r{i}" Type="{links}/worksheet" Target="worksheets/{i}.xml"/>'
+            for i in sheets
+        )
+        book.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{targets}</Relationships>")
+        root = f'<Relationship Id="r" Type="{links}/officeDocument" Target="xl/workbook.xml"/>'
+        book.writestr("_rels/.rels", f"<Relationships>{root}</Relationships>")
+        for i, cells in sheets.items():
+            rows = "".join(f'<row><c t="inlineStr"><is><t>{c}</t></is></c></row>' for c in cells)
+            book.writestr(
+                f"xl/worksheets/{i}.xml",
+                f"<worksheet {space}><sheetData>{rows}</sheetData></worksheet>",
+            )
+    assert read_user_table(tmp_path / "book.xlsx", "sex").cells.to_dict("list") == {"sex": ["007"]}
+
+
+def test_rows_keep_the_numbers_that_a_spreadsheet_shows(tmp_path):
+    assert read(tmp_path, "Title\n\nsex,age\nf,1\n\nm,2\n").index.tolist() == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("sex,age\n", "no rows"),
+        ("sex,age\nf,1\nm,2,3\n", "row 3 has 3 cells, and the header 2"),
+        ("sex,age\nf,1\nm\n", "row 3 has 1 cells"),
+        ('sex,age\nf,"1\nm,2\n', "row 2 is cut off or wrongly quoted"),
+        ('{"sex": "f"}\n{"sex"', "line 2 is not a JSON object"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x81", "not a table"),
+        (b"PK\x03\x04 no workbook", "damaged"),
+        (gzip.compress(b"sex\nf\n" * 9, mtime=0)[:-9], "damaged"),
+    ],
+    ids=range(9),
+)
+def test_what_is_no_whole_table_is_refused(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("given", "typed", "expected"),
+    [
+        (["F", "f ", "F", " M", ""], False, ["F", "F", "F", "M", None]),
+        (["1", "1.0", "10"], False, [1, 1, 10]),
+        (["1", "10"], True, ["1", "10"]),
+        ([1.0, float("nan"), 2.0], True, [1, None, 2]),
+        (["007", "7", "NA", "null", "None"], False, ["007", "7", "NA", "null", "None"]),
+    ],
+)
+def test_spellings_of_one_category_are_merged(given, typed, expected):
+    assert categories(pd.Series(given), typed=typed).tolist() == expected

@@ -1,0 +1,84 @@
+"""The `probe` job: the audit of one model's selected snapshot, and a quick one of the others."""
+
+from collections import Counter
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+
+import pandas as pd
+
+from unleak.auditing.audit import full_audit, paper_attempts, quick_audit
+from unleak.auditing.probes.mlp import ProbeSetup
+from unleak.auditing.probes.panel import FittedProbe
+from unleak.auditing.replication import replicate
+from unleak.auditing.rows import AuditRows
+from unleak.devices import choose_device
+from unleak.store.audit_records import Audit, Findings, Leakage, ProbeRecord
+from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings
+from unleak.store.model_records import SELECTED, ModelRecord
+from unleak.store.parquet import read_table
+from unleak.store.paths import RECORD
+from unleak.study.jobs import JobContext
+from unleak.study.specs import ProbeSpec
+
+Result = TypeVar("Result", bound=Leakage)
+Auditor = Callable[[AuditRows, ProbeSetup, FittedProbe], Result]
+
+
+def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
+    model_folder = context.folder(spec.model)
+    setup = ProbeSetup(spec.probes, choose_device(context.device, context.gpu_claims))
+    model = ModelRecord.read(model_folder / RECORD)
+    files = {snapshot.name: model_folder / snapshot.file for snapshot in model.outcome.snapshots}
+    # Snapshots of one size have the same rows.
+    sizes = {name: _split_sizes(file) for name, file in files.items()}
+
+    def rows_of(name: str, column: str = "attribute") -> AuditRows:
+        return _rows(Embeddings.read(files[name]), column, model.tokens.data.labels)
+
+    def findings(column: str, suffix: str = "") -> Findings:
+        saved = {name: context.folder(spec) / f"{name}{suffix}.json" for name in files}
+        papers: dict[str, FittedProbe] = {}
+
+        def probed(name: str, audit: Auditor[Result], kind: type[Result]) -> Result:
+            # Saved one by one, so that an interrupted job goes on where it stopped.
+            if not saved[name].exists():
+                print(f"probing {name}{suffix}", flush=True)
+                if name not in papers:
+                    alike = [n for n in files if sizes[n] == sizes[name] and not saved[n].exists()]
+                    attempts = paper_attempts((rows_of(n, column) for n in alike), setup)
+                    papers.update(zip(alike, attempts, strict=True))
+                audit(rows_of(name, column), setup, papers.pop(name)).write(saved[name])
+            return kind.read(saved[name])
+
+        return Findings(
+            even={name: probed(name, quick_audit, Leakage) for name in files if name != SELECTED},
+            selected=probed(SELECTED, full_audit, Audit) if SELECTED in files else None,
+        )
+
+    names, wanted = spec.model.tokens.data.task.attribute_names, spec.probes.replication
+    return ProbeRecord(
+        **dict(findings("attribute")),
+        further={
+            name: findings(f"{FURTHER_ATTRIBUTE}{name}", f"-attribute-{place}")
+            for place, name in enumerate(names if len(names) > 1 else (), 1)
+        },
+        replication=replicate(rows_of(SELECTED), wanted, setup) if files and wanted else None,
+        versions={name: version(name) for name in ("scikit-learn", "scipy")},
+    )
+
+
+def _split_sizes(file: Path) -> Counter[str]:
+    return Counter(read_table(file, ["split"])["split"].to_pylist())
+
+
+def _rows(stored: Embeddings, column: str, labels: tuple[str, ...]) -> AuditRows:
+    """Those that have the attribute. They may lack a rare label, which the scores still have."""
+    table = stored.rows.assign(
+        attribute=stored.rows[column], label=pd.Categorical(stored.rows["label"], labels)
+    )
+    known = table["attribute"].notna().to_numpy()
+    chosen = slice(None) if known.all() else known
+    sampled = None if stored.sampled is None else stored.sampled[chosen]
+    return AuditRows.of(stored.vectors[chosen], table[known], stored.scores[chosen], sampled)

@@ -1,0 +1,28 @@
+"""What else an embedding keeps. One that holds only the prediction hides any attribute."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from unleak.auditing.probes.mlp import ProbeSetup
+from unleak.auditing.probes.panel import QUICK_PANEL, Trial, strongest
+from unleak.auditing.within import MIN_ROWS
+
+
+def other_label_figures(trial: Trial, setup: ProbeSetup) -> dict[str, float]:
+    """The balanced accuracy of a probe of the second label, on its values that have enough rows."""
+    other = trial.rows.other_label
+    if other is None:
+        return {}
+    counts = [
+        np.bincount(other.codes[part & (other.codes >= 0)], minlength=len(other.names))
+        for part in trial.parts
+    ]
+    values = np.flatnonzero(np.min(counts, axis=0) >= MIN_ROWS)
+    if len(values) < 2:
+        return {}
+    fitting, validation, test = (part & np.isin(other.codes, values) for part in trial.parts)
+    target = values.searchsorted(other.codes)
+    narrowed = replace(trial, target=target, fitting=fitting, validation=validation, test=test)
+    best = strongest(narrowed.attempts(QUICK_PANEL, setup))
+    return {"other_label_accuracy": best.test.score, "other_label_chance": 1 / len(values)}

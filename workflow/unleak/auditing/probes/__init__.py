@@ -1,0 +1,1 @@
+"""The classifiers that try to read an attribute from embeddings."""

@@ -1,0 +1,1 @@
+"""The readers of the data sets that ship with unleak."""

@@ -1,0 +1,204 @@
+"""The study that a user's table gets, from its size and from the machine.
+
+The sizes and rates are those of the `frontier` study, which has their results.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unleak.data.pretrained import find_model
+from unleak.defaults.inspection import Inspection
+from unleak.errors import InputError, unknown
+from unleak.pipeline.estimate import Machine, Size
+from unleak.pipeline.preflight import require_model
+from unleak.settings.base import explained
+from unleak.settings.config import Config
+from unleak.settings.encoders import Pretrained
+from unleak.settings.registry import ENCODERS, REGULARIZERS
+from unleak.settings.regularizers import (
+    EraserSettings,
+    OrthogonalSettings,
+    ReweightingSettings,
+)
+from unleak.settings.user_code import names_a_file
+from unleak.store.paths import DONE, PRETRAINED_FILES, SENTENCE_MODULES
+from unleak.study.specs import PretrainedSpec
+
+Entry = dict[str, Any]
+
+PRETRAINED = "sentence-transformers/all-MiniLM-L6-v2"
+_MOST_ENCODING_SECONDS = 3600
+_WIDTH, _MOST_WIDTH = 16, 64
+_ROWS_IN_A_CELL = 4
+"""With fewer to a batch, a penalty within each label has little to compare."""
+_WEIGHTS: dict[str, list[float]] = {
+    "wmmd": [5, 10, 20],
+    "j": [0.01, 0.1],
+    "fr": [0.03, 0.1],
+    "w": [3, 15],
+    "mmd": [3, 9],
+}
+_OTHER_WEIGHTS = [0.3, 1]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has settled. All else gets a default."""
+
+    encoder: str | None = None
+    fine_tune: bool = False
+    regularizers: Sequence[str] = ()
+    weights: Sequence[float] = ()
+    seeds: Sequence[int] = ()
+    steps: int | None = None
+    max_leakage: float | None = None
+
+
+def default_study(
+    name: str, found: Inspection, choices: Choices, config: Config, machine: Machine
+) -> tuple[Entry, str]:
+    """The content of a study file, and why it has that encoder if there is cause to say."""
+    task = found.task
+    encoder, reason = _encoder(found, choices, config, machine)
+    training = _training(encoder, found.split_counts["train"], choices.steps)
+    width = min(max(_WIDTH, len(found.label_counts)), _MOST_WIDTH)
+    cells = len(found.label_counts) * len(found.attribute_counts)
+    within_label = cells * _ROWS_IN_A_CELL <= training["batch_size"]
+    files = {"path": task.path, "embeddings": task.embeddings}
+    return {
+        "name": name,
+        "tasks": [
+            {"name": name}
+            | {key: str(path) for key, path in files.items() if path}
+            | task.model_dump(mode="json", exclude_unset=True)
+        ],
+        "encoders": [encoder | {"width": width}],
+        "regularizers": _methods(choices, bool(task.embeddings), width, within_label),
+        "seeds": list(choices.seeds or [0]),
+        "training": training,
+        "max_leakage": choices.max_leakage,
+    }, reason
+
+
+def _encoder(
+    found: Inspection, choices: Choices, config: Config, machine: Machine
+) -> tuple[Entry, str]:
+    name, reason = choices.encoder, ""
+    if name is None and found.task.text:
+        reason = _against_pretrained(found, config, machine)
+        name = "gru" if reason else PRETRAINED
+    entry = _named_encoder(name or "mlp", bool(found.task.embeddings))
+    if entry["kind"] == "transformer":
+        entry["frozen"] = not choices.fine_tune
+        if "pooling" not in entry and _has_modules(entry, config):
+            entry["pooling"] = "model"
+    elif choices.fine_tune:
+        raise InputError(
+            f'--fine-tune needs a pretrained encoder, and not "{name or "mlp"}". {reason}'
+        )
+    return entry, reason and f"A small GRU is trained from scratch. {reason}"
+
+
+def _has_modules(entry: Entry, config: Config) -> bool:
+    """Whether it is a sentence-transformers model, which may take asking the hub."""
+    with explained("--encoder"):
+        encoder = ENCODERS.parse(entry)
+    if encoder.has_modules or encoder.pretrained is None:
+        return encoder.has_modules
+    weights = PretrainedSpec(repository=encoder.pretrained, part="weights")
+    if (config.results / weights.folder / DONE).exists():
+        return (config.results / weights.folder / PRETRAINED_FILES / SENTENCE_MODULES).exists()
+    whole = PretrainedSpec(repository=encoder.pretrained, part="whole")
+    is_fetched = (config.results / whole.folder / DONE).exists()
+    return is_fetched or SENTENCE_MODULES in find_model(weights, config.mirror).names
+
+
+def _against_pretrained(found: Inspection, config: Config, machine: Machine) -> str:
+    if (found.sample.str.count("[A-Za-z]") < found.sample.str.len() / 3).mean() > 0.5:
+        return "The default pretrained model knows English only. Name another with --encoder."
+    if Size.of(found.rows, found.sample).encoding_seconds(machine) > _MOST_ENCODING_SECONDS:
+        return f"A pretrained model would take over an hour. To wait, add --encoder {PRETRAINED}."
+    repository = Pretrained(model=PRETRAINED, revision="main")
+    try:
+        require_model(PretrainedSpec(repository=repository, part="whole"), config)
+    except InputError:
+        return f"{PRETRAINED} could not be fetched from Hugging Face."
+    return ""
+
+
+def _named_encoder(name: str, reads_vectors: bool) -> Entry:
+    if name == "gru":
+        sizes = {"layers": 1, "token_width": 32, "hidden_width": 32, "vocabulary_size": 4000}
+        return {"kind": "gru", "pooling": "mean"} | sizes
+    if name == "mlp":
+        return {"kind": "mlp"} | (
+            {"layers": [256, 128], "head_layers": []} if reads_vectors else {}
+        )
+    folder = Path(name).expanduser()
+    if names_a_file(name):
+        return {"kind": name}
+    if name not in ENCODERS.names and (folder.is_dir() or folder.anchor or name[:1] in ".~"):
+        return {
+            "kind": "transformer",
+            "name": folder.resolve().name,
+            "model": str(folder.resolve()),
+        }
+    if (preset := ENCODERS.lookup(name)) is None or preset == {"kind": "transformer"}:
+        raise InputError(
+            f"--encoder: {unknown('encoder', name, ['bert', 'gru', 'mlp'])} Or name a folder, or a "
+            f"Hugging Face model with its owner, such as {PRETRAINED}."
+        )
+    return {"name": name.rpartition("/")[2]} | dict(preset)
+
+
+def _training(encoder: Entry, rows: int, steps: int | None) -> Entry:
+    if encoder.get("frozen") or encoder.get("layers") == [256, 128]:
+        epochs, fewest, most = 12, 500, 5000
+        training = {"batch_size": 256, "learning_rate": 0.003, "weight_decay": 0.3}
+    elif encoder["kind"] == "mlp":
+        epochs, fewest, most = 12, 1000, 10_000
+        training = {"batch_size": 128, "learning_rate": 0.005, "weight_decay": 0.3}
+    elif encoder["kind"] == "gru":
+        epochs, fewest, most = 3, 300, 10_000
+        training = {"batch_size": 128, "learning_rate": 0.01}
+    else:
+        epochs, fewest, most = 3, 300, 10_000
+        training = {"batch_size": 64, "learning_rate": 3e-5}
+    if steps is None:
+        steps = int(min(max(fewest, round(epochs * rows / training["batch_size"], -2)), most))
+    return (
+        {"steps": steps, "warmup_steps": max(0, steps // 20)}
+        | training
+        | {
+            "cooldown": 0.5,
+            "evaluations": 5,
+            "snapshots": 0,
+            "snapshot_rows": 3000,
+            "selected_rows": 30_000,
+            "early_steps": [],
+        }
+    )
+
+
+def _methods(choices: Choices, reads_vectors: bool, width: int, within_label: bool) -> list[Entry]:
+    # The baseline keeps the encoder's own width, and a vendor's vectors stay as they are.
+    whole: Entry = {"encoder": {"width": None} | ({"layers": []} if reads_vectors else {})}
+    entries: list[Entry] = [{"name": "none"} | whole, {"name": f"none-{width}", "kind": "none"}]
+    for name in dict.fromkeys(choices.regularizers or ["wmmd", *["leace"] * reads_vectors]):
+        if REGULARIZERS.lookup(name) is None:
+            raise InputError(f"--regularizer: {unknown('regularizer', name, REGULARIZERS.names)}")
+        with explained("--regularizer"):
+            method = REGULARIZERS.parse(name)
+        entry: Entry = {"name": name}
+        if isinstance(method, EraserSettings):
+            entry |= whole
+        elif isinstance(method, OrthogonalSettings):
+            entry |= {"width": width, "encoder": {"width": None}}
+        elif method.fixed_weight is None:
+            entry["weights"] = list(choices.weights or _WEIGHTS.get(name, _OTHER_WEIGHTS))
+        elif not isinstance(method, ReweightingSettings):
+            continue
+        entries.append(entry | ({"within_label": within_label} if name == "wmmd" else {}))
+    return entries

@@ -1,0 +1,113 @@
+"""What is read from a user's table, by the same code as the `prepare` job."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from unleak.data.dataset import FEATURE
+from unleak.data.prepare import split_rows
+from unleak.data.table import UserTable, attribute_columns
+from unleak.errors import InputError
+from unleak.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
+from unleak.settings.tasks import SPLITS
+
+_LISTED = 12
+_SAMPLED_TEXTS = 2000
+
+
+@dataclass(frozen=True)
+class Inspection:
+    task: TableSettings
+    rows: int
+    """Those with a label and, if texts are read, a text."""
+    label_counts: dict[str, int]
+    attribute_counts: dict[str, int]
+    """Of the intersection, if there are several attributes."""
+    counts_by_attribute: dict[str, dict[str, int]]
+    split_counts: dict[str, int]
+    groups: int | None
+    numeric_features: list[str]
+    categorical_features: list[str]
+    dropped: Mapping[str, int]
+    dropped_rows: Mapping[str, tuple[int, ...]]
+    notes: tuple[str, ...]
+    refusal: str | None
+    """Why the rows cannot be split and audited, though they can be read."""
+    sample: "pd.Series[str]"
+    """Some of the texts. They are never shown."""
+
+    @classmethod
+    def of(cls, task: TableSettings) -> Self:
+        files = {TABLE_FILE: task.path, VECTORS_FILE: task.embeddings}
+        rows = UserTable().read({name: path for name, path in files.items() if path}, task)
+        table, refusal = rows.table, None
+        try:
+            rows = split_rows(rows, task)
+        except InputError as error:
+            refusal = f"{task.path}: {error}"
+        splits = {} if refusal else _counts(rows.table["split"])
+        numeric = {name: table[FEATURE + name].dtype.kind == "f" for name in task.features}
+        texts = table["text"] if task.text else pd.Series([], dtype="str")
+        return cls(
+            task=task,
+            rows=len(table),
+            label_counts=_counts(table["label"]),
+            attribute_counts=_counts(table["attribute"]),
+            counts_by_attribute={n: _counts(table[c]) for n, c in attribute_columns(task).items()},
+            split_counts={split: splits[split] for split in SPLITS if split in splits},
+            groups=table["group"].nunique() if task.group else None,
+            numeric_features=[name for name in numeric if numeric[name]],
+            categorical_features=[name for name in numeric if not numeric[name]],
+            dropped=rows.dropped,
+            dropped_rows=rows.dropped_rows,
+            notes=rows.notes,
+            refusal=refusal,
+            sample=texts.sample(min(len(texts), _SAMPLED_TEXTS), random_state=0),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("task", "sample")}
+
+    def summary(self) -> str:
+        return "\n".join(
+            textwrap.fill(line, 100, subsequent_indent="    ", break_long_words=False)
+            for line in self._lines()
+        )
+
+    def _lines(self) -> Iterator[str]:
+        task = self.task
+        groups = f", in {self.groups:,} groups" if self.groups else ""
+        yield f"Read {self.rows:,} rows from {task.path and task.path.name}{groups}."
+        for kind, names in {
+            "text": task.text,
+            "numbers": self.numeric_features,
+            "categories": self.categorical_features,
+        }.items():
+            if names:
+                yield f"  {kind}: {', '.join(names)}"
+        yield f'  label "{task.label}": {_listed(self.label_counts)}'
+        for name, counts in self.counts_by_attribute.items():
+            yield f'  attribute "{name}": {_listed(counts)}'
+        if self.split_counts:
+            yield f"  splits: {_listed(self.split_counts)}"
+        for reason, count in self.dropped.items():
+            first = sorted(self.dropped_rows[reason])[:_LISTED]
+            rows = ", ".join(map(str, first)) + ", ..." * (count > len(first))
+            yield f"  left out ({reason}): {count:,}, in row{'s' * (count > 1)} {rows}"
+        yield from (f"Note: {note}" for note in self.notes)
+        if self.refusal:
+            yield f"`unleak run` would refuse it. {self.refusal}"
+
+
+def _counts(values: "pd.Series[str]") -> dict[str, int]:
+    counts = values[values != ""].value_counts().sort_index()
+    return {str(value): int(count) for value, count in counts.items()}
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    commonest = sorted(counts, key=lambda value: -counts[value])[:_LISTED]
+    listed = ", ".join(f"{value} ({counts[value]:,})" for value in counts if value in commonest)
+    return listed + f" and {len(counts) - _LISTED:,} more" * (len(counts) > _LISTED)

@@ -1,0 +1,1 @@
+"""Maps that are fitted on finished embeddings, to remove an attribute from them."""

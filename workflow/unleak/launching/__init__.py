@@ -1,1 +1,0 @@
-"""`unleak run`: from a table to a study file, and from a study to a running workflow."""

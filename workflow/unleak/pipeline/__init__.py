@@ -1,0 +1,1 @@
+"""Planning, starting and watching the workflow, and keeping its store."""

@@ -1,0 +1,139 @@
+"""Running Snakemake for someone who need not know of it."""
+
+import json
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from unleak.errors import InputError
+from unleak.pipeline.estimate import Machine, Size
+from unleak.pipeline.progress import survey
+from unleak.pipeline.runs import is_directory_in_use
+from unleak.pipeline.watching import Watcher
+from unleak.settings.config import Config
+from unleak.store.files import write_text
+from unleak.store.paths import CACHE, SHIPPED, StudyPaths
+from unleak.study.grid import Grid
+from unleak.study.loading import find_study
+
+INTERRUPTED = 128 + signal.SIGINT
+_GRACE_SECONDS, _STOPPING_SECONDS = 3, 60
+_LINES_SHOWN = 12
+_PROFILES = SHIPPED / "workflow" / "profiles"
+
+
+def find_profile(name: str) -> Path:
+    """Anything else is left to Snakemake, which knows the user's own profiles."""
+    for folder in (Path(name), _PROFILES / name):
+        if (folder / "config.yaml").is_file():
+            return folder.resolve()
+    return Path(name)
+
+
+@contextmanager
+def sole_run(results: Path) -> Iterator[None]:
+    """Refuse to write into a results folder in which another `unleak run` is at work."""
+    busy = f"Another run is at work in {results}. Wait for it, or give this one its own --out."
+    try:
+        held = FileLock(results / CACHE / "run.lock", timeout=0).acquire()
+    except Timeout:
+        raise InputError(busy) from None
+    except OSError as error:
+        raise InputError(f"{results} cannot be written: {error.strerror}.") from None
+    with held:
+        # Its Snakemake may have outlived a command that was killed.
+        if is_directory_in_use(results):
+            raise InputError(busy)
+        yield
+
+
+def run_workflow(
+    grid: Grid, config: Config, size: Size, machine: Machine, profile: str | None
+) -> int:
+    """Return the exit status."""
+    study = StudyPaths(config.results / grid.study)
+    log = study.log("snakemake")
+    try:
+        command = _command(config, study, machine, profile)
+        log.parent.mkdir(exist_ok=True)
+        output = log.open("wb")
+    except OSError as error:
+        raise InputError(f"{study.folder} cannot be written: {error.strerror}.") from None
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    try:
+        with Watcher(grid, config.results, size, machine) as watcher:
+            while process.poll() is None:
+                watcher.update()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(watcher.pause)
+    except KeyboardInterrupt:
+        _stop(process)
+        print("Stopped. Finished work is kept, and the same command goes on.", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    if process.returncode:
+        print(_failure(grid, config.results, log), file=sys.stderr)
+        return 2 if process.returncode == 2 else 1
+    print(f"\n{study.summary.read_text(encoding='utf-8')}")
+    return 0
+
+
+def _command(config: Config, study: StudyPaths, machine: Machine, profile: str | None) -> list[str]:
+    # Snakemake works inside the results folder, as it would read braces in its path as wildcards.
+    settings = config.model_dump(mode="json") | {
+        "study": str(find_study(config.study).resolve()),
+        "results": ".",
+        "paths_from": str(config.paths_from.resolve()),
+        "mirror": config.mirror and str(config.mirror.resolve()),
+    }
+    # A file, because the words after --config are parsed as code.
+    file = study.folder.resolve() / ".config.json"
+    write_text(file, json.dumps(settings))
+    profiles = ["--workflow-profile", str(_PROFILES / "default")]
+    where = (
+        ["--profile", str(find_profile(profile))] if profile else ["--cores", str(machine.cores)]
+    )
+    return [
+        *(sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")),
+        *("--configfile", str(file), "--directory", str(config.results.resolve())),
+        *(*profiles, *where, "--keep-going", "--rerun-incomplete", "--show-failed-logs"),
+    ]
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """A terminal's Ctrl-C has reached Snakemake and its jobs too. Another signal has not."""
+    with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+        process.wait(_GRACE_SECONDS)
+    if process.poll() is not None:
+        return
+    with suppress(psutil.Error):
+        jobs = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        for job in jobs:
+            with suppress(psutil.Error):
+                job.terminate()
+    try:
+        process.wait(_STOPPING_SECONDS)
+    except (subprocess.TimeoutExpired, KeyboardInterrupt):
+        process.kill()
+
+
+def _failure(grid: Grid, results: Path, log: Path) -> str:
+    failed = [job for job in survey(grid, results) if job.state in ("failed", "lost")]
+    lines = [f"{job.spec.rule} {job.spec.id} failed: {job.detail}" for job in failed]
+    last_words = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_LINES_SHOWN:]
+    return "\n".join(
+        [
+            *(lines[:_LINES_SHOWN] or last_words),
+            f"Finished work is kept, and the same command tries the rest again. All is in {log}.",
+        ]
+    )

@@ -1,0 +1,147 @@
+"""What a job asks a cluster for. A guess that proves too low costs a retry, not the work done."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from unleak.settings.config import Config
+from unleak.settings.encoders import (
+    GruSettings,
+    MlpSettings,
+    ResNetSettings,
+    TransformerSettings,
+)
+from unleak.settings.regularizers import AdversarySettings, OrthogonalSettings
+from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Spec
+
+# Seconds of one step on a GPU (docs/results.md): of the paper's BiGRU, and of bert-base-uncased.
+_SMALL_STEP, _PRETRAINED_STEP = 0.03, 0.06
+_NESTED_FACTOR = 2.5
+_CPU_FACTOR = 25
+_MARGIN = 2
+_SHARING_FACTOR = 2
+"""A guess at how much models that share a GPU slow each other."""
+_MINUTES_BESIDE_STEPS = 20
+_BERT_WIDTH = 768
+_NARROW = 256
+"""Up to this width, probes are too small for a GPU to be worth its queue."""
+
+Work = Spec | tuple[Spec, ...] | None
+"""What a job makes: an artefact, several side by side, none any more, or a study's outputs."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Of a first attempt."""
+
+    minutes: float = 60
+    memory_gb: float = 8
+    gpu: bool = False
+
+
+def embedding_width(model: ModelSpec) -> int:
+    """Exact where the settings decide it, else a guess: planning opens no model."""
+    encoder = model.encoder
+    if isinstance(model.regularizer, OrthogonalSettings):
+        return model.regularizer.width
+    if encoder.width:
+        return encoder.width
+    if isinstance(encoder, MlpSettings):
+        return encoder.layers[-1] if encoder.layers else _BERT_WIDTH
+    if isinstance(encoder, ResNetSettings):
+        return encoder.widths[-1]
+    if isinstance(encoder, GruSettings):
+        return 2 * encoder.hidden_width
+    if isinstance(encoder, TransformerSettings) and encoder.top_layers:
+        return encoder.top_layers[-1]
+    return _BERT_WIDTH if encoder.pretrained else _NARROW
+
+
+def is_small(model: ModelSpec) -> bool:
+    """Whether it leaves most of a GPU idle."""
+    return not (_is_fine_tuned(model) or isinstance(model.encoder, ResNetSettings))
+
+
+def _is_fine_tuned(model: ModelSpec) -> bool:
+    return bool(model.pretrained and not model.encoded)
+
+
+def training_seconds(model: ModelSpec) -> float:
+    """Expected of its steps, on a GPU."""
+    step = _PRETRAINED_STEP if _is_fine_tuned(model) else _SMALL_STEP
+    nested = _NESTED_FACTOR if isinstance(model.regularizer, AdversarySettings) else 1
+    return step * nested * model.training.steps
+
+
+def needs(work: Work, gpus: bool) -> Needs:
+    if work == ():
+        return Needs(minutes=10, memory_gb=2)
+    if isinstance(work, tuple):
+        each = [needs(spec, gpus) for spec in work]
+        minutes = _SHARING_FACTOR * max(one.minutes for one in each)
+        return Needs(minutes, sum(one.memory_gb for one in each), gpus)
+    if isinstance(work, EncodedSpec):
+        return Needs(60 if gpus else 240, memory_gb=16, gpu=gpus)
+    if isinstance(work, ErasedSpec):
+        return Needs(memory_gb=16)
+    if isinstance(work, ModelSpec):
+        seconds = training_seconds(work) * (1 if gpus else _CPU_FACTOR)
+        minutes = _MINUTES_BESIDE_STEPS + _MARGIN * seconds / 60
+        return Needs(minutes, memory_gb=16 if work.pretrained else 8, gpu=gpus)
+    if isinstance(work, ProbeSpec):
+        wide = embedding_width(work.model) > _NARROW
+        return Needs(120, memory_gb=24 if wide else 12, gpu=gpus and wide)
+    return Needs()
+
+
+def resources(
+    config: Config, work_of: Callable[[Any], Work], own: Mapping[str, object] | None = None
+) -> dict[str, Any]:
+    """A rule's `resources`, from the work behind its wildcards. Each retry asks for double.
+
+    `own` is what the user gave that rule with `--set-resources`. Snakemake lays it over these.
+    """
+    slurm, own = config.slurm, own or {}
+    chosen = own_gpu_choice(own)
+
+    def first(wildcards: Any) -> Needs:
+        return needs(work_of(wildcards), gpus=config.device != "cpu" and chosen is not False)
+
+    def runtime(wildcards: Any, attempt: int) -> int:
+        return _grown(first(wildcards).minutes, attempt, 60 * slurm.max_hours)
+
+    def mem_mb(wildcards: Any, attempt: int) -> int:
+        return _grown(1000 * first(wildcards).memory_gb, attempt, 1000 * slurm.max_memory_gb)
+
+    def by_gpu(with_gpu: object, without: object = None) -> object:
+        if with_gpu == without:
+            return with_gpu
+        return lambda wildcards: with_gpu if chosen or first(wildcards).gpu else without
+
+    # Snakemake's plugin would send a `gpu_model` as `--gpus` beside any `gres`.
+    request: dict[str, object] = {"gpu": 1, "gpu_model": slurm.gpu_model}
+    if "gpu" in str(own.get("gres")):
+        request = {}
+    elif slurm.gpu_option == "gres" and "gpu" not in own:
+        request = {"gres": ":".join(filter(None, ["gpu", slurm.gpu_model, "1"]))}
+    asked = {
+        "runtime": runtime,
+        "mem_mb": mem_mb,
+        **{name: by_gpu(value) for name, value in request.items()},
+        "slurm_partition": by_gpu(slurm.gpu_partition or slurm.partition, slurm.partition),
+        "slurm_account": slurm.account,
+    }
+    return {name: value for name, value in asked.items() if value is not None}
+
+
+def own_gpu_choice(own: Mapping[str, object]) -> bool | None:
+    """Whether the user's own resources give a rule's jobs a GPU. None if they do not say."""
+    if "gpu" in str(own.get("gres")):
+        return True
+    return str(own["gpu"]) != "0" if "gpu" in own else None
+
+
+def _grown(first: float, attempt: int, limit: float) -> int:
+    # Never 0, which Slurm reads as no limit.
+    return max(1, min(math.ceil(first * (1 << (attempt - 1))), math.floor(limit)))

@@ -1,0 +1,102 @@
+"""Telling what a run will do, and how far it has come."""
+
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from unleak.pipeline.estimate import Machine, Size, closing_seconds, in_words, job_seconds
+from unleak.pipeline.progress import pending, share_done
+from unleak.store.paths import format_weight
+from unleak.study.grid import Grid
+from unleak.study.specs import ModelSpec
+
+_TRUSTED_SECONDS = 60
+"""How much observed time counts as much as the first estimate."""
+_SECONDS_BETWEEN_LINES = 30
+
+
+def announce(grid: Grid, results: Path, size: Size, machine: Machine, is_local: bool) -> None:
+    weights: dict[tuple[str, str], dict[str, None]] = {}
+    for entry in grid.entries:
+        model = entry.probe.model
+        listed = weights.setdefault((entry.encoder, entry.regularizer), {})
+        if model.regularizer.fixed_weight is None:
+            listed[format_weight(model.weight)] = None
+    print(f'Study "{grid.study}" trains and audits {len(grid.entries)} models.')
+    for encoder in dict.fromkeys(encoder for encoder, _ in weights):
+        methods = (
+            name + f" (λ {', '.join(listed)})" * bool(listed)
+            for (on, name), listed in weights.items()
+            if on == encoder
+        )
+        print(f"  on {encoder}: {', '.join(methods)}")
+    specs = pending(grid, results)
+    seconds = sum(job_seconds(spec, size, machine) for spec in specs) + closing_seconds(machine)
+    left = sum(isinstance(spec, ModelSpec) for spec in specs)
+    if not specs:
+        print("All of them are finished.", flush=True)
+    elif is_local:
+        where = f"{machine.cores} core{'s' * (machine.cores > 1)}" + " and a GPU" * machine.has_gpu
+        print(f"{left} are left to train: about {in_words(seconds)} on {where}.", flush=True)
+    else:
+        print(f"{left} are left to train. How long that takes depends on the queue.", flush=True)
+
+
+class Watcher:
+    """A bar on a terminal, and elsewhere a line now and then."""
+
+    def __init__(self, grid: Grid, results: Path, size: Size, machine: Machine) -> None:
+        self._results = results
+        self._jobs = [(spec, job_seconds(spec, size, machine)) for spec in pending(grid, results)]
+        self._total = sum(seconds for _, seconds in self._jobs) + closing_seconds(machine)
+        self._started = self._last_line = time.monotonic()
+        self._done_before = self._survey()[0]
+        self._console = Console(stderr=True)
+        self._bar = Progress(
+            *(BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)),
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("", total=self._total)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    @property
+    def pause(self) -> float:
+        """Longer for a large study, whose folders may lie on a shared disk."""
+        return 1 + len(self._jobs) / 50
+
+    def update(self) -> None:
+        done, stages = self._survey()
+        now = time.monotonic()
+        expected = done - self._done_before
+        pace = (now - self._started + _TRUSTED_SECONDS) / (expected + _TRUSTED_SECONDS)
+        text = f"{stages}; about {in_words(pace * (self._total - done))} left"
+        self._bar.update(self._task, completed=done, description=text)
+        if not self._console.is_terminal and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self._console.out(f"{done / self._total:4.0%} {text}", highlight=False)
+
+    def _survey(self) -> tuple[float, str]:
+        """The estimated seconds of the work that is done, and the stages that are not."""
+        shares = [(spec.rule, share_done(spec, self._results), s) for spec, s in self._jobs]
+        jobs = Counter(rule for rule, _, _ in shares)
+        finished = Counter(rule for rule, share, _ in shares if share == 1)
+        stages = [
+            f"{rule} {finished[rule]}/{jobs[rule]}"
+            for rule in ("encode", "train", "erase", "probe")
+            if finished[rule] < jobs[rule]
+        ]
+        done = sum(share * seconds for _, share, seconds in shares)
+        return done, ", ".join(stages) or "tables and figures"

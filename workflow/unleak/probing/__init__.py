@@ -1,1 +1,0 @@
-"""Probes on arrays of embeddings. Knows nothing of how they were trained."""

@@ -1,0 +1,1 @@
+"""Reading the tables and vectors that users bring."""

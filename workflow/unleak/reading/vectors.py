@@ -1,0 +1,111 @@
+"""A matrix of finite numbers from what users hand over, or the reason why there is none."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from unleak.errors import InputError
+from unleak.store.embeddings import Matrix
+
+Numbers = NDArray[np.floating]
+
+_DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
+_MOST_LOST = 1e-3
+"""Of a column's spread, to float32 rounding."""
+
+
+def as_matrix(given: Any, name: str) -> Numbers:
+    """From an array, a frame, or a sequence of vectors. One number a row is one dimension."""
+    if isinstance(given, pd.DataFrame):
+        return from_columns(given)
+    if isinstance(given, np.ndarray) and given.dtype.kind in "fiub":
+        if given.ndim not in (1, 2) or 0 in given.shape[1:]:
+            raise InputError(f"{name} should be (rows, dimensions), not {given.shape}.")
+        matrix = given[:, None] if given.ndim == 1 else np.asarray(given)
+        return matrix.astype(np.promote_types(given.dtype, np.float32), copy=False)
+    if isinstance(given, str) or not isinstance(given, Sequence | np.ndarray | pd.Series):
+        raise InputError(f"{name} should be an array of numbers, not {type(given).__name__}.")
+    cells = given if isinstance(given, pd.Series) else pd.Series(list(given), dtype=object)
+    return from_lists(cells.rename(name))
+
+
+def from_lists(cells: pd.Series) -> Numbers:
+    """Each cell is a vector, or its text."""
+    vectors = [_vector(cell, cells.name, row) for row, cell in cells.items()]
+    for row, vector in zip(cells.index, vectors, strict=True):
+        if len(vector) != len(vectors[0]):
+            raise InputError(
+                f"{cells.name} is ragged: row {row} has {len(vector)} numbers, and row "
+                f"{cells.index[0]} has {len(vectors[0])}."
+            )
+    return np.stack(vectors) if vectors else np.empty((0, 1))
+
+
+def _vector(cell: Any, name: object, row: object) -> Numbers:
+    if isinstance(cell, str):
+        if cell.count("[") != cell.count("]") or "..." in cell:
+            raise InputError(f"{name} is cut short in row {row}. Save the vectors whole.")
+        cell = cell.strip().strip("[]").replace("null", "nan")
+        cell = re.split(r"\s*,\s*|\s+", cell.strip()) if cell.strip() else []
+    try:
+        vector = np.atleast_1d(np.asarray([] if cell is None else cell))
+        vector = vector if vector.dtype == np.float32 else np.asarray(vector, np.float64)
+    except (ValueError, TypeError):
+        raise InputError(f"{name} is not a list of numbers in row {row}.") from None
+    if vector.ndim != 1 or not len(vector):
+        raise InputError(f"{name} is empty, or not a flat list of numbers, in row {row}.")
+    return vector
+
+
+def from_columns(frame: pd.DataFrame) -> Numbers:
+    matrix = np.empty(frame.shape, np.float64)
+    for place, (name, cells) in enumerate(frame.items()):
+        if (numbers := as_numbers(cells)) is None:
+            row = next(row for row in cells.index if as_numbers(cells.loc[[row]]) is None)
+            raise InputError(f'Column "{name}" has "{cells[row]}" in row {row}, not a number.')
+        matrix[:, place] = numbers
+    return matrix
+
+
+def as_numbers(cells: pd.Series) -> Numbers | None:
+    """None if some cell is no number. An empty one is NaN."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.to_numpy(np.float64, na_value=np.nan)
+    texts = pc.utf8_trim_whitespace(pa.array(cells.astype(str)))
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    # A comma is a decimal mark only in a column where no point is.
+    if not pc.any(pc.match_substring(texts, ".")).as_py():
+        texts = pc.replace_substring_regex(texts, _DECIMAL_COMMA, r"\1.\2")
+    try:
+        return np.asarray(pc.cast(texts, pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+
+
+def require_finite(matrix: Numbers, name: str, rows: pd.Index) -> None:
+    broken = np.flatnonzero(~np.isfinite(matrix).all(axis=1))
+    if len(broken):
+        raise InputError(
+            f"{name} has NaN, infinite or empty values in {len(broken):,} of {len(rows):,} rows, "
+            f"first in row {rows[broken[0]]}. Mend or remove those rows."
+        )
+
+
+def in_float32(matrix: Numbers) -> tuple[Matrix, bool]:
+    """The matrix, and whether it had to be standardised, lest rounding hide what it holds."""
+    if matrix.dtype == np.float32:
+        return np.ascontiguousarray(matrix, np.float32), False
+    with np.errstate(over="ignore"):
+        rounded = matrix.astype(np.float32, order="C")
+    spread = np.ptp(matrix, axis=0)
+    lost = np.abs(rounded - matrix).max(axis=0)
+    if np.isfinite(lost).all() and (lost <= _MOST_LOST * spread)[spread > 0].all():
+        return rounded, False
+    standardised = (matrix - matrix.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    return standardised.astype(np.float32, order="C"), True

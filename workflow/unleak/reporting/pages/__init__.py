@@ -1,0 +1,1 @@
+"""HTML pages, the model card and summaries for the terminal."""

@@ -1,0 +1,176 @@
+"""What a study found, in sentences."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from unleak.reporting.choices import NO_CANDIDATE, WITHIN_BUDGET
+from unleak.reporting.tables.columns import SETTING
+from unleak.reporting.tables.formats import interval, score
+from unleak.store.paths import format_weight
+from unleak.store.study_records import StudyRecord
+
+Row = Mapping[Hashable, Any]
+
+DISAGREEMENT = 0.02
+"""By how much the strongest probe must beat the paper's for the two to disagree."""
+_MANY_TRUNCATED = 0.05
+_FEW_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    """For one task and encoder."""
+
+    setting: str
+    verdict: str | None
+    headline: str
+    paragraphs: list[str]
+    reason: str = ""
+    """For the verdict, from the first seed if that shares it."""
+
+
+def answers(candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord) -> Iterator[Answer]:
+    for row in chosen.to_dict("records"):
+        here = candidates[
+            (candidates["task"] == row["task"]) & (candidates["encoder"] == row["encoder"])
+        ]
+        setting = f"{row['task']}, {row['encoder']}"
+        if row["choice"] == NO_CANDIDATE:
+            headline = "No model is recommended: each method diverged or collapsed at every λ."
+            yield Answer(setting, None, headline, [])
+            continue
+        audits = [m for m in study.featured if [m.task, m.encoder] == [row[c] for c in SETTING]]
+        worst = (
+            f'These figures are of "{row["attribute"]}", the worst attribute on validation rows.'
+        )
+        paragraphs = [
+            " ".join([*_scores(row), *[worst] * (len(audits) > 1)]),
+            " ".join([*_baseline(here, row, study), _disagreement(here, row, study)]),
+        ]
+        # A verdict that is open for want of rows or groups must not read as a pass.
+        reasons = [m.audit.reason for m in audits if m.audit.verdict == row["verdict"]]
+        yield Answer(
+            setting, row["verdict"], _headline(row, study), paragraphs, "".join(reasons[:1])
+        )
+
+
+def candidate_name(row: Row, study: StudyRecord) -> str:
+    if row["regularizer"] in study.baselines:
+        return f"{row['regularizer']} (no regulariser)"
+    if row["regularizer"] in study.without_weight:
+        return str(row["regularizer"])
+    return f"{row['regularizer']} at λ = {format_weight(row['weight'])}"
+
+
+def _headline(row: Row, study: StudyRecord) -> str:
+    budget = f"the leakage budget of {score(row['budget'])}"
+    if score(row["budget_within"]) not in (score(row["budget"]), score(None)):
+        budget += f" ({score(row['budget_within'])} within a label)"
+    name = candidate_name(row, study)
+    if row["choice"] != WITHIN_BUDGET:
+        return (
+            f"No model is recommended: all are over {budget} on validation rows. The nearest is "
+            f"{name}, {score(row['validation_excess'])} over."
+        )
+    return f"Recommended: {name}, the most accurate model within {budget} on validation rows." + (
+        " On test rows it is over that budget." if row["excess"] > 0 else ""
+    )
+
+
+def _scores(row: Row) -> Iterator[str]:
+    def spread(column: str) -> str:
+        return score(row[column], row[f"{column}_sd"])
+
+    skewed = abs(row["accuracy"] - row["balanced_accuracy"]) >= 0.005
+    yield (
+        f"On test rows its accuracy is {spread('accuracy')}"
+        + (f", or {spread('balanced_accuracy')} balanced over the labels." if skewed else ".")
+    )
+    yield (
+        f"The strongest probe reads the attribute at {spread('leakage')} (95% interval "
+        f"{interval(row['leakage_low'], row['leakage_high'])}), where chance is "
+        f"{score(row['chance'])}"
+        + (
+            f" and the label alone gives {score(row['floor'])}."
+            if score(row["floor"]) != score(row["chance"])
+            else "."
+        )
+    )
+    if pd.notna(row["leakage_within"]):
+        yield f"Within the label that is worst on validation it reads {spread('leakage_within')}."
+    if pd.notna(row["leakage_pooled"]):
+        yield f"From all rows of a group together it reads {score(row['leakage_pooled'])}."
+    if row["seeds"] > 1:
+        yield f"These are means ± standard deviations of {row['seeds']} seeds."
+    else:
+        yield "This is one seed, and another would give other figures."
+
+
+def _baseline(candidates: pd.DataFrame, chosen: Row, study: StudyRecord) -> Iterator[str]:
+    others = candidates[candidates["regularizer"] != chosen["regularizer"]]
+    for row in others[others["regularizer"].isin(study.baselines)].to_dict("records"):
+        if pd.notna(row["leakage"]):
+            width = f" at width {row['width']:g}" * (candidates["width"].nunique() > 1)
+            yield (
+                f"With no regulariser{width}, accuracy is {score(row['accuracy'])} and leakage "
+                f"{score(row['leakage'])}."
+            )
+
+
+def _disagreement(candidates: pd.DataFrame, chosen: Row, study: StudyRecord) -> str:
+    """Both probes by balanced accuracy: the paper's plain accuracy gains from a common value."""
+    scored = candidates.dropna(subset="leakage")
+    gaps = scored["leakage"] - scored["leakage_paper_balanced"]
+    if gaps.max() < DISAGREEMENT:
+        return f"No probe finds even {DISAGREEMENT} more than the paper's, on any model."
+    row = scored.loc[[gaps.idxmax()]].to_dict("records")[0]
+    sentence = (
+        f"The paper's probe finds at least {DISAGREEMENT} less than the strongest for "
+        f"{(gaps >= DISAGREEMENT).sum()} of {len(scored)} models, and misses the most for "
+        f"{candidate_name(row, study)}: {score(row['leakage_paper_balanced'])} against "
+        f"{score(row['leakage'])}."
+    )
+    budget = chosen["budget"]
+    passed = ((scored["leakage_paper_balanced"] <= budget) & (scored["leakage"] > budget)).sum()
+    return sentence + (f" It would pass {passed} that are over the budget." if passed else "")
+
+
+def data_cautions(models: pd.DataFrame, study: StudyRecord) -> Iterator[str]:
+    for task, data in study.data.items():
+        yield from (f"{task}: {note}" for note in data.notes)
+    for row in models.drop_duplicates(SETTING).to_dict("records"):
+        share = row["truncated_rows"] / sum(cell.rows for cell in study.data[row["task"]].cells)
+        if share >= _MANY_TRUNCATED:
+            yield (
+                f"{row['task']}, {row['encoder']}: {share:.0%} of the texts were truncated. Raise "
+                "the encoder's max_length if their ends matter."
+            )
+    for model in study.featured:
+        if (groups := model.audit.test_groups) and min(groups.values()) < _FEW_GROUPS:
+            of = f' of "{model.attribute}"' * bool(model.attribute)
+            yield (
+                f"{model.task}: some attribute value{of} has only {min(groups.values())} groups "
+                "among the test rows. The figures describe those few, and say little of others."
+            )
+
+
+def cautions(models: pd.DataFrame) -> Iterator[str]:
+    """One line for each run that did not go as planned."""
+    for row in models.to_dict("records"):
+        name = (
+            f"{row['task']}, {row['encoder']}, {row['regularizer']}, "
+            f"λ = {format_weight(row['weight'])}, seed {row['seed']}"
+        )
+        if row["status"] == "diverged":
+            yield f"{name}: diverged at step {row['step']}."
+        if row["status"] == "collapsed":
+            yield f"{name}: collapsed, as it does not clearly beat guessing the commonest label."
+        if row["skipped_penalties"]:
+            yield f"{name}: the penalty was skipped in {row['skipped_penalties']} batches."
+        if row["partial_penalties"]:
+            yield f"{name}: the penalty left rows out in {row['partial_penalties']} batches."
+        if row["inner_split"] == "train":
+            yield f"{name}: the task has no aux rows, so the inner loop used training rows."

@@ -1,0 +1,36 @@
+"""Rendering a page. All that is put into one is escaped."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from pandas import DataFrame
+
+from unleak.reporting.tables.formats import markdown_table, markdown_text
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_MARKDOWN = _TEMPLATES.overlay(
+    autoescape=False,
+    finalize=lambda value: (markdown_table if isinstance(value, DataFrame) else markdown_text)(
+        value
+    ),
+)
+
+LIMITS = (
+    "Leakage is a lower bound: it is what these probes found, and another may find more. No "
+    "verdict is a guarantee. Other attributes, re-identification and recovery of the text were "
+    "not tested."
+)
+
+
+def render(name: str, /, **content: object) -> str:
+    return _TEMPLATES.get_template(f"{name}.html.jinja").render(limits=LIMITS, **content)
+
+
+def render_markdown(name: str, /, **content: object) -> str:
+    return _MARKDOWN.get_template(f"{name}.md.jinja").render(limits=LIMITS, **content)

@@ -1,0 +1,140 @@
+"""The `report` job: one HTML page that needs no other file, and a summary for the terminal."""
+
+import textwrap
+from base64 import b64encode
+from pathlib import Path
+
+import pandas as pd
+
+from unleak.reporting.choices import printable_weights
+from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
+from unleak.reporting.pages.findings import Answer, answers, candidate_name, cautions, data_cautions
+from unleak.reporting.pages.rendering import LIMITS, render
+from unleak.reporting.papers import NOTES, printable_published, printable_replication
+from unleak.reporting.tables.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
+from unleak.reporting.tables.correlate import correlation_table, printable_correlations
+from unleak.reporting.tables.fairness import printable_fairness
+from unleak.reporting.tables.formats import MISSING, UNDEFINED, interval, plain_text, score
+from unleak.reporting.tables.frontier import printable_frontier
+from unleak.reporting.tables.seeds import over_seeds
+from unleak.reporting.tables.speed import printable_speeds
+from unleak.store.audit_records import PAPER_PROBE
+from unleak.store.files import write_text
+from unleak.store.model_records import SELECTED
+from unleak.store.outputs import FIGURES
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths, format_weight
+from unleak.store.study_records import StudyRecord
+
+_CAUTIONS_IN_SUMMARY = 5
+
+
+def write_report(output: Path) -> None:
+    paths = StudyPaths(output.parent)
+    study = StudyRecord.read(paths.description)
+    models = read_frame(paths.table("models"))
+    best = read_frame(paths.table("best_weight"))
+    found = list(answers(over_seeds(models), read_frame(paths.table("recommendation")), study))
+    of_data, warnings = list(dict.fromkeys(data_cautions(models, study))), list(cautions(models))
+    published = read_frame(paths.table("published"))
+    tables = {
+        "best": printable_weights(best),
+        "frontier": printable_frontier(read_frame(paths.table("frontier"))),
+        "published": printable_published(published),
+        "orthogonal": printable_replication(read_frame(paths.table("orthogonal"))),
+        "fairness": printable_fairness(read_frame(paths.table("fairness"))),
+        "probes": _printable_probes(
+            read_frame(paths.table("leakage")).merge(models[[*MODEL, "attribute"]])
+        ),
+        "attributes": _printable_attributes(read_frame(paths.table("attributes"))),
+        "speed": printable_speeds(read_frame(paths.table("speed"))),
+        "correlation": printable_correlations(
+            correlation_table(read_frame(paths.table("snapshots")))
+        ),
+        "models": _printable_models(models),
+    }
+    page = render(
+        "study",
+        study=study,
+        answers=found,
+        cautions=warnings,
+        data_cautions=of_data,
+        featured={
+            f"{m.task}, {m.encoder}: {candidate_name(dict(m), study)}, seed {m.seed}"
+            + (f", {m.attribute}" if m.attribute else ""): (AuditTables.of(m.audit))
+            for m in study.featured
+        },
+        tables={name: _without_sole_setting(texts) for name, texts in tables.items()},
+        replication_notes=NOTES,
+        swept=not read_frame(paths.table("sensitivity")).empty,
+        differences=published["differences"].unique(),
+        undefined=models.groupby("task", sort=False)["undefined"].first().dropna().to_dict(),
+        cells={task: printable_cells(data.cells) for task, data in study.data.items()},
+        figures={
+            name: b64encode(paths.figure(name, "png").read_bytes()).decode() for name in FIGURES
+        },
+        versions=study.versions,
+    )
+    write_text(paths.report, page)
+    write_text(paths.summary, _summary(study, best, found, of_data + warnings))
+
+
+def _summary(
+    study: StudyRecord, best: pd.DataFrame, found: list[Answer], warnings: list[str]
+) -> str:
+    lines = [
+        f'Study "{study.name}": test scores at the best λ of each method.',
+        "The probes read the attribute from the embeddings: lower is better.",
+        "",
+        plain_text(_without_sole_setting(printable_weights(best))),
+        "",
+        *(textwrap.fill(_in_brief(answer), 100) for answer in found),
+        textwrap.fill(LIMITS, 100),
+    ]
+    if warnings:
+        lines += ["", *(textwrap.fill(line, 100) for line in warnings[:_CAUTIONS_IN_SUMMARY])]
+    if len(warnings) > _CAUTIONS_IN_SUMMARY:
+        lines.append(f"The report lists {len(warnings) - _CAUTIONS_IN_SUMMARY} more.")
+    return "\n".join(lines) + "\n"
+
+
+def _in_brief(answer: Answer) -> str:
+    verdict = f" Its verdict: {answer.verdict}. {answer.reason}" * bool(answer.verdict)
+    return f"{answer.setting}: {answer.headline}{verdict}"
+
+
+def _without_sole_setting(texts: pd.DataFrame) -> pd.DataFrame:
+    return texts if len(texts[SETTING].drop_duplicates()) > 1 else texts.drop(columns=SETTING)
+
+
+def _printable_models(models: pd.DataFrame) -> pd.DataFrame:
+    texts = models[METHOD].assign(λ=models["weight"].map(format_weight))
+    texts[["seed", "status", "step"]] = models[["seed", "status", "step"]]
+    for column, title in SCORES.items():
+        texts[title] = models[column].map(score)
+    texts["95% interval"] = list(map(interval, models["leakage_low"], models["leakage_high"]))
+    audited = models["verdict"].notna()
+    for column, title in {"leakage_within": "within a label", "tpr_gap": "TPR gap"}.items():
+        texts[title] = models[column].map(score).mask(audited & models[column].isna(), UNDEFINED)
+    return texts.assign(verdict=models["verdict"].astype(object).fillna(MISSING))
+
+
+def _printable_attributes(audits: pd.DataFrame) -> pd.DataFrame:
+    """Of the tasks that have several."""
+    audits = audits[audits.duplicated(MODEL, keep=False)]
+    texts = audits[METHOD].assign(λ=audits["weight"].map(format_weight))
+    texts[["seed", "attribute"]] = audits[["seed", "attribute"]]
+    texts[["chance", "floor", "leakage"]] = audits[["chance", "floor", "leakage"]].map(score)
+    texts["95% interval"] = list(map(interval, audits["leakage_low"], audits["leakage_high"]))
+    return texts.assign(verdict=audits["verdict"])
+
+
+def _printable_probes(leakage: pd.DataFrame) -> pd.DataFrame:
+    """Each probe on the rows that suit it best on validation, as a mean over seeds."""
+    selected = leakage[leakage["snapshot"] == SELECTED]
+    each = selected.groupby([*CANDIDATE, "seed", "probe"], sort=False)
+    kept = selected.loc[each["validation_balanced_accuracy"].idxmax()]
+    means = kept.pivot_table("balanced_accuracy", CANDIDATE, "probe", sort=False)
+    means = means[sorted(means.columns, key=lambda probe: probe != PAPER_PROBE)]
+    texts = means.map(score).reset_index().reindex(columns=[*CANDIDATE, *means.columns])
+    return texts.assign(weight=texts["weight"].map(format_weight)).rename(columns={"weight": "λ"})

@@ -1,0 +1,1 @@
+"""Every setting of a study and of config.yaml, as frozen typed objects. No torch."""

@@ -1,0 +1,122 @@
+"""config.yaml: which study to run, and where."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+
+from unleak.settings.base import (
+    Count,
+    Integer,
+    Number,
+    Positive,
+    Seeds,
+    Settings,
+    Weights,
+    as_list,
+)
+from unleak.settings.training import EVEN_SNAPSHOTS
+
+Device = Literal["auto", "cpu", "cuda"]
+CHECKPOINT_MINUTES = 10.0
+
+AXES = ("tasks", "encoders", "regularizers", "weights", "seeds", "steps", "max_leakage")
+_LIST = BeforeValidator(as_list)
+
+
+class SlurmSettings(Settings):
+    """What differs from one cluster to the next."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    account: str | None = None
+    """Of every job. By default the cluster's."""
+    partition: str | None = None
+    """Of every job. By default the cluster's."""
+    gpu_partition: str | None = None
+    """For jobs with a GPU. By default `partition`."""
+    # Snakemake's Slurm plugin refuses any other character, but only when it submits a job.
+    gpu_model: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9_.]+$")
+    """The type of GPU to ask for, such as `a100`: letters, digits, `_` and `.`."""
+    gpu_option: Literal["gpus", "gres"] = "gpus"
+    """How a job asks for its GPU: with `--gpus=1`, or with `--gres=gpu:1`."""
+    models_per_gpu: Count = 1
+    """How many small models train side by side on one GPU."""
+    max_hours: Positive = 24
+    """The most that a job asks for."""
+    max_memory_gb: Positive = 64
+    """The most that a job asks for."""
+
+    @field_validator("account", "partition", "gpu_partition", "gpu_model", mode="before")
+    @classmethod
+    def _read_null(cls, value: object) -> object:
+        return None if value == "null" else value
+
+
+class Config(Settings):
+    """config.yaml, under the words after `--config`."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    study: str = "demo"
+    """A shipped study, or the path of a study file."""
+    results: Path = Path("results")
+    """Holds the store and one folder for each study."""
+    mirror: Path | None = None
+    """A folder laid out as `<data set>/<file>`, whose files are used in place of downloads."""
+    paths_from: Path = Path()
+    """The folder that relative paths in `tasks`, `encoders` and `regularizers` start from."""
+    device: Device = "auto"
+    """`auto` takes a GPU if there is one."""
+    checkpoint_minutes: Positive = CHECKPOINT_MINUTES
+    """Between two checkpoints of a model."""
+    slurm: SlurmSettings = SlurmSettings()
+    """What the cluster needs. Nothing there changes a result or reruns a job."""
+    tasks: Annotated[tuple[Any, ...], _LIST] | None = None
+    """Replaces that axis. A name means the study's entry of that name, or a built-in one."""
+    encoders: Annotated[tuple[Any, ...], _LIST] | None = None
+    """Replaces that axis, as `tasks` does."""
+    regularizers: Annotated[tuple[Any, ...], _LIST] | None = None
+    """Replaces that axis, as `tasks` does."""
+    weights: Weights | None = None
+    """Replaces the λ values of every method."""
+    seeds: Seeds | None = None
+    """Replaces the study's."""
+    steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
+    """Replaces the study's."""
+    max_leakage: Number | None = Field(default=None, gt=0, le=1)
+    """Replaces the study's."""
+
+    def for_whole(self, study: str) -> Self:
+        """The same for `study` as its file has it, with no axis narrowed or replaced."""
+        return self.model_copy(update={"study": study} | dict.fromkeys(AXES))
+
+    @field_validator("mirror", *AXES, mode="before")
+    @classmethod
+    def _read_null(cls, value: object) -> object:
+        return None if value == "null" else value
+
+    @field_validator("results", "mirror", mode="before")
+    @classmethod
+    def _read_path(cls, value: object) -> object:
+        # `--config results=2026` arrives as a number.
+        if isinstance(value, str | int) and value != "null":
+            return Path(str(value)).expanduser()
+        return value
+
+    @field_validator("results")
+    @classmethod
+    def _refuse_braces(cls, folder: Path) -> Path:
+        if set(str(folder)) & set("{}"):
+            raise ValueError(
+                "Snakemake reads braces in a path as wildcards. Choose another folder, or pass "
+                "this one as --directory with results=."
+            )
+        return folder
+
+    @field_validator("mirror")
+    @classmethod
+    def _require_folder(cls, folder: Path | None) -> Path | None:
+        if folder is not None and not folder.is_dir():
+            raise ValueError(f"{folder} is not a folder.")
+        return folder

@@ -1,0 +1,174 @@
+"""Settings of regularisers."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from unleak.settings.base import (
+    AddedLater,
+    Count,
+    Fraction,
+    Integer,
+    NonNegative,
+    Number,
+    Positive,
+    Weights,
+    explained,
+)
+from unleak.settings.scope import ScopedComponent
+from unleak.settings.user_code import UserComponent
+
+Sweep = Annotated[
+    dict[str, Annotated[tuple[Number, ...], Field(min_length=1)]],
+    Field(min_length=2, max_length=2),
+]
+"""Two settings, and the values of each."""
+
+
+class RegularizerSettings(ScopedComponent):
+    fixed_weight: ClassVar[float | None] = None
+    """What stands for λ in a method that has no single one."""
+    training_defaults: ClassVar[dict[str, Any]] = {}
+
+    weights: Weights | None = Field(default=None, exclude=True)
+    """Its own λ values, in place of the study's."""
+    sweeps: tuple[Sweep, ...] = Field(default=(), exclude=True)
+    """Pairs of settings with their values. The entry then stands for every combination."""
+    encoder: dict[str, Any] = Field(default={}, exclude=True)
+    """Settings of the encoder that differ for this entry, such as its `width`."""
+    ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0
+    """The share of the steps, at the start, over which λ rises from 0."""
+
+    def variants(self) -> Iterator[tuple[Self, dict[str, float]]]:
+        """Its settings at each point of its sweeps, and that point."""
+        if not self.sweeps:
+            yield self, {}
+        for sweep in self.sweeps:
+            for values in product(*map(dict.fromkeys, sweep.values())):
+                point = dict(zip(sweep, values, strict=True))
+                with explained("sweeps"):
+                    variant = self.changed(point | {"sweeps": ()})
+                yield variant, point
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.weights is not None and self.fixed_weight is not None:
+            raise ValueError(f'"{self.kind}" has no λ. Remove its weights.')
+        if self.ramp and self.fixed_weight is not None:
+            raise ValueError(f'"{self.kind}" has no λ. Remove its ramp.')
+        if any("weights" in sweep for sweep in self.sweeps):
+            raise ValueError("λ is swept already, by weights. Sweep other settings.")
+        list(self.variants())
+        return self
+
+
+class NoRegularizerSettings(RegularizerSettings):
+    fixed_weight = 0.0
+
+
+class ReweightingSettings(RegularizerSettings):
+    fixed_weight = 1.0
+
+
+class EraserSettings(RegularizerSettings):
+    """Of a method that changes the embeddings of the finished `none` model."""
+
+    fixed_weight = 1.0
+
+    head_steps: Integer = Field(default=500, ge=5)
+    """Updates of the head, which learns the label again from the erased embeddings."""
+
+
+class InlpSettings(EraserSettings):
+    rounds: Count = 8
+    """The most. Each removes the directions of one linear classifier."""
+
+
+class MeasureSettings(RegularizerSettings):
+    within_label: bool = False
+    """Compare the attribute values inside each label, so that the penalty spares the task."""
+
+
+class KernelSettings(MeasureSettings):
+    bandwidth: Positive | None = None
+    """h. By default the median distance between the rows compared."""
+
+
+class MmdSettings(KernelSettings):
+    kernel: Literal["gaussian", "laplacian"] = "gaussian"
+    """exp(−d² / 2h²), or exp(−d / h)."""
+
+
+class WhitenedMmdSettings(MeasureSettings):
+    # Its leak is seldom linear, so the quick probe would rank its steps by chance.
+    training_defaults: ClassVar[dict[str, Any]] = {"selection": "latest", "cooldown": 0.5}
+
+    within_label: bool = True
+    ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0.5
+    bandwidths: tuple[Positive, ...] = Field(default=(0.05, 0.2, 0.6), min_length=1)
+    """Each kernel's 2h², as a share of the mean squared distance between whitened rows."""
+    compactness: Number = Field(default=0.04, ge=0)
+    """Reward for the mean kernel between all rows, which rounds off detail that MMD cannot see."""
+
+
+class SinkhornSettings(MeasureSettings):
+    epsilon: Positive = 0.05
+    """ε."""
+    scaling: Number = Field(default=0.5, gt=0, lt=1)
+    """Ratio of two successive ε while annealing. Nearer 1 is slower and more exact."""
+
+
+class ReversalSettings(RegularizerSettings):
+    layers: tuple[Count, ...] = (128, 128)
+    """Widths of the hidden layers of its networks."""
+    learning_rate: Positive | None = None
+    """Of its networks. By default the encoder's."""
+
+
+class AdversarySettings(ReversalSettings):
+    inner_steps: Count = 3
+    """Algorithm 2's `Unroll`."""
+
+
+class RenyiSettings(AdversarySettings):
+    alpha: Number = Field(default=1.5, gt=1)
+    """Order of the Rényi divergence, over 1."""
+
+
+class OrthogonalSettings(RegularizerSettings):
+    """The defaults are those of Sarhan et al. (2020) for Adult."""
+
+    fixed_weight = 1.0
+
+    width: Integer = Field(default=2, ge=2)
+    """Of each code. The target's is the embedding."""
+    branch_width: Count = 64
+    """Of each branch's hidden layer."""
+    initial_std: Positive = 1
+    """About the spread of each code's noise before training."""
+    layers: tuple[Count, ...] = (64, 64)
+    """Hidden layers of each discriminator. They replace the encoder's `head_layers`."""
+    entropy_weight: NonNegative = 0.55
+    """λ_E."""
+    entropy_growth: Positive = 1.66
+    """γ_E."""
+    prior_weight: NonNegative = 0.037
+    """λ_OD. Lower it if a run collapses: the prior can silence an encoder before it learns."""
+    prior_growth: Positive = 0.8
+    """γ_OD."""
+    growth_epochs: Positive = 30
+    """In this many epochs, each weight is multiplied by its growth."""
+    entropy: bool = True
+    """false drops L_E."""
+    priors: Literal["orthogonal", "same", "none"] = "orthogonal"
+    """`same` gives both priors one mean, and `none` drops both terms."""
+    learning_rate: Positive | None = None
+    """Of the discriminators. By default the encoder's."""
+    weight_decay: NonNegative | None = None
+    """Of the discriminators. By default the encoder's."""
+
+
+class UserRegularizerSettings(UserComponent, MeasureSettings, AdversarySettings):
+    """Of either sort, as planning does not run the file to find out which it is."""

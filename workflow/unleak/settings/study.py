@@ -1,0 +1,102 @@
+"""A study file: what to train, and how to judge it."""
+
+import re
+from collections import Counter
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from unleak.settings.base import (
+    Component,
+    Fraction,
+    Integer,
+    Number,
+    Seeds,
+    Settings,
+    Weights,
+    as_list,
+)
+from unleak.settings.encoders import EncoderSettings
+from unleak.settings.probes import ProbeSettings
+from unleak.settings.registry import Encoder, Regularizer, Task
+from unleak.settings.regularizers import RegularizerSettings
+from unleak.settings.tasks import TaskSettings
+from unleak.settings.training import EVEN_SNAPSHOTS, TrainingSettings
+from unleak.store.paths import PATH_VARIABLE, STORE
+
+C = TypeVar("C", bound=Component)
+
+
+def _require_distinct_names(entries: tuple[C, ...]) -> tuple[C, ...]:
+    for name, count in Counter(entry.name for entry in entries).items():
+        if not name.strip():
+            raise ValueError("a name cannot be empty.")
+        if count > 1:
+            raise ValueError(f'"{name}" is listed {count} times. Give each a name and a kind.')
+    return entries
+
+
+_LIST = BeforeValidator(as_list)
+_DISTINCT = AfterValidator(_require_distinct_names)
+
+
+class Study(Settings):
+    name: str
+    """The study's folder under `results`. A study file gives its own name by default."""
+    tasks: Annotated[tuple[Task, ...], _LIST, _DISTINCT]
+    """What to predict and what to hide, in which data."""
+    encoders: Annotated[tuple[Encoder, ...], _LIST, _DISTINCT]
+    """Each runs on every task, unless its `tasks` names some."""
+    regularizers: Annotated[tuple[Regularizer, ...], _LIST, _DISTINCT]
+    """The methods. Each runs on every encoder."""
+    weights: Weights = (0.001, 0.01, 0.1, 1, 10)
+    """λ, for the methods that have one and no `weights` of their own."""
+    seeds: Seeds = (0,)
+    """They decide a model's first weights, batches and dropout."""
+    training: TrainingSettings = TrainingSettings()
+    """Of every model, unless its encoder says otherwise."""
+    steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
+    """Of every model, whatever `training` and its encoder say. The warm-up keeps its share."""
+    probes: ProbeSettings = ProbeSettings()
+    """Of the audit."""
+    max_accuracy_loss: Fraction = 0.05
+    """The balanced accuracy on validation rows that a method's best λ may cost."""
+    max_leakage: Number | None = Field(default=None, gt=0, le=1)
+    """The leakage budget of the recommended model. By default the verdict's limits."""
+
+    @field_validator("name")
+    @classmethod
+    def _require_folder_name(cls, name: str) -> str:
+        if name.lower() in ("", STORE.name) or re.search(rf"^\.|[/\\{{}}]|{PATH_VARIABLE}", name):
+            raise ValueError(
+                f'"{name}" cannot name a study\'s folder. Set a name other than "{STORE}", '
+                "with no slash, brace, leading dot or <word>."
+            )
+        return name
+
+    def probes_of(self, task: TaskSettings) -> ProbeSettings:
+        """The task's defaults, under the study's settings."""
+        given = self.probes.model_dump(exclude_unset=True)
+        return ProbeSettings.model_validate(task.probe_defaults | given)
+
+    def encoders_of(self, task: TaskSettings) -> list[EncoderSettings]:
+        return [chosen for encoder in self.encoders if (chosen := encoder.on(task.name))]
+
+    def regularizers_of(self, task: TaskSettings) -> list[RegularizerSettings]:
+        return [chosen for method in self.regularizers if (chosen := method.on(task.name))]
+
+    def training_of(
+        self, encoder: EncoderSettings, method: RegularizerSettings
+    ) -> TrainingSettings:
+        """The defaults of both, under the study's settings, under the encoder's own."""
+        training = TrainingSettings.model_validate(
+            encoder.training_defaults
+            | method.training_defaults
+            | self.training.model_dump(exclude_unset=True)
+            | encoder.training.model_dump(exclude_unset=True)
+        )
+        training.check()
+        if self.steps:
+            warmup = training.warmup_steps * self.steps // training.steps
+            return training.model_copy(update={"steps": self.steps, "warmup_steps": warmup})
+        return training

@@ -1,0 +1,83 @@
+"""Settings of the task that a user's own table makes."""
+
+from itertools import pairwise
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+
+from unleak.errors import InputError, unknown
+from unleak.settings.base import Count, Fraction, LocalPath, Number
+from unleak.settings.tasks import Content, Source, SplitSettings, TaskSettings, supplied
+
+TABLE_FILE, VECTORS_FILE = "table", "embeddings"
+
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+
+
+class TableSplitSettings(SplitSettings):
+    aux: Fraction = 0.1
+
+
+class TableSettings(TaskSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    path: LocalPath | None = Field(default=None, exclude=True)
+    """The table. Its content counts, and its place does not."""
+    sheet: str | None = None
+    """Of a workbook. By default the one that has the label's column."""
+    text: Names = ()
+    """The columns to read as text. Several are joined, one to a line."""
+    features: Names = ()
+    """Or the columns to read as numbers and categories."""
+    embeddings: LocalPath | None = Field(default=None, exclude=True)
+    """Or a file with a vector for each row of the table, in its order."""
+    label: str
+    """The column to predict."""
+    attributes: Names = Field(min_length=1)
+    """The columns to hide."""
+    group: str | None = None
+    """The column whose rows must stay in one split, such as a user's."""
+    split: str | None = None
+    """A column that says train, validation or test, and may say aux."""
+    other_label: str | None = None
+    """The column of a harmless second label, to see what else the embedding keeps."""
+    missing: Names = ()
+    """Values that mean an empty cell, in attributes and features."""
+    edges: dict[str, tuple[Number, ...]] = Field(default={})
+    """By numeric attribute, where to cut it. An edge belongs to the range above it."""
+    categorical: Names = ()
+    """Features or attributes whose numbers are codes."""
+    min_value_rows: Count = 20
+    """An attribute value with fewer rows is neither hidden nor audited."""
+    splits: TableSplitSettings = TableSplitSettings()
+    balance: bool = False
+
+    @property
+    def content(self) -> Content:  # type: ignore[override]
+        return "text" if self.text else "table"
+
+    @property
+    def attribute_names(self) -> tuple[str, ...]:
+        return self.attributes
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        if self.path is None:
+            raise InputError(f'The task "{self.name}" needs the path of its table.')
+        files = {TABLE_FILE: self.path, VECTORS_FILE: self.embeddings}
+        return tuple(supplied(self.kind, name, path) for name, path in files.items() if path)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        # A job's spec has no paths.
+        if self.path and sum(map(bool, (self.text, self.features, self.embeddings))) != 1:
+            raise ValueError("give exactly one of text, features and embeddings.")
+        for name, edges in self.edges.items():
+            if name not in self.attributes:
+                raise ValueError(f"edges: {unknown('attribute', name, self.attributes)}")
+            if not edges or any(low >= high for low, high in pairwise(edges)):
+                raise ValueError(f'the edges of "{name}" should rise, as in 30, 50.')
+        return self

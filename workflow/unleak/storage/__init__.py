@@ -1,1 +1,0 @@
-"""Stored formats: the files through which jobs talk to each other."""

@@ -1,0 +1,1 @@
+"""What lies on disk: records, paths, atomic files and locks."""

@@ -1,0 +1,88 @@
+"""Records of downloads, prepared rows and tokens."""
+
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from unleak.store.records import Part, Record
+
+
+class SourceRecord(Record):
+    """Where a download or a pretrained model came from."""
+
+    origin: str
+    version: str
+    """A file's SHA-256, or a model's commit."""
+    checksum: str | None = None
+    """Of a model's files in the store."""
+
+
+class Cell(Part):
+    split: str
+    label: str
+    attribute: str
+    rows: int
+
+
+class DataRecord(Record):
+    fingerprint: str
+    labels: tuple[str, ...]
+    attribute_values: tuple[str, ...]
+    cells: tuple[Cell, ...]
+    groups: dict[str, int]
+    """Number of groups in each split. Empty if the data names none."""
+    dropped: dict[str, int]
+    """Number of rows left out, by reason."""
+    notes: tuple[str, ...] = ()
+
+
+class Scaling(Part):
+    mean: float
+    std: float
+
+
+class FeaturesRecord(Part):
+    """How a row becomes an encoder's input."""
+
+    shape: tuple[int, ...]
+    numbers: dict[str, Scaling] = Field(default_factory=dict)
+    gaps: tuple[str, ...] = ()
+    """The numbers that some training rows lack."""
+    categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Of a table's columns, in the order of the features."""
+    channels: tuple[Scaling, ...] = ()
+    """Of an image."""
+    order: tuple[str, ...] = ()
+    """Of `numbers` and `categories`, as a program that saves JSON again may move keys."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _put_in_order(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        mappings = {kind: dict(given.get(kind, {})) for kind in ("numbers", "categories")}
+        order = given.get("order") or [name for mapping in mappings.values() for name in mapping]
+        # Without `order`, the only sign that keys were moved is that the record's own were too.
+        are_moved = list(given) != [name for name in cls.model_fields if name in given]
+        if "order" not in given and are_moved and max(map(len, mappings.values())) > 1:
+            raise ValueError("its keys were reordered, which lost the order of the features")
+        places = {name: place for place, name in enumerate(order)}
+        ordered = {
+            kind: {name: mapping[name] for name in sorted(mapping, key=places.__getitem__)}
+            for kind, mapping in mappings.items()
+        }
+        return given | ordered | {"order": order}
+
+
+class TokensRecord(Record):
+    data: DataRecord
+    vocabulary_size: int = 0
+    truncated_rows: int = 0
+    features: FeaturesRecord | None = None
+    """None for texts."""
+
+
+class EncodedRecord(Record):
+    parts: tuple[str, ...]
+    """Files of vectors, in the order of the rows."""
+    width: int

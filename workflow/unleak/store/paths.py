@@ -1,0 +1,122 @@
+"""Where things lie under the results folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from unleak.store.outputs import FIGURES, PRINTED_TABLES, TIDY_TABLES
+
+PACKAGE = Path(__file__).parents[1]
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
+"""Holds the Snakefile and all that it reads: inside a wheel, or else the checkout."""
+
+STORE = Path("store")
+PATH_VARIABLE = "<[a-z][a-z0-9_]*>"
+"""Snakemake fills this in wherever it stands in a path, as it does with braces."""
+
+# In every artefact's folder.
+SPEC = "spec.json"
+RECORD = "record.json"
+LOCK = ".lock"
+DONE = "done"
+"""The only output that Snakemake knows of, and so the only file that it can delete."""
+
+ROWS = "rows.parquet"
+TOKENS = "tokens.parquet"
+TOKENIZER = "tokenizer.json"
+PRETRAINED_FILES = "files"
+SENTENCE_MODULES = "modules.json"
+"""Among those files, marks a sentence-transformers model."""
+EMBEDDINGS = "embeddings.parquet"
+SNAPSHOTS = "snapshots"
+WEIGHTS = "weights.safetensors"
+HISTORY = "history.parquet"
+EVALUATIONS = "evaluations.parquet"
+
+# In a study's state folder.
+TABULATED = "tabulated"
+CORRELATED = "correlated"
+
+TIDY_FORMATS = ("parquet", "csv")
+ALL_FORMATS = (*TIDY_FORMATS, "md", "tex")
+FIGURE_FORMATS = ("pdf", "png")
+
+
+def format_weight(weight: float) -> str:
+    """λ as folder names, tables and figures write it."""
+    return f"{weight:g}"
+
+
+@dataclass(frozen=True)
+class StudyPaths:
+    folder: Path
+
+    @classmethod
+    def of_marker(cls, marker: Path) -> Self:
+        return cls(marker.parents[2])
+
+    @property
+    def states(self) -> Path:
+        """Holds a folder named by the fingerprint of the grid that the tables show."""
+        return self.folder / ".state"
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def summary(self) -> Path:
+        return self.folder / "summary.txt"
+
+    @property
+    def description(self) -> Path:
+        return self.folder / "study.json"
+
+    @property
+    def study_file(self) -> Path:
+        """Where `unleak run` saves the study of a table."""
+        return self.folder / "study.yaml"
+
+    def code_stamp(self, rule: str, figure: str) -> Path:
+        return self.folder / ".made_by" / f"{rule}-{figure}".rstrip("-")
+
+    def table(self, name: str, extension: str = "parquet") -> Path:
+        return self.folder / "tables" / f"{name}.{extension}"
+
+    def figure(self, name: str, extension: str) -> Path:
+        return self.folder / "figures" / f"{name}.{extension}"
+
+    def log(self, name: str) -> Path:
+        return self.folder / "logs" / f"{name}.log"
+
+    @property
+    def tabulated(self) -> list[Path]:
+        tidy = [self.table(name, end) for name in TIDY_TABLES for end in TIDY_FORMATS]
+        printed = [self.table(name, end) for name in PRINTED_TABLES for end in ALL_FORMATS]
+        return [*tidy, *printed, self.description]
+
+    @property
+    def correlated(self) -> list[Path]:
+        return [self.table("correlation", end) for end in ALL_FORMATS]
+
+    @property
+    def drawn(self) -> list[Path]:
+        figures = [self.figure(name, end) for name in FIGURES for end in FIGURE_FORMATS]
+        return [*figures, self.report, self.summary]
+
+
+RUNS = STORE / "runs"
+CACHE = STORE / "cache"
+GPU_CLAIMS = CACHE / "gpus"
+SHARED_JOBS = CACHE / "share_gpu"
+
+# In an artefact's folder.
+LOG = "job.log"
+EARLY = "early"
+CURVES = "tensorboard"
+
+# The same, until it is finished.
+ATTEMPT = "attempt.json"
+PROGRESS = "progress.json"
+CHECKPOINT = "checkpoint"
+SHARED_LOG = "shared.log"

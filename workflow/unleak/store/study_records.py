@@ -1,0 +1,53 @@
+"""The description of a study that lies beside its tables."""
+
+from unleak.store.audit_records import Audit
+from unleak.store.data_records import DataRecord
+from unleak.store.records import Part, Record
+
+
+class Method(Part):
+    name: str
+    kind: str
+    has_weight: bool = True
+
+
+class Featured(Part):
+    """A model whose whole audit the report shows."""
+
+    task: str
+    encoder: str
+    regularizer: str
+    weight: float
+    seed: int
+    audit: Audit
+    attribute: str | None = None
+    """If the task has several."""
+
+
+class StudyRecord(Record):
+    """What figures and the report need beside the tables."""
+
+    name: str
+    fingerprint: str
+    max_accuracy_loss: float
+    max_leakage: float | None
+    tolerance: float
+    featured: tuple[Featured, ...] = ()
+    methods: tuple[Method, ...]
+    data: dict[str, DataRecord]
+    """By task."""
+    versions: dict[str, tuple[str, ...]]
+    """Of each package, all that the study's models were trained with."""
+
+    def named(self, kind: str) -> list[str]:
+        """What the study calls its methods of that kind."""
+        return [method.name for method in self.methods if method.kind == kind]
+
+    @property
+    def baselines(self) -> list[str]:
+        """What the study calls cross-entropy alone."""
+        return self.named("none")
+
+    @property
+    def without_weight(self) -> list[str]:
+        return [method.name for method in self.methods if not method.has_weight]

@@ -1,1 +1,0 @@
-"""Every setting of a study, as frozen typed objects."""
