@@ -17,11 +17,6 @@ from unleak.settings.base import explained
 from unleak.settings.config import Config
 from unleak.settings.encoders import Pretrained
 from unleak.settings.registry import ENCODERS, REGULARIZERS
-from unleak.settings.regularizers import (
-    EraserSettings,
-    OrthogonalSettings,
-    ReweightingSettings,
-)
 from unleak.settings.user_code import names_a_file
 from unleak.store.paths import DONE, PRETRAINED_FILES, SENTENCE_MODULES
 from unleak.study.specs import PretrainedSpec
@@ -191,14 +186,16 @@ def _methods(choices: Choices, reads_vectors: bool, width: int, within_label: bo
             raise InputError(f"--regularizer: {unknown('regularizer', name, REGULARIZERS.names)}")
         with explained("--regularizer"):
             method = REGULARIZERS.parse(name)
+        if method.is_baseline:
+            continue
         entry: Entry = {"name": name}
-        if isinstance(method, EraserSettings):
+        if method.is_eraser:
             entry |= whole
-        elif isinstance(method, OrthogonalSettings):
+        elif method.own_width:
             entry |= {"width": width, "encoder": {"width": None}}
         elif method.fixed_weight is None:
             entry["weights"] = list(choices.weights or _WEIGHTS.get(name, _OTHER_WEIGHTS))
-        elif not isinstance(method, ReweightingSettings):
-            continue
-        entries.append(entry | ({"within_label": within_label} if name == "wmmd" else {}))
+        if getattr(method, "within_label", False):
+            entry["within_label"] = within_label
+        entries.append(entry)
     return entries

@@ -22,7 +22,6 @@ from unleak.exporting.manifest import (
 from unleak.exporting.model import load
 from unleak.reporting.results import Result
 from unleak.settings.encoders import UserEncoderSettings
-from unleak.settings.regularizers import EraserSettings, OrthogonalSettings
 from unleak.settings.table_task import TableSettings
 from unleak.store.checksums import files_in
 from unleak.store.embeddings import Embeddings, Matrix
@@ -100,12 +99,11 @@ def _manifest(result: Result, files: dict[str, str]) -> Manifest:
         reads = "text" if task.content == "text" else "images"
     elif table and not table.features:
         reads = "embeddings"
-    shapes_model = isinstance(method, OrthogonalSettings | EraserSettings)
     return Manifest(
         labels=tokens.data.labels,
         reads=reads,
         encoder=spec.encoder.model_dump(mode="json", exclude={"folder"}),
-        method=method.model_dump(mode="json") if shapes_model else {"kind": "none"},
+        method=method.model_dump(mode="json") if method.classifier else {"kind": "none"},
         vocabulary_size=tokens.vocabulary_size,
         text=table.text if table else ("text",) * (reads == "text"),
         features=tokens.features,

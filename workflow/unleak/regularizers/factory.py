@@ -9,11 +9,8 @@ from unleak.settings.base import explained
 from unleak.settings.registry import REGULARIZERS
 from unleak.settings.regularizers import (
     AdversarySettings,
-    EraserSettings,
     MeasureSettings,
-    OrthogonalSettings,
     RegularizerSettings,
-    ReweightingSettings,
     UserRegularizerSettings,
 )
 from unleak.settings.user_code import build, load_class, place
@@ -31,7 +28,7 @@ def regularizer(
         raise InputError(unknown("regularizer", name, REGULARIZERS.names))
     with explained(f'regularizer "{name}"'):
         settings = REGULARIZERS.parse({"name": name, **options})
-    if isinstance(settings, OrthogonalSettings | EraserSettings | ReweightingSettings):
+    if not settings.is_penalty:
         raise InputError(
             f'"{name}" changes the model and is no penalty on its own. Name it in a study.'
         )

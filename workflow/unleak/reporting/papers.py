@@ -10,7 +10,6 @@ from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import CANDIDATE, METHOD
 from unleak.reporting.tables.formats import MISSING, printable_candidates, printable_weight, score
 from unleak.settings.feature_tasks import FeatureTaskSettings
-from unleak.settings.regularizers import OrthogonalSettings
 from unleak.store.audit_records import Replication
 from unleak.study.grid import Grid
 from unleak.study.specs import DataSpec, ModelSpec
@@ -165,9 +164,9 @@ def _row(result: Result) -> dict[str, Any]:
 def published(model: ModelSpec) -> tuple[float, ...]:
     """Target and sensitive accuracy, if the paper has that task and method."""
     task, method = model.tokens.data.task.kind, model.regularizer
-    figures: tuple[tuple[float, float], ...] = _BASELINE if method.kind == "none" else ()
-    if isinstance(method, OrthogonalSettings):
-        figures = _PUBLISHED.get((method.entropy, method.priors), ())
+    figures: tuple[tuple[float, float], ...] = _BASELINE if method.is_baseline else ()
+    if method.ablation:
+        figures = _PUBLISHED.get(method.ablation, ())
     return dict(zip(_TASKS, figures, strict=False)).get(task, ())
 
 

@@ -28,6 +28,20 @@ Sweep = Annotated[
 
 
 class RegularizerSettings(ScopedComponent):
+    # A method's traits. Code is named by import string, so that planning imports none of it.
+    objective: ClassVar[str] = "unleak.training.objectives:Objective"
+    """What the training loop minimises."""
+    classifier: ClassVar[str | None] = None
+    """Builds the model around an encoder, for a method that changes its shape."""
+    is_penalty: ClassVar[bool] = True
+    """Whether it can stand alone, in a user's own training loop."""
+    is_baseline: ClassVar[bool] = False
+    is_eraser: ClassVar[bool] = False
+    """Whether it is fitted on the embeddings of the finished `none` model."""
+    step_cost: ClassVar[float] = 1
+    """About how many plain steps one of its steps takes."""
+    vectors_per_row: ClassVar[int] = 1
+    """Stored in a snapshot."""
     fixed_weight: ClassVar[float | None] = None
     """What stands for λ in a method that has no single one."""
     training_defaults: ClassVar[dict[str, Any]] = {}
@@ -40,6 +54,16 @@ class RegularizerSettings(ScopedComponent):
     """Settings of the encoder that differ for this entry, such as its `width`."""
     ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0
     """The share of the steps, at the start, over which λ rises from 0."""
+
+    @property
+    def own_width(self) -> int | None:
+        """Of the embedding, if the method sets it in place of the encoder."""
+        return None
+
+    @property
+    def ablation(self) -> tuple[bool, str] | None:
+        """Which variant in the tables of Sarhan et al. it is."""
+        return None
 
     def variants(self) -> Iterator[tuple[Self, dict[str, float]]]:
         """Its settings at each point of its sweeps, and that point."""
@@ -65,16 +89,22 @@ class RegularizerSettings(ScopedComponent):
 
 
 class NoRegularizerSettings(RegularizerSettings):
+    is_baseline = True
     fixed_weight = 0.0
 
 
 class ReweightingSettings(RegularizerSettings):
+    objective = "unleak.training.objectives:ReweightedObjective"
+    is_penalty = False
     fixed_weight = 1.0
 
 
 class EraserSettings(RegularizerSettings):
     """Of a method that changes the embeddings of the finished `none` model."""
 
+    classifier = "unleak.training.classifier:erased_classifier"
+    is_penalty = False
+    is_eraser = True
     fixed_weight = 1.0
 
     head_steps: Integer = Field(default=500, ge=5)
@@ -121,6 +151,8 @@ class SinkhornSettings(MeasureSettings):
 
 
 class ReversalSettings(RegularizerSettings):
+    objective = "unleak.training.objectives:ReversalObjective"
+
     layers: tuple[Count, ...] = (128, 128)
     """Widths of the hidden layers of its networks."""
     learning_rate: Positive | None = None
@@ -128,6 +160,9 @@ class ReversalSettings(RegularizerSettings):
 
 
 class AdversarySettings(ReversalSettings):
+    objective = "unleak.training.objectives:NestedObjective"
+    step_cost = 2.5
+
     inner_steps: Count = 3
     """Algorithm 2's `Unroll`."""
 
@@ -140,6 +175,10 @@ class RenyiSettings(AdversarySettings):
 class OrthogonalSettings(RegularizerSettings):
     """The defaults are those of Sarhan et al. (2020) for Adult."""
 
+    objective = "unleak.training.orthogonal:OrthogonalObjective"
+    classifier = "unleak.training.classifier:gaussian_classifier"
+    is_penalty = False
+    vectors_per_row = 2
     fixed_weight = 1.0
 
     width: Integer = Field(default=2, ge=2)
@@ -168,6 +207,14 @@ class OrthogonalSettings(RegularizerSettings):
     """Of the discriminators. By default the encoder's."""
     weight_decay: NonNegative | None = None
     """Of the discriminators. By default the encoder's."""
+
+    @property
+    def own_width(self) -> int:
+        return self.width
+
+    @property
+    def ablation(self) -> tuple[bool, str]:
+        return self.entropy, self.priors
 
 
 class UserRegularizerSettings(UserComponent, MeasureSettings, AdversarySettings):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 from pydantic import Field
 
@@ -89,15 +89,15 @@ def _models(
     regularizer: RegularizerSettings,
 ) -> Iterator[ModelSpec]:
     """`data` is by seed."""
-    if isinstance(regularizer, EraserSettings):
+    if regularizer.is_eraser:
         for base in _models(study, data, encoder, REGULARIZERS.parse("none")):
-            yield _erased(base, regularizer)
+            yield _erased(base, cast(EraserSettings, regularizer))
         return
     tokens = {seed: _tokens(prepared, encoder) for seed, prepared in data.items()}
     repository = encoder.pretrained
     pretrained = _pretrained(repository, "weights", encoder)
     training = study.training_of(encoder, regularizer)
-    if regularizer.kind == "none":
+    if regularizer.is_baseline:
         # With no margin, selection takes the most accurate step.
         training = training.model_copy(update={"accuracy_margin": 0.0})
     fixed = regularizer.fixed_weight

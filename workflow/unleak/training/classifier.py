@@ -1,6 +1,7 @@
 """The model: an encoder, and a head that predicts the label from its embedding."""
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
 
 import numpy as np
 import torch
@@ -81,8 +82,20 @@ def build_classifier(
         encoder = ENCODERS.load(settings.kind)(settings, inputs)
     if settings.width:
         encoder = Projected(encoder, settings.width)
-    if isinstance(method, OrthogonalSettings):
-        return Classifier(GaussianEncoder(encoder, method), method.layers, 0, labels, nn.ReLU)
-    if isinstance(method, EraserSettings):
-        encoder = Erased(encoder, encoder.width)
+    if method.classifier:
+        built: Classifier = resolve_name(method.classifier)(encoder, settings, method, labels)
+        return built
     return Classifier(encoder, settings.head_layers, settings.dropout, labels)
+
+
+def gaussian_classifier(
+    encoder: Encoder, settings: EncoderSettings, method: OrthogonalSettings, labels: int
+) -> Classifier:
+    return Classifier(GaussianEncoder(encoder, method), method.layers, 0, labels, nn.ReLU)
+
+
+def erased_classifier(
+    encoder: Encoder, settings: EncoderSettings, method: EraserSettings, labels: int
+) -> Classifier:
+    erased = Erased(encoder, encoder.width)
+    return Classifier(erased, settings.head_layers, settings.dropout, labels)

@@ -1,8 +1,8 @@
 """The `train` job: one model, from its spec to its folder in the store."""
 
-import math
 import platform
 from importlib.metadata import version
+from pkgutil import resolve_name
 
 import pandas as pd
 import torch
@@ -11,14 +11,6 @@ from torch import nn
 from unleak import __version__
 from unleak.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
-from unleak.regularizers.base import LearnedPenalty
-from unleak.regularizers.factory import build_penalty
-from unleak.settings.regularizers import (
-    AdversarySettings,
-    OrthogonalSettings,
-    ReversalSettings,
-    ReweightingSettings,
-)
 from unleak.store.data_records import SourceRecord
 from unleak.store.model_records import ModelRecord
 from unleak.store.parquet import write_frame
@@ -34,16 +26,11 @@ from unleak.training.monitor import Monitor
 from unleak.training.objectives import (
     NestedObjective,
     Objective,
-    ReversalObjective,
-    ReweightedObjective,
-    Weight,
 )
-from unleak.training.orthogonal import OrthogonalObjective
-from unleak.training.sampler import Batches
+from unleak.training.sampler import OUTER_STREAM, Batches
 from unleak.training.snapshots import Recorder
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "geomloss", "numpy")
-_OUTER_STREAM, _INNER_STREAM = 0, 1
 
 
 @true_float32()
@@ -78,7 +65,7 @@ def build_loop(spec: ModelSpec, context: JobContext) -> Loop:
     # The model is built first, so that all methods start from the same weights at one seed.
     torch.manual_seed(spec.seed)
     objective = build_objective(spec, model_for(spec, context, corpus).to(device), corpus)
-    batches = Batches(corpus, "train", spec.training, [spec.seed, _OUTER_STREAM])
+    batches = Batches(corpus, "train", spec.training, [spec.seed, OUTER_STREAM])
     return Loop(objective, batches, spec.training)
 
 
@@ -115,27 +102,8 @@ def _run(loop: Loop, recorder: Recorder, checkpoint_minutes: float) -> int | Non
 
 
 def build_objective(spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objective:
-    values = len(corpus.record.data.attribute_values)
-    if isinstance(spec.regularizer, OrthogonalSettings):
-        epoch_steps = math.ceil(len(corpus.split("train")) / spec.training.batch_size)
-        return OrthogonalObjective(model, spec.regularizer, values, epoch_steps)
-    penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(corpus.device)
-    weight = Weight(spec.weight, spec.regularizer.ramp * spec.training.steps)
-    if isinstance(spec.regularizer, ReweightingSettings):
-        return ReweightedObjective(model, penalty, corpus)
-    if not isinstance(penalty, LearnedPenalty):
-        return Objective(model, penalty, weight)
-    if not isinstance(spec.regularizer, AdversarySettings):
-        assert isinstance(spec.regularizer, ReversalSettings)
-        return ReversalObjective(model, penalty, weight, spec.regularizer)
-    return NestedObjective(
-        model,
-        penalty,
-        weight,
-        batches=Batches(corpus, corpus.auxiliary_split, spec.training, [spec.seed, _INNER_STREAM]),
-        settings=spec.regularizer,
-        training=spec.training,
-    )
+    kind: type[Objective] = resolve_name(spec.regularizer.objective)
+    return kind.of(spec, model, corpus)
 
 
 def _versions(spec: ModelSpec, context: JobContext) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import torch
@@ -11,12 +12,14 @@ from torch.nn.functional import cross_entropy
 
 from unleak.auditing.probes.samples import count_pairs
 from unleak.regularizers.base import LearnedPenalty, Penalty
+from unleak.regularizers.factory import build_penalty
 from unleak.settings.regularizers import AdversarySettings, ReversalSettings
 from unleak.settings.training import TrainingSettings
+from unleak.study.specs import ModelSpec
 from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.optimizer import Group, Optimizer
-from unleak.training.sampler import Batches
+from unleak.training.sampler import INNER_STREAM, Batches
 from unleak.training.state import State, Stateful, gather, restore
 
 Terms = dict[str, Tensor]
@@ -42,6 +45,14 @@ class Objective:
         self.model = model
         self.penalty = penalty
         self.weight = weight
+
+    @classmethod
+    def of(cls, spec: ModelSpec, model: Classifier, corpus: Corpus) -> "Objective":
+        """Of a model's spec. A method's settings name the class that this is called on."""
+        values = len(corpus.record.data.attribute_values)
+        penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(corpus.device)
+        weight = Weight(spec.weight, spec.regularizer.ramp * spec.training.steps)
+        return Objective(model, penalty, weight)
 
     def networks(self) -> list[nn.Module]:
         return [self.model, self.penalty]
@@ -88,6 +99,10 @@ class ReweightedObjective(Objective):
         weights = np.column_stack([independent / cells.clip(min=1), np.ones(len(cells))])
         self.cell_weights = torch.tensor(weights, dtype=torch.float32, device=corpus.device)
 
+    @classmethod
+    def of(cls, spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objective:
+        return cls(model, super().of(spec, model, corpus).penalty, corpus)
+
     def terms(self, batch: Batch, step: int) -> Terms:
         losses = cross_entropy(
             self.model.head(self.model.encoder(batch.inputs)), batch.label, reduction="none"
@@ -104,6 +119,11 @@ class ReversalObjective(Objective):
     ) -> None:
         super().__init__(model, penalty, weight)
         self.learning_rate = settings.learning_rate
+
+    @classmethod
+    def of(cls, spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objective:
+        plain = super().of(spec, model, corpus)
+        return cls(model, plain.penalty, plain.weight, cast(ReversalSettings, spec.regularizer))
 
     def groups(self) -> list[Group]:
         return [*super().groups(), Group(self.penalty.parameters(), self.learning_rate)]
@@ -138,6 +158,22 @@ class NestedObjective(Objective):
         self.head_optimizer = Optimizer([Group(model.head.parameters())], training)
         self.penalty_optimizer = Optimizer(
             [Group(penalty.parameters(), settings.learning_rate)], training
+        )
+
+    @classmethod
+    def of(cls, spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objective:
+        plain = super().of(spec, model, corpus)
+        # Only its class tells whether a user's own regulariser has networks to fit.
+        if not isinstance(plain.penalty, LearnedPenalty):
+            return plain
+        seed = [spec.seed, INNER_STREAM]
+        return cls(
+            model,
+            plain.penalty,
+            plain.weight,
+            batches=Batches(corpus, corpus.auxiliary_split, spec.training, seed),
+            settings=cast(AdversarySettings, spec.regularizer),
+            training=spec.training,
         )
 
     def groups(self) -> list[Group]:

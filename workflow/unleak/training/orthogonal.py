@@ -1,5 +1,8 @@
 """The objective of orthogonal disentangled representations (Sarhan et al. 2020)."""
 
+import math
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
@@ -7,8 +10,9 @@ from torch.nn.functional import cross_entropy
 from unleak.encoders.gaussian import GaussianBranch, GaussianEncoder
 from unleak.regularizers.entropy import Entropy
 from unleak.settings.regularizers import OrthogonalSettings
+from unleak.study.specs import ModelSpec
 from unleak.training.classifier import Classifier
-from unleak.training.corpus import Batch
+from unleak.training.corpus import Batch, Corpus
 from unleak.training.objectives import Objective, Terms, Weight
 from unleak.training.optimizer import Group
 from unleak.training.state import Stateful
@@ -36,6 +40,12 @@ class OrthogonalObjective(Objective):
         axes = torch.eye(settings.width, device=device)
         self.target_prior = axes[1]
         self.sensitive_prior = axes[1 if settings.priors == "same" else 0]
+
+    @classmethod
+    def of(cls, spec: ModelSpec, model: Classifier, corpus: Corpus) -> Objective:
+        values = len(corpus.record.data.attribute_values)
+        epoch_steps = math.ceil(len(corpus.split("train")) / spec.training.batch_size)
+        return cls(model, cast(OrthogonalSettings, spec.regularizer), values, epoch_steps)
 
     def networks(self) -> list[nn.Module]:
         return [*super().networks(), self.sensitive_branch]

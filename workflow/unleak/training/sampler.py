@@ -14,6 +14,9 @@ from unleak.training.corpus import Batch, Corpus
 from unleak.training.inputs import Indices
 from unleak.training.state import State
 
+OUTER_STREAM, INNER_STREAM = 0, 1
+"""With the seed, these keep the batches of a step apart from those of its inner steps."""
+
 
 class Sampler(Iterator[Indices]):
     """Endless batches of `rows`, whose attribute codes are `attribute[rows]`.
