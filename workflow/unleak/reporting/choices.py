@@ -23,7 +23,7 @@ def choose_weights(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame
         least_skill = (baseline if len(baseline) else sound)[_SKILL].max() - study.max_accuracy_loss
         rows += [
             {"task": task, "encoder": encoder, "regularizer": name}
-            | _choose(sound[sound["regularizer"] == name], least_skill)
+            | _best_weight(sound[sound["regularizer"] == name], least_skill)
             for name in setting["regularizer"].unique()
         ]
     figures = [*SCORES, "leakage_within", "tpr_gap"]
@@ -32,7 +32,7 @@ def choose_weights(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame
     return table.astype(dict.fromkeys(numbers, float) | {"seeds": "Int64"})
 
 
-def _choose(candidates: pd.DataFrame, least_skill: float) -> dict[Any, Any]:
+def _best_weight(candidates: pd.DataFrame, least_skill: float) -> dict[Any, Any]:
     if candidates.empty:
         return {"note": "every λ diverged or collapsed"}
     affordable = candidates[candidates[_SKILL] >= least_skill]
