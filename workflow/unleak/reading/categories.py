@@ -1,45 +1,100 @@
-"""Category values as people type them: `F` beside `f `, and `1` beside `1.0`."""
+"""The one rule by which values become categories, and the one by which they become group ids."""
 
 import re
-from collections import Counter
+import unicodedata
+from collections.abc import Collection
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from unleak.errors import InputError
 from unleak.reading.names import plain
 
-_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:[.,]0{1,2})?")
+# With three zeros, as in 1.000, the mark may part thousands.
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:[.,](?:0{1,2}|0{4,}))?")
+_NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:[.,]\d+)?(?:e[-+]?\d+)?")
+_PRINTED_GAPS = {"nan", "NaN", "<NA>", "NaT"}
+"""What NumPy and pandas make of a missing value when they turn it into text."""
+_SHEET_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
 
 
-def categories(values: pd.Series, *, typed: bool, fold_case: bool = True) -> pd.Series:
-    """Each value in its commonest spelling, and missing where it is empty.
+def as_categories(values: Any, missing: Collection[object] = ()) -> "pd.Series[str]":
+    """Each of a series, a flat array or a list as text, in its commonest spelling.
 
-    `NA`, `null` and `007` stay as they are. Whole numbers come as numbers, so that 2 sorts before
-    10, unless a `typed` table says that they are text.
+    `F` and `f ` are one value, and so are `1` and `1.0`. `NA`, `null` and `007` stay as they are.
+    A value is NA if it is empty, a gap such as `nan`, or in `missing`. A series keeps its index.
     """
-    try:
-        counts = Counter(values.dropna().tolist())
-    except TypeError:
-        raise InputError(f'"{values.name}" should have one plain value in each row.') from None
-    texts = {value: _text(value) for value in counts}
+    texts = _texts(values)
+    counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    absent = set(map(_missing_key, missing))
     spellings: dict[str, str] = {}
-    for value in sorted(counts, key=lambda value: (-counts[value], texts[value])):
-        text = texts[value]
-        texts[value] = spellings.setdefault(plain(text) if fold_case else text, text)
-    texts = {value: text for value, text in texts.items() if text}
-    is_text = typed and any(isinstance(value, str) for value in texts)
-    whole = not is_text and all(map(_WHOLE.fullmatch, texts.values()))
-    cleaned = {value: int(text) if whole else text for value, text in texts.items()}
-    return pd.Series(
-        [cleaned.get(value) for value in values.tolist()], values.index, object, values.name
+    commonest = {
+        text: spellings.setdefault(plain(text), text)
+        for text in counts.index
+        if not absent or _missing_key(text) not in absent
+    }
+    return texts.map(commonest).astype("str")
+
+
+def as_groups(values: Any) -> tuple["pd.Series[str]", tuple[str, ...]]:
+    """Ids as text, NA where there is none, and notes for the user. `aB` and `Ab` are two ids."""
+    ids = _texts(values)
+    distinct = ids.dropna().drop_duplicates()
+    folded = distinct.str.casefold()
+    alike = folded[folded.duplicated(keep=False)]
+    if alike.empty:
+        return ids, ()
+    # A note may reach a report, so it names rows and no id.
+    first, second = alike.index[alike == alike.iloc[0]][:2]
+    return ids, (
+        f"{len(alike):,} group ids differ from another in letter case alone, as in rows {first} "
+        f"and {second}. They count as different groups. If they are the same, spell them alike.",
     )
 
 
 def value_key(value: object) -> str:
-    """The same for all spellings of one value."""
+    """The same for all spellings of one category."""
     return plain(_text(value))
 
 
+def is_gap(text: str) -> bool:
+    """Whether a program wrote this for want of a value."""
+    return not text or text in _PRINTED_GAPS or bool(_SHEET_ERROR.fullmatch(text))
+
+
+def _missing_key(value: object) -> object:
+    key = value_key(value)
+    return float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else key
+
+
+def _texts(values: Any) -> "pd.Series[str]":
+    if not isinstance(values, pd.Series):
+        # As objects, or one None would round all the long integers of a list.
+        is_typed = hasattr(values, "dtype") and values.dtype.kind not in "SUT"
+        values = pd.Series(values if is_typed else list(values), dtype=None if is_typed else object)
+    try:
+        codes, distinct = values.array.factorize()
+    except (TypeError, NotImplementedError):
+        name = "A column of categories" if values.name is None else f'"{values.name}"'
+        raise InputError(f"{name} should have one plain value in each row.") from None
+    texts = pd.array([None if is_gap(text) else text for text in map(_text, distinct)], "str")
+    return pd.Series(texts.take(codes, allow_fill=True), values.index, name=values.name)
+
+
 def _text(value: object) -> str:
-    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    encoded = value if isinstance(value, bytes) else str(value).encode(errors="replace")
+    text = unicodedata.normalize("NFC", encoded.decode(errors="backslashreplace"))
+    text = text.strip().removesuffix(" 00:00:00")
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+def categories(values: pd.Series, *, typed: bool, fold_case: bool = True) -> pd.Series:
+    """As `as_categories` or `as_groups`, with whole numbers as numbers unless they are `typed`."""
+    texts = as_categories(values) if fold_case else as_groups(values)[0]
+    is_text = typed and any(isinstance(value, str) for value in values[texts.notna()])
+    whole = not is_text and all(map(_WHOLE.fullmatch, texts.dropna().unique()))
+    cleaned = [None if pd.isna(text) else int(text) if whole else text for text in texts]
+    return pd.Series(cleaned, values.index, object, values.name)
