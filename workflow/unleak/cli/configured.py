@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -37,10 +37,10 @@ def read_config(
     `without_axes` passes over that file's seeds and the like, which are meant for its own study.
     """
     from unleak.settings.config import AXES
-    from unleak.study.loading import load_config
+    from unleak.study.loading import load_config, parse_yaml
 
     text = _FILE.read_bytes() if _FILE.is_file() else b""
-    given = None if only_ours and not re.search(rb"(?m)^study:", text) else _parse(text, _FILE)
+    given = None if only_ours and not re.search(rb"(?m)^study:", text) else parse_yaml(text, _FILE)
     if not isinstance(given, dict | None):
         raise InputError(f"{_FILE} should hold `key: value` settings.")
     given = {k: v for k, v in (given or {}).items() if not (without_axes and k in AXES)}
@@ -49,7 +49,7 @@ def read_config(
         key, equals, written = override.partition("=")
         if not equals:
             raise InputError(f'--config takes KEY=VALUE, such as seeds=[0,1], not "{override}".')
-        old, new = given.get(key), _parse(written, f"--config {key}")
+        old, new = given.get(key), parse_yaml(written, f"--config {key}")
         given[key] = old | new if isinstance(old, dict) and isinstance(new, dict) else new
     config = load_config(given | {k: value for k, value in options.items() if value is not None})
     # Set afterwards, as here it may hold braces.
@@ -60,12 +60,3 @@ def refuse_twice(overrides: Iterable[str], /, **options: object) -> None:
     for key in (override.partition("=")[0] for override in overrides):
         if options.get(key) is not None:
             raise InputError(f"--config sets {key}, and so does another option. Remove one.")
-
-
-def _parse(text: str | bytes, source: object) -> Any:
-    import yaml
-
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"{source} is not valid YAML: {error}") from None

@@ -1,17 +1,25 @@
-"""About how long jobs take. The figures are rough: a running study corrects them by its pace."""
+"""What a job costs in time and on disk, from its settings and its task's size.
+
+Progress bars, previews and a cluster's time limits all rest on these rough estimates.
+"""
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from statistics import fmean
 from typing import Self
 
-from unleak.pipeline.resources import embedding_width
 from unleak.settings.config import Device
 from unleak.settings.encoders import GruSettings, ResNetSettings
-from unleak.settings.regularizers import AdversarySettings
-from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Spec
+from unleak.settings.tasks import SPLITS
+from unleak.settings.training import EARLY_ROWS
+from unleak.store.data_records import DataRecord
+from unleak.store.paths import RECORD
+from unleak.study.specs import EncodedSpec, ModelSpec, ProbeSpec, Spec
 
 # Seconds on one core of the machine in docs/performance.md.
 _START = 6
@@ -20,11 +28,27 @@ _PREPARED_ROW = 6e-5
 _ENCODED_TOKEN = 2.2e-4
 _HEAD_STEP = 0.007
 _GRU_TOKEN, _GRU_TOKEN_WEIGHT = 1e-5, 1.1e-10
+_IMAGE = 0.01
 _PROBED_ROW = 8e-4
 _LARGER_MODEL = 8
 """A base-sized transformer against MiniLM."""
-_GPU_GAIN = 25
+# Seconds on that page's GPU: of a step of the BiGRU of Colombo et al., and of bert-base-uncased.
+_GPU_STEP, _GPU_FINE_TUNING_STEP = 0.03, 0.06
+_GPU_ENCODING_GAIN = 25
 _TOKENS_OF_A_CHARACTER, _MOST_TOKENS = 0.24, 256
+
+# Bytes.
+_FLOAT = 4
+_BESIDE_VECTOR = 20
+"""A row's scores, label, attribute and group."""
+_PER_STEP = 200
+"""History and curves."""
+
+# Planning opens no model, so a pretrained one is taken for bert-base-uncased.
+_BERT_WIDTH, _BERT_PARAMETERS, _BERT_VOCABULARY = 768, 110_000_000, 30_522
+_OTHER_PARAMETERS = 1_000_000
+_RESNET_FACTOR = 32
+"""A stage has four 3 × 3 layers, of which the first has half as many inputs."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +85,49 @@ class Size:
         return cls(rows, fmean(tokens or [1]))
 
     def encoding_seconds(self, machine: Machine) -> float:
-        gain = _GPU_GAIN if machine.has_gpu else machine.cores
+        gain = _GPU_ENCODING_GAIN if machine.has_gpu else machine.cores
         return self.rows * self.tokens * _ENCODED_TOKEN / gain
+
+
+def embedding_width(model: ModelSpec) -> int:
+    encoder = model.encoder
+    return model.regularizer.own_width or encoder.width or encoder.own_width or _BERT_WIDTH
+
+
+def is_small(model: ModelSpec) -> bool:
+    """Whether it leaves most of a GPU idle."""
+    return not (_is_fine_tuned(model) or isinstance(model.encoder, ResNetSettings))
+
+
+def _is_fine_tuned(model: ModelSpec) -> bool:
+    return bool(model.pretrained and not (model.encoded or model.regularizer.is_eraser))
+
+
+def training_seconds(model: ModelSpec, on_gpu: bool = True, size: Size | None = None) -> float:
+    """Of its steps, on a GPU or else on one core."""
+    if on_gpu and not model.regularizer.is_eraser:
+        step = _GPU_FINE_TUNING_STEP if _is_fine_tuned(model) else _GPU_STEP
+    else:
+        step = _HEAD_STEP + model.training.batch_size * _row_seconds(model, size or Size())
+    return step * model.regularizer.step_cost * model.training.steps
+
+
+def _row_seconds(model: ModelSpec, size: Size) -> float:
+    """Of one row's way through the encoder and back."""
+    if model.encoded or model.regularizer.is_eraser:
+        return 0
+    if model.pretrained:
+        return 3 * size.tokens * _ENCODED_TOKEN * _model_factor(model.pretrained.slug)
+    match model.encoder:
+        case GruSettings(layers=layers, hidden_width=hidden):
+            return size.tokens * (_GRU_TOKEN + 15 * layers * hidden**2 * _GRU_TOKEN_WEIGHT)
+        case ResNetSettings():
+            return _IMAGE
+    return 0
+
+
+def _model_factor(name: str) -> int:
+    return 1 if "MiniLM" in name else _LARGER_MODEL
 
 
 def job_seconds(spec: Spec, size: Size, machine: Machine) -> float:
@@ -70,7 +135,7 @@ def job_seconds(spec: Spec, size: Size, machine: Machine) -> float:
     if isinstance(spec, EncodedSpec):
         return _START + size.encoding_seconds(machine) * _model_factor(spec.pretrained.slug)
     if isinstance(spec, ModelSpec):
-        seconds = spec.training.steps * _step_seconds(spec, size, machine)
+        seconds = training_seconds(spec, machine.has_gpu, size)
     elif isinstance(spec, ProbeSpec):
         training, task = spec.model.training, spec.model.tokens.data.task
         rows = min(size.rows, 2 * training.selected_rows)
@@ -87,28 +152,54 @@ def closing_seconds(machine: Machine) -> float:
     return _STUDY_JOBS / min(machine.cores, 4)
 
 
-def _model_factor(name: str) -> int:
-    return 1 if "MiniLM" in name else _LARGER_MODEL
-
-
-def _step_seconds(spec: ModelSpec, size: Size, machine: Machine) -> float:
-    encoder, tokens = spec.encoder, spec.training.batch_size * size.tokens
-    seconds = 0.0
-    if isinstance(spec, ErasedSpec) or spec.encoded:
-        return _HEAD_STEP
-    if spec.pretrained:
-        seconds = 3 * tokens * _ENCODED_TOKEN * _model_factor(spec.pretrained.slug)
-    elif isinstance(encoder, GruSettings):
-        weights = 6 * encoder.layers * encoder.hidden_width * 2.5 * encoder.hidden_width
-        seconds = tokens * (_GRU_TOKEN + weights * _GRU_TOKEN_WEIGHT)
-    elif isinstance(encoder, ResNetSettings):
-        seconds = spec.training.batch_size * 0.01
-    nested = 2.5 if isinstance(spec.regularizer, AdversarySettings) else 1
-    return nested * (_HEAD_STEP + seconds / (_GPU_GAIN if machine.has_gpu else 1))
-
-
 def in_words(seconds: float) -> str:
     minutes = max(1, round(seconds / 60))
     if minutes < 100:
         return f"{minutes} minute{'s' * (minutes > 1)}"
     return f"{minutes / 60:.0f} hours"
+
+
+def is_prepared(spec: ModelSpec, results: Path) -> bool:
+    return (results / spec.tokens.data.folder / RECORD).exists()
+
+
+def model_bytes(spec: ModelSpec, results: Path) -> int:
+    """Until its task is prepared, each split is taken to be as large as the settings keep."""
+    training = spec.training
+    if is_prepared(spec, results):
+        sizes = _split_sizes(results / spec.tokens.data.folder / RECORD)
+    elif most := spec.tokens.data.task.max_rows:
+        shares = spec.tokens.data.task.splits.shares
+        sizes = Counter({split: round(most * share) for split, share in shares.items()})
+    else:
+        sizes = Counter(dict.fromkeys(SPLITS, training.selected_rows))
+    even = sum(min(size, training.snapshot_rows) for size in sizes.values())
+    selected = sum(min(sizes[split], training.selected_rows) for split in SPLITS if split != "test")
+    early = sum(step <= training.steps for step in training.early_steps)
+    rows = training.snapshots * even + selected + sizes["test"]
+    rows += early * min(sizes["validation"], EARLY_ROWS)
+    row = _FLOAT * spec.regularizer.vectors_per_row * embedding_width(spec) + _BESIDE_VECTOR
+    return rows * row + weights_bytes(spec) + _PER_STEP * training.steps
+
+
+def weights_bytes(spec: ModelSpec) -> int:
+    """Of the trained weights."""
+    if spec.regularizer.is_eraser:
+        return _FLOAT * 4 * embedding_width(spec) ** 2
+    match spec.encoder:
+        case GruSettings(hidden_width=hidden) as gru:
+            vocabulary = _BERT_VOCABULARY if gru.tokenizer else gru.vocabulary_size
+            inputs = [gru.token_width, *[2 * hidden] * (gru.layers - 1)]
+            gates = sum(2 * 3 * hidden * (width + hidden) for width in inputs)
+            return _FLOAT * (vocabulary * gru.token_width + gates)
+        case ResNetSettings(widths=widths):
+            return _FLOAT * _RESNET_FACTOR * sum(width**2 for width in widths)
+    return _FLOAT * (_BERT_PARAMETERS if _is_fine_tuned(spec) else _OTHER_PARAMETERS)
+
+
+@cache
+def _split_sizes(record: Path) -> Counter[str]:
+    sizes = Counter[str]()
+    for cell in DataRecord.read(record).cells:
+        sizes[cell.split] += cell.rows
+    return sizes

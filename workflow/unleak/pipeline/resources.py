@@ -5,25 +5,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from unleak.pipeline.estimate import embedding_width, training_seconds
 from unleak.settings.config import Config
-from unleak.settings.encoders import (
-    GruSettings,
-    MlpSettings,
-    ResNetSettings,
-    TransformerSettings,
-)
-from unleak.settings.regularizers import AdversarySettings, OrthogonalSettings
 from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Spec
 
-# Seconds of one step on a GPU (docs/results.md): of the paper's BiGRU, and of bert-base-uncased.
-_SMALL_STEP, _PRETRAINED_STEP = 0.03, 0.06
-_NESTED_FACTOR = 2.5
-_CPU_FACTOR = 25
 _MARGIN = 2
 _SHARING_FACTOR = 2
 """A guess at how much models that share a GPU slow each other."""
 _MINUTES_BESIDE_STEPS = 20
-_BERT_WIDTH = 768
 _NARROW = 256
 """Up to this width, probes are too small for a GPU to be worth its queue."""
 
@@ -40,40 +29,6 @@ class Needs:
     gpu: bool = False
 
 
-def embedding_width(model: ModelSpec) -> int:
-    """Exact where the settings decide it, else a guess: planning opens no model."""
-    encoder = model.encoder
-    if isinstance(model.regularizer, OrthogonalSettings):
-        return model.regularizer.width
-    if encoder.width:
-        return encoder.width
-    if isinstance(encoder, MlpSettings):
-        return encoder.layers[-1] if encoder.layers else _BERT_WIDTH
-    if isinstance(encoder, ResNetSettings):
-        return encoder.widths[-1]
-    if isinstance(encoder, GruSettings):
-        return 2 * encoder.hidden_width
-    if isinstance(encoder, TransformerSettings) and encoder.top_layers:
-        return encoder.top_layers[-1]
-    return _BERT_WIDTH if encoder.pretrained else _NARROW
-
-
-def is_small(model: ModelSpec) -> bool:
-    """Whether it leaves most of a GPU idle."""
-    return not (_is_fine_tuned(model) or isinstance(model.encoder, ResNetSettings))
-
-
-def _is_fine_tuned(model: ModelSpec) -> bool:
-    return bool(model.pretrained and not model.encoded)
-
-
-def training_seconds(model: ModelSpec) -> float:
-    """Expected of its steps, on a GPU."""
-    step = _PRETRAINED_STEP if _is_fine_tuned(model) else _SMALL_STEP
-    nested = _NESTED_FACTOR if isinstance(model.regularizer, AdversarySettings) else 1
-    return step * nested * model.training.steps
-
-
 def needs(work: Work, gpus: bool) -> Needs:
     if work == ():
         return Needs(minutes=10, memory_gb=2)
@@ -86,8 +41,7 @@ def needs(work: Work, gpus: bool) -> Needs:
     if isinstance(work, ErasedSpec):
         return Needs(memory_gb=16)
     if isinstance(work, ModelSpec):
-        seconds = training_seconds(work) * (1 if gpus else _CPU_FACTOR)
-        minutes = _MINUTES_BESIDE_STEPS + _MARGIN * seconds / 60
+        minutes = _MINUTES_BESIDE_STEPS + _MARGIN * training_seconds(work, gpus) / 60
         return Needs(minutes, memory_gb=16 if work.pretrained else 8, gpu=gpus)
     if isinstance(work, ProbeSpec):
         wide = embedding_width(work.model) > _NARROW

@@ -9,9 +9,9 @@ from typing import get_args
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from unleak.pipeline.disk import is_prepared, model_bytes, weights_bytes
+from unleak.pipeline.estimate import is_prepared, model_bytes, training_seconds, weights_bytes
 from unleak.pipeline.progress import JobState, pending, survey
-from unleak.pipeline.resources import needs, training_seconds
+from unleak.pipeline.resources import needs
 from unleak.pipeline.runs import is_run_going
 from unleak.pipeline.sharing import share_gpus
 from unleak.pipeline.shown import why_outdated

@@ -122,9 +122,9 @@ class Component(Settings):
     """
 
     kind: str
-    """What it is, if `name` does not say: a built-in name, or `file.py:Class`."""
+    """A built-in name, or `file.py:Class`. It may be left out if `name` is one."""
     name: str = Field(default="", exclude=True)
-    """What tables and figures call it."""
+    """The name that tables and figures give this entry."""
 
     @property
     def slug(self) -> str:

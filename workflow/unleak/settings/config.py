@@ -30,11 +30,11 @@ class SlurmSettings(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     account: str | None = None
-    """Of every job. By default the cluster's."""
+    """The Slurm account that every job is charged to. By default it is the cluster's own choice."""
     partition: str | None = None
-    """Of every job. By default the cluster's."""
+    """The partition that jobs are sent to. By default it is the cluster's own choice."""
     gpu_partition: str | None = None
-    """For jobs with a GPU. By default `partition`."""
+    """The partition for jobs with a GPU. By default it is `partition`."""
     # Snakemake's Slurm plugin refuses any other character, but only when it submits a job.
     gpu_model: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9_.]+$")
     """The type of GPU to ask for, such as `a100`: letters, digits, `_` and `.`."""
@@ -43,9 +43,9 @@ class SlurmSettings(Settings):
     models_per_gpu: Count = 1
     """How many small models train side by side on one GPU."""
     max_hours: Positive = 24
-    """The most that a job asks for."""
+    """The longest time limit that a job asks for, in hours."""
     max_memory_gb: Positive = 64
-    """The most that a job asks for."""
+    """The most memory that a job asks for, in GB."""
 
     @field_validator("account", "partition", "gpu_partition", "gpu_model", mode="before")
     @classmethod
@@ -59,33 +59,34 @@ class Config(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     study: str = "demo"
-    """A shipped study, or the path of a study file."""
+    """The name of a shipped study, or the path of a study file."""
     results: Path = Path("results")
-    """Holds the store and one folder for each study."""
+    """The folder that holds the store, and one folder for each study."""
     mirror: Path | None = None
     """A folder laid out as `<data set>/<file>`, whose files are used in place of downloads."""
     paths_from: Path = Path()
     """The folder that relative paths in `tasks`, `encoders` and `regularizers` start from."""
     device: Device = "auto"
-    """`auto` takes a GPU if there is one."""
+    """Where models are trained and probed. `auto` uses a GPU if there is one."""
     checkpoint_minutes: Positive = CHECKPOINT_MINUTES
-    """Between two checkpoints of a model."""
+    """Minutes between two checkpoints of a model in training."""
     slurm: SlurmSettings = SlurmSettings()
-    """What the cluster needs. Nothing there changes a result or reruns a job."""
+    """What the cluster needs to know. Nothing there changes a result or reruns a job."""
     tasks: Annotated[tuple[Any, ...], _LIST] | None = None
-    """Replaces that axis. A name means the study's entry of that name, or a built-in one."""
+    """Tasks to run in place of the study's. A name means the study's entry, or else a built-in
+    one."""
     encoders: Annotated[tuple[Any, ...], _LIST] | None = None
-    """Replaces that axis, as `tasks` does."""
+    """Encoders to run in place of the study's, named as in `tasks`."""
     regularizers: Annotated[tuple[Any, ...], _LIST] | None = None
-    """Replaces that axis, as `tasks` does."""
+    """Methods to run in place of the study's, named as in `tasks`."""
     weights: Weights | None = None
-    """Replaces the λ values of every method."""
+    """Values of λ to use for every method, in place of the study's."""
     seeds: Seeds | None = None
-    """Replaces the study's."""
+    """Seeds to run in place of the study's."""
     steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
-    """Replaces the study's."""
+    """Number of training steps of every model, in place of the study's."""
     max_leakage: Number | None = Field(default=None, gt=0, le=1)
-    """Replaces the study's."""
+    """The leakage budget of the recommended model, in place of the study's."""
 
     def for_whole(self, study: str) -> Self:
         """The same for `study` as its file has it, with no axis narrowed or replaced."""

@@ -66,13 +66,13 @@ class EncoderSettings(ScopedComponent):
     reads: ClassVar[tuple[Content, ...]] = ("text",)
 
     width: Annotated[Count | None, AddedLater(old=None)] = None
-    """Of the embedding, by a linear layer on top. By default the encoder's own."""
+    """Width of the embedding, set by a linear layer on top. By default it is the encoder's own."""
     head_layers: tuple[Count, ...] = ()
     """Widths of the hidden layers between the embedding and the label."""
     dropout: Fraction = 0.1
-    """A pretrained model keeps its own inside."""
+    """Dropout rate of the layers that are trained anew. A pretrained model keeps its own inside."""
     training: TrainingSettings = Field(default=TrainingSettings(), exclude=True)
-    """Overrides the study's `training` for this encoder."""
+    """[Training settings](#training) that override the study's for this encoder."""
 
     @property
     @abstractmethod
@@ -81,6 +81,11 @@ class EncoderSettings(ScopedComponent):
     @property
     def pretrained(self) -> Pretrained | None:
         """The weights that it starts from."""
+        return None
+
+    @property
+    def own_width(self) -> int | None:
+        """Of its output, where the settings alone decide it."""
         return None
 
     @property
@@ -97,13 +102,13 @@ class AnyTokenizerSettings(EncoderSettings):
     """Of an encoder that is not tied to one tokenizer."""
 
     tokenizer: HubName | None = None
-    """A pretrained tokenizer. Without one, a vocabulary is learned from the training rows."""
+    """A Hugging Face tokenizer. Without one, a vocabulary is learned from the training rows."""
     revision: str = "main"
-    """Of the pretrained tokenizer or model."""
+    """The branch, tag or commit of the pretrained tokenizer or model."""
     vocabulary_size: Integer = Field(default=8000, ge=100)
-    """Word pieces to learn from the training rows."""
+    """Number of word pieces to learn from the training rows."""
     max_length: Integer = Field(default=_MAX_LENGTH, ge=4)
-    """In tokens. Longer texts are cut and counted."""
+    """The most tokens of a text. Longer texts are cut and counted."""
 
     @property
     def tokenization(self) -> TokenizerSettings:
@@ -117,15 +122,19 @@ class AnyTokenizerSettings(EncoderSettings):
 
 class GruSettings(AnyTokenizerSettings):
     token_width: Count = 64
-    """Of a word piece's vector."""
+    """Width of each word piece's vector."""
     hidden_width: Count = 128
-    """Of each direction: the embedding is twice as wide."""
+    """Width of the state in each direction. The embedding is twice as wide."""
     layers: Count = 2
-    """How many."""
+    """Number of stacked GRU layers."""
     pooling: Literal["last", "mean"] = "last"
-    """Each direction's last state, or the mean of all states."""
+    """The embedding is each direction's last state, or the mean of all states."""
     head_layers: tuple[Count, ...] = (128,)
     dropout: Fraction = 0.2
+
+    @property
+    def own_width(self) -> int:
+        return 2 * self.hidden_width
 
 
 class UserEncoderSettings(UserComponent, AnyTokenizerSettings):
@@ -147,17 +156,22 @@ class TransformerSettings(EncoderSettings):
     model: HubName
     """A Hugging Face name, or a folder: an absolute path, or one that starts with . or ~."""
     revision: str = "main"
-    """Of the pretrained tokenizer or model."""
+    """The branch, tag or commit of the pretrained tokenizer or model."""
     folder: Annotated[str | None, SupersededBy("revision")] = None
-    """Is set for you when `model` is a folder."""
+    """Where a local model lies. It is set for you when `model` is a folder."""
     pooling: Pooling = None
-    """The mean of all states (the default), the first token's, or what the `model` defines."""
+    """The embedding is the mean of all states, the first token's state, or what a
+    sentence-transformers `model` defines. The default is `model` for those, and else `mean`."""
     frozen: bool = False
     """Keep the pretrained weights as they are, and encode each text once for all models."""
     top_layers: tuple[Count, ...] = ()
-    """Widths of trained layers above the pooled output. 256 and 128 if frozen."""
+    """Widths of trained layers above the pooled output. The default is 256 and 128 if `frozen`."""
     max_length: Integer | None = Field(default=_MAX_LENGTH, ge=4)
-    """In tokens. Longer texts are cut and counted. With `pooling: model`, the model's own."""
+    """The most tokens of a text. With `pooling: model`, the default is the model's own limit."""
+
+    @property
+    def own_width(self) -> int | None:
+        return self.top_layers[-1] if self.top_layers else None
 
     @property
     def has_modules(self) -> bool:
@@ -241,18 +255,26 @@ class MlpSettings(FeatureEncoderSettings):
     reads = ("table", "image")
 
     layers: tuple[Count, ...] = (64,)
-    """Their widths. The last is the embedding's. With none, the features are the embedding."""
+    """Widths of the layers, up to the embedding. With none, the features are the embedding."""
     head_layers: tuple[Count, ...] = (64, 64)
+
+    @property
+    def own_width(self) -> int | None:
+        return self.layers[-1] if self.layers else None
 
 
 class ResNetSettings(FeatureEncoderSettings):
     reads = ("image",)
 
     widths: tuple[Count, ...] = Field(default=(64, 128, 256, 512), min_length=1)
-    """Of its stages, which have two blocks each. The last is the embedding's."""
+    """Channels of each stage, which has two blocks. The last is the embedding's width."""
     augment: bool = True
-    """In training, shift by up to 4 pixels and mirror half the images."""
+    """In training, shift each image by up to 4 pixels, and mirror half of them."""
     head_layers: tuple[Count, ...] = (256, 128)
+
+    @property
+    def own_width(self) -> int:
+        return self.widths[-1]
 
 
 def _is_true(value: object) -> bool:

@@ -9,31 +9,33 @@ class ReplicationSettings(Settings):
     """Of the evaluation of Sarhan et al. (2020)."""
 
     predictor_layers: tuple[Count, ...] = ()
-    """Of the new predictor of the label. With none it is a logistic regression."""
+    """Hidden widths of the new predictor of the label. With none, it is a logistic regression."""
     scored_on: Literal["test", "held-out"] = "test"
-    """`held-out` is all rows but `train`."""
+    """The rows that are scored. `held-out` means all rows but `train`."""
 
 
 class ProbeSettings(Settings):
     """The first five shape the paper's probe alone."""
 
     width: Count | tuple[Count, ...] | None = None
-    """Of the paper's probe's layers, or of each. By default 128, or the embedding's over 256."""
+    """Width of the hidden layers of the probe of Colombo et al., or a list of widths. By default it
+    is 128, or the embedding's width if that is over 256."""
     layers: Count = 3
-    """Of the paper's probe."""
+    """Number of hidden layers of the probe of Colombo et al."""
     dropout: Fraction = 0.1
-    """Of the paper's probe. Tables and images of the second paper have none."""
+    """Dropout rate of the probe of Colombo et al. The tasks of Sarhan et al. have none."""
     learning_rate: Positive = 1e-3
-    """Of the paper's probe."""
+    """Learning rate of the probe of Colombo et al."""
     batch_size: Count = 128
-    """Of the paper's probe."""
+    """Rows in a batch of the probe of Colombo et al."""
     max_steps: Count = 20_000
-    """Of any one probe."""
+    """The most training steps that any one probe may take."""
     patience: Count = 10
-    """Stop after this many checks, three to an epoch, with no better validation loss or score."""
+    """A probe stops after this many checks, three to an epoch, with no better validation loss or
+    score."""
     seed: Seed = 0
-    """Of every probe."""
+    """Seed of every probe's first weights and batches."""
     tolerance: Fraction = 0.05
-    """How far over the floor, or over chance within a label, leakage counts as a leak."""
+    """How far over the floor, or over chance within a label, leakage must be to count as a leak."""
     replication: Annotated[ReplicationSettings | None, AddedLater(old=None)] = None
-    """The second paper's evaluation. Its tasks set it."""
+    """Settings of [the evaluation of Sarhan et al.](#probesreplication), which their tasks set."""

@@ -81,7 +81,7 @@ def _docstrings(owner: type) -> dict[str, str]:
     [definition] = ast.parse(inspect.getsource(owner)).body
     assert isinstance(definition, ast.ClassDef)
     return {
-        ast.unparse(field.target): ast.literal_eval(below.value)
+        ast.unparse(field.target): " ".join(ast.literal_eval(below.value).split())
         for field, below in pairwise(definition.body)
         if isinstance(field, ast.AnnAssign) and isinstance(below, ast.Expr)
     }

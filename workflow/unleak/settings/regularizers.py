@@ -47,7 +47,7 @@ class RegularizerSettings(ScopedComponent):
     training_defaults: ClassVar[dict[str, Any]] = {}
 
     weights: Weights | None = Field(default=None, exclude=True)
-    """Its own λ values, in place of the study's."""
+    """This method's own values of λ, in place of the study's."""
     sweeps: tuple[Sweep, ...] = Field(default=(), exclude=True)
     """Pairs of settings with their values. The entry then stands for every combination."""
     encoder: dict[str, Any] = Field(default={}, exclude=True)
@@ -108,12 +108,12 @@ class EraserSettings(RegularizerSettings):
     fixed_weight = 1.0
 
     head_steps: Integer = Field(default=500, ge=5)
-    """Updates of the head, which learns the label again from the erased embeddings."""
+    """Number of updates of the head, which learns the label again from the erased embeddings."""
 
 
 class InlpSettings(EraserSettings):
     rounds: Count = 8
-    """The most. Each removes the directions of one linear classifier."""
+    """The most rounds. Each removes the directions that one linear classifier reads."""
 
 
 class MeasureSettings(RegularizerSettings):
@@ -123,12 +123,12 @@ class MeasureSettings(RegularizerSettings):
 
 class KernelSettings(MeasureSettings):
     bandwidth: Positive | None = None
-    """h. By default the median distance between the rows compared."""
+    """The kernel's bandwidth h. By default it is the median distance between the rows compared."""
 
 
 class MmdSettings(KernelSettings):
     kernel: Literal["gaussian", "laplacian"] = "gaussian"
-    """exp(−d² / 2h²), or exp(−d / h)."""
+    """The kernel of a distance d: exp(−d² / 2h²) if Gaussian, and exp(−d / h) if Laplacian."""
 
 
 class WhitenedMmdSettings(MeasureSettings):
@@ -145,18 +145,18 @@ class WhitenedMmdSettings(MeasureSettings):
 
 class SinkhornSettings(MeasureSettings):
     epsilon: Positive = 0.05
-    """ε."""
+    """Strength ε of Sinkhorn's entropic smoothing. A smaller one is more exact, and slower."""
     scaling: Number = Field(default=0.5, gt=0, lt=1)
-    """Ratio of two successive ε while annealing. Nearer 1 is slower and more exact."""
+    """Ratio of two successive ε while annealing. One nearer to 1 is more exact, and slower."""
 
 
 class ReversalSettings(RegularizerSettings):
     objective = "unleak.training.objectives:ReversalObjective"
 
     layers: tuple[Count, ...] = (128, 128)
-    """Widths of the hidden layers of its networks."""
+    """Widths of the hidden layers of the method's own networks, such as the adversary."""
     learning_rate: Positive | None = None
-    """Of its networks. By default the encoder's."""
+    """Learning rate of the method's own networks. By default it is the encoder's."""
 
 
 class AdversarySettings(ReversalSettings):
@@ -164,12 +164,13 @@ class AdversarySettings(ReversalSettings):
     step_cost = 2.5
 
     inner_steps: Count = 3
-    """Algorithm 2's `Unroll`."""
+    """Updates of the method's own networks before each step of the encoder (`Unroll` in Colombo et
+    al.)."""
 
 
 class RenyiSettings(AdversarySettings):
     alpha: Number = Field(default=1.5, gt=1)
-    """Order of the Rényi divergence, over 1."""
+    """Order of the Rényi divergence. It must be over 1."""
 
 
 class OrthogonalSettings(RegularizerSettings):
@@ -182,31 +183,32 @@ class OrthogonalSettings(RegularizerSettings):
     fixed_weight = 1.0
 
     width: Integer = Field(default=2, ge=2)
-    """Of each code. The target's is the embedding."""
+    """Width of the target code, which is the embedding, and of the sensitive code."""
     branch_width: Count = 64
-    """Of each branch's hidden layer."""
+    """Width of the hidden layer that leads to each code."""
     initial_std: Positive = 1
-    """About the spread of each code's noise before training."""
+    """The rough standard deviation of each code's noise before training."""
     layers: tuple[Count, ...] = (64, 64)
-    """Hidden layers of each discriminator. They replace the encoder's `head_layers`."""
+    """Hidden widths of each discriminator. They replace the encoder's `head_layers`."""
     entropy_weight: NonNegative = 0.55
-    """λ_E."""
+    """First weight λ_E of the entropy term, which hides the attribute in the target code."""
     entropy_growth: Positive = 1.66
-    """γ_E."""
+    """Factor γ_E by which `entropy_weight` grows in `growth_epochs`."""
     prior_weight: NonNegative = 0.037
-    """λ_OD. Lower it if a run collapses: the prior can silence an encoder before it learns."""
+    """First weight λ_OD of the priors. Lower it if a run collapses: they can silence an encoder
+    before it learns."""
     prior_growth: Positive = 0.8
-    """γ_OD."""
+    """Factor γ_OD by which `prior_weight` grows in `growth_epochs`."""
     growth_epochs: Positive = 30
-    """In this many epochs, each weight is multiplied by its growth."""
+    """Number of epochs in which each weight is multiplied by its growth factor."""
     entropy: bool = True
-    """false drops L_E."""
+    """Whether the loss has the entropy term L_E."""
     priors: Literal["orthogonal", "same", "none"] = "orthogonal"
-    """`same` gives both priors one mean, and `none` drops both terms."""
+    """The two codes' priors have `orthogonal` means or the `same` mean. `none` drops both terms."""
     learning_rate: Positive | None = None
-    """Of the discriminators. By default the encoder's."""
+    """Learning rate of the discriminators. By default it is the encoder's."""
     weight_decay: NonNegative | None = None
-    """Of the discriminators. By default the encoder's."""
+    """Weight decay of the discriminators. By default it is the encoder's."""
 
     @property
     def own_width(self) -> int:

@@ -42,27 +42,28 @@ _DISTINCT = AfterValidator(_require_distinct_names)
 
 class Study(Settings):
     name: str
-    """The study's folder under `results`. A study file gives its own name by default."""
+    """The name of the study's folder under `results`. By default it is the file's name."""
     tasks: Annotated[tuple[Task, ...], _LIST, _DISTINCT]
-    """What to predict and what to hide, in which data."""
+    """The tasks: each is a data set, a label to predict and an attribute to hide."""
     encoders: Annotated[tuple[Encoder, ...], _LIST, _DISTINCT]
-    """Each runs on every task, unless its `tasks` names some."""
+    """The networks that make embeddings. Each runs on every task, unless its `tasks` names some."""
     regularizers: Annotated[tuple[Regularizer, ...], _LIST, _DISTINCT]
-    """The methods. Each runs on every encoder."""
+    """The methods that hide the attribute. Each runs on every encoder."""
     weights: Weights = (0.001, 0.01, 0.1, 1, 10)
-    """λ, for the methods that have one and no `weights` of their own."""
+    """Values of the penalty's weight λ, for methods that have no `weights` of their own."""
     seeds: Seeds = (0,)
-    """They decide a model's first weights, batches and dropout."""
+    """One model is trained for each seed, which decides its first weights, batches and dropout."""
     training: TrainingSettings = TrainingSettings()
-    """Of every model, unless its encoder says otherwise."""
+    """The [training settings](#training) of every model. An encoder's own override them."""
     steps: Integer | None = Field(default=None, ge=EVEN_SNAPSHOTS)
-    """Of every model, whatever `training` and its encoder say. The warm-up keeps its share."""
+    """Training steps of every model, whatever `training` says. The warm-up keeps its share."""
     probes: ProbeSettings = ProbeSettings()
-    """Of the audit."""
+    """The [settings of the audit](#probes)."""
     max_accuracy_loss: Fraction = 0.05
-    """The balanced accuracy on validation rows that a method's best λ may cost."""
+    """The most balanced accuracy on validation rows that a method's best λ may cost."""
     max_leakage: Number | None = Field(default=None, gt=0, le=1)
-    """The leakage budget of the recommended model. By default the verdict's limits."""
+    """The most leakage that the recommended model may have. By default the verdict's limits
+    hold."""
 
     @field_validator("name")
     @classmethod

@@ -58,11 +58,11 @@ class SplitSettings(Settings):
     aux: Fraction = 0.15
     """The share of rows that the encoder never trains on, for inner loops and probes."""
     validation: Positive = 0.15
-    """Its share of the rows, before balancing."""
+    """The share of rows that choose steps, probes and λ, before balancing."""
     test: Positive = 0.2
-    """Its share of the rows, before balancing. `train` gets the rest."""
+    """The share of rows that are only scored, before balancing. `train` gets the rest."""
     seed: Seed = 0
-    """Of the split."""
+    """Seed of the random split."""
     each_seed: Annotated[bool, AddedLater(old=False)] = False
     """Split anew for each of the study's seeds. A row may then both choose and be tested."""
 
@@ -92,7 +92,7 @@ class TaskSettings(Component):
     """Channels, height and width."""
 
     splits: SplitSettings = SplitSettings()
-    """How its rows are divided."""
+    """How the rows are divided into `train`, `aux`, `validation` and `test`."""
     balance: bool = True
     """Cut the label × attribute cells of each split to the size of its smallest."""
     max_rows: Count | None = None
@@ -126,7 +126,8 @@ class PublishedTaskSettings(TaskSettings):
     sha256: dict[str, str] = Field(default={}, exclude=True)
     """The checksum of a file that stands in for the original, or `file: checksum` for each."""
     url: str | None = Field(default=None, exclude=True)
-    """A folder's address, in place of the publisher's. Without `sha256`, it is their identity."""
+    """The address of a folder to download from, in place of the publisher's. Without `sha256`, the
+    address identifies the files."""
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -171,9 +172,9 @@ class SotuSettings(PublishedTaskSettings):
     )
 
     label: Literal["person", "era"] = "person"
-    """What to predict."""
+    """The label that the model predicts."""
     attribute: Literal["era", "party"] = "era"
-    """What to hide."""
+    """The attribute that the embedding should hide."""
     other_label: Annotated[Literal["modal"] | None, AddedLater(old=None)] = None
     """A harmless second label, to see what else the embedding keeps."""
 
@@ -204,7 +205,7 @@ class DialSettings(PublishedTaskSettings):
     )
 
     label: Literal["sentiment", "mention"] = "sentiment"
-    """What to predict."""
+    """The label that the model predicts."""
     splits: DialSplitSettings = DialSplitSettings()
     # `train` and `aux` then have the 166,000 rows that Elazar and Goldberg train on.
     max_rows: Count | None = 207_500
@@ -218,11 +219,11 @@ class DialSettings(PublishedTaskSettings):
 
 class PanSettings(PublishedTaskSettings):
     attribute: Literal["gender", "age"] = "gender"
-    """What to hide."""
+    """The attribute that the embedding should hide."""
     other_label: Annotated[Literal["link"] | None, AddedLater(old=None)] = None
     """A harmless second label, to see what else the embedding keeps."""
     folder: LocalPath | None = Field(default=None, exclude=True)
-    """The unpacked data. By default the data set's folder in the mirror, if it is unpacked."""
+    """The folder of the unpacked data. By default it is the data set's folder in the mirror."""
 
     @property
     def sources(self) -> tuple[Source, ...]:

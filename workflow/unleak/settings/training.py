@@ -27,39 +27,43 @@ class TrainingSettings(Settings):
     """The defaults are the paper's for its BiGRU (appendix D.1), where it gives any."""
 
     steps: Integer = Field(default=30_000, ge=EVEN_SNAPSHOTS)
-    """Updates of the encoder. 10,000 for a `transformer`, `mlp` and `resnet`."""
+    """Number of updates of the encoder. The default is 10,000 for `transformer`, `mlp` and
+    `resnet`."""
     batch_size: Count = 64
-    """Each measure's sampling bias depends on it, and so does the meaning of λ."""
+    """Rows in a batch. A measure's sampling bias depends on it, and so does the meaning of λ."""
     min_rows_per_value: Integer = Field(default=8, ge=2)
-    """The fewest rows of an attribute value in a batch."""
+    """The fewest rows that a batch holds of each attribute value in it."""
     learning_rate: Positive = 1e-4
-    """1e-5 for a `transformer`; 1e-3 for a frozen one, `mlp` and `resnet`."""
+    """The peak rate. The default is 1e-5 for a fine-tuned `transformer`, and 1e-3 for a frozen one,
+    `mlp` and `resnet`."""
     warmup_steps: Whole = 1000
-    """Over which the learning rate rises from 0. None for `mlp` and `resnet`."""
+    """Steps over which the learning rate rises from 0. The default is 0 for `mlp` and `resnet`."""
     cooldown: Annotated[Fraction, AddedLater(old=0.0)] = 0
-    """The last share of the steps, over which the learning rate falls to 0. 0.5 for `wmmd`."""
+    """The last share of the steps, over which the learning rate falls to 0. The default is 0.5 for
+    `wmmd`."""
     optimizer: Annotated[Literal["adamw", "adam"], AddedLater(old="adamw")] = "adamw"
-    """`adam` adds the weight decay to the gradient, as an L2 penalty."""
+    """`adamw` decays the weights directly, and `adam` adds the decay to the gradient."""
     weight_decay: NonNegative = 0.01
-    """Of the optimiser."""
+    """Strength of the optimiser's weight decay."""
     max_gradient_norm: Positive | None = 1.0
-    """`null` turns clipping off."""
+    """A longer gradient is scaled down to this norm. `null` turns that off."""
     evaluations: Count = 10
-    """Evenly spaced candidates for selection. The snapshots are candidates too."""
+    """Number of evenly spaced steps that may be selected as the model. The snapshots may be too."""
     accuracy_margin: Fraction = 0.02
-    """How much validation accuracy a less leaky step may cost."""
+    """How much validation accuracy the selected step may lack, against the run's best step."""
     selection: Annotated[Selection, AddedLater(old="validation")] = "validation"
-    """The least leaky step in that margin, the `latest` in it (for `wmmd`), or the `last`."""
+    """Which step is kept: the least leaky within `accuracy_margin` (`validation`), the `latest`
+    within it (the default for `wmmd`), or the `last` of all."""
     patience: Annotated[Count | None, AddedLater(old=None)] = None
-    """Stop this many evaluations after both the selected step and the most accurate one."""
+    """Training stops this many evaluations after both the selected and the most accurate step."""
     snapshots: Annotated[Whole, AddedLater(old=EVEN_SNAPSHOTS)] = EVEN_SNAPSHOTS
-    """Evenly spaced ones, which are probed beside the selected one for the correlation."""
+    """Number of evenly spaced steps whose embeddings are stored and probed for the correlation."""
     snapshot_rows: Integer = Field(default=20_000, ge=100)
     """The most rows of each split in an evenly spaced snapshot, and in an evaluation."""
     selected_rows: Integer = Field(default=200_000, ge=100)
-    """The same for the selected snapshot, which keeps all test rows whatever this says."""
+    """The most rows of each split in the selected snapshot. It always keeps all test rows."""
     early_steps: Annotated[tuple[Whole, ...], AddedLater(old=EARLY_STEPS)] = EARLY_STEPS
-    """Steps whose embeddings are kept for drawing. 0 is before any update."""
+    """Steps whose embeddings are kept for the projection figure. Step 0 is before any update."""
 
     @field_validator("early_steps")
     @classmethod

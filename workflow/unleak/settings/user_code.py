@@ -69,9 +69,9 @@ class UserCode(Settings):
 
 class UserComponent(Component):
     code: UserCode
-    """Is set for you from a `kind` such as `file.py:Class`."""
+    """The text of your class's file. It is set for you from a `kind` such as `file.py:Class`."""
     options: dict[str, JsonValue] = Field(default={})
-    """Keyword arguments of the class."""
+    """Keyword arguments that your class is built with."""
 
     @property
     def slug(self) -> str:

@@ -114,12 +114,15 @@ def find_study(study: str) -> Path:
     raise InputError(f"{CONFIG_SOURCE}: {unknown('study', study, built_in)}")
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def parse_yaml(text: str | bytes, source: object) -> Any:
     try:
-        with path.open("rb") as file:
-            content = yaml.load(file, _StrictLoader)
+        return yaml.load(text, _StrictLoader)
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
+        raise InputError(f"{source} is not valid YAML: {error}") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    content = parse_yaml(path.read_bytes(), path)
     if not isinstance(content, dict):
         raise InputError(f"{path} should hold settings, each as `key: value`.")
     return content
