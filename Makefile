@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --no-compile --constraint envs/constrain
 # On all cores, where pip would use one. A few packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib || true
 
-.PHONY: run gpu-check bench test test-slurm lint format dry-run
+.PHONY: run gpu-check bench test test-slow test-slurm lint format dry-run
 
 run: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) --keep-going --rerun-incomplete --show-failed-logs $(ARGS)
@@ -24,6 +24,9 @@ bench: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slow: .venv/installed-dev
+	UNLEAK_SLOW_TESTS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 # Starts a Slurm cluster on this machine, and so needs root or sudo.
 test-slurm: .venv/installed-dev

@@ -24,7 +24,7 @@ torch.set_num_threads(1)
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not os.environ.get("UNLEAK_SLOW_TESTS"):
-        pytest.skip("slow: set UNLEAK_SLOW_TESTS=1")
+        pytest.skip("slow: make test-slow runs it")
 
 
 @pytest.fixture(scope="session")

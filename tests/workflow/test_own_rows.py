@@ -79,6 +79,7 @@ def test_what_holds_a_private_tables_rows_is_private(moved, unleak):
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
 
 
+@pytest.mark.slow
 def test_a_person_is_forgotten_after_a_move_and_with_another_option(moved, unleak):
     forget()
     assert unleak(*RUN, "--dry-run")[0] == 0

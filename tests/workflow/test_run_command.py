@@ -35,6 +35,7 @@ def test_the_wheel_ships_the_studies(installed, tmp_path):
     assert "wmmd (λ 5, 10, 20)" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
+@pytest.mark.slow
 def test_the_same_command_goes_on_after_ctrl_c_and_after_a_power_cut(
     installed, invented_rows, tmp_path
 ):

@@ -36,6 +36,7 @@ def test_missing_data_stops_a_run_before_any_job_but_not_its_dry_run(fresh):
     assert not list(fresh.results.rglob("job.log"))
 
 
+@pytest.mark.slow
 def test_a_pretrained_encoder_goes_through_the_workflow(fresh, tiny_bert):
     fresh.set_study(encoders=[tiny_bert], regularizers=["sd"], training={"learning_rate": 1e-4})
     jobs = fresh.run("--until", "tabulate", "--config", "results=my results")
@@ -44,6 +45,7 @@ def test_a_pretrained_encoder_goes_through_the_workflow(fresh, tiny_bert):
     assert fresh.models()["parameters"].item() > 4_000_000
 
 
+@pytest.mark.slow
 def test_the_demo_learns_and_leaks_and_a_measure_lowers_the_leak(fresh):
     narrowed = ["study=demo", "regularizers=[none,mmd]", "weights=[7]"]
     fresh.run("--until", "tabulate", "--config", *narrowed)
