@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from unleak.pipeline import runs
 from unleak.pipeline.clean import size_of
-from unleak.pipeline.estimate import model_bytes
+from unleak.pipeline.costs import model_bytes
 from unleak.pipeline.jobs import run_store_job
 from unleak.study.grid import expand
 from unleak.study.jobs import StoreOrder

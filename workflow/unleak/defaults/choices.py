@@ -11,7 +11,7 @@ from typing import Any
 from unleak.data.pretrained import find_model
 from unleak.defaults.inspection import Inspection
 from unleak.errors import InputError, unknown
-from unleak.pipeline.estimate import Machine, Size
+from unleak.pipeline.costs import Machine, Size
 from unleak.pipeline.preflight import require_model
 from unleak.settings.base import explained
 from unleak.settings.config import Config

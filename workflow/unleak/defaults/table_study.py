@@ -4,7 +4,7 @@ from unleak.defaults import study_file
 from unleak.defaults.choices import Choices, default_study
 from unleak.defaults.inspection import Inspection
 from unleak.errors import InputError
-from unleak.pipeline.estimate import Machine, Size
+from unleak.pipeline.costs import Machine, Size
 from unleak.pipeline.launch import sole_run
 from unleak.pipeline.preflight import require_inputs
 from unleak.settings.config import Config

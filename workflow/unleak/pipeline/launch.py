@@ -12,10 +12,9 @@ import psutil
 from filelock import FileLock, Timeout
 
 from unleak.errors import InputError
-from unleak.pipeline.estimate import Machine, Size
-from unleak.pipeline.progress import survey
+from unleak.pipeline.costs import Machine, Size
+from unleak.pipeline.progress import Watcher, survey
 from unleak.pipeline.runs import is_directory_in_use
-from unleak.pipeline.watching import Watcher
 from unleak.settings.config import Config
 from unleak.store.files import write_text
 from unleak.store.paths import CACHE, SHIPPED, StudyPaths

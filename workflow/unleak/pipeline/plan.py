@@ -16,10 +16,10 @@ from snakemake.io import ancient
 
 from unleak.errors import InputError
 from unleak.pipeline.code_stamps import is_up_to_date
+from unleak.pipeline.costs import Work
 from unleak.pipeline.layout import Layout
-from unleak.pipeline.progress import pending
-from unleak.pipeline.resources import Work, own_gpu_choice, resources
-from unleak.pipeline.runs import claim_study, start_run, unlock_after_kill
+from unleak.pipeline.resources import own_gpu_choice, resources
+from unleak.pipeline.runs import claim_study, pending, start_run, unlock_after_kill
 from unleak.pipeline.sharing import share_gpus
 from unleak.pipeline.shown import has_unfinished_run, replacement_notice
 from unleak.pipeline.slurm import keep_requeueing, require_passable

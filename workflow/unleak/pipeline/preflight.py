@@ -1,7 +1,7 @@
 """What can be refused before any job starts."""
 
 from unleak.data.pretrained import find_model
-from unleak.pipeline.progress import pending
+from unleak.pipeline.runs import pending
 from unleak.settings.config import Config
 from unleak.store.paths import DONE
 from unleak.study.grid import Grid

@@ -1,18 +1,30 @@
-"""How far each job of a study has come, as its folder in the store tells."""
+"""What a run will do, and how far each job has come, as its folder in the store tells."""
 
+import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self, TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn
+from rich.progress import Progress as Bar
 
 from unleak.errors import InputError
+from unleak.pipeline.costs import Machine, Size, closing_seconds, in_words, job_seconds
+from unleak.pipeline.runs import pending
 from unleak.store.locks import is_locked
 from unleak.store.model_records import ModelRecord, Progress
-from unleak.store.paths import ATTEMPT, DONE, LOCK, LOG, PROGRESS, RECORD, SPEC
-from unleak.store.records import Attempt
+from unleak.store.paths import ATTEMPT, LOCK, LOG, PROGRESS, RECORD, SPEC, format_weight
+from unleak.store.records import Attempt, Record
 from unleak.study.grid import Grid
 from unleak.study.specs import ModelSpec, Spec
 
 JobState = Literal["done", "diverged", "running", "failed", "lost", "waiting"]
+_Kind = TypeVar("_Kind", bound=Record)
+_TRUSTED_SECONDS = 60
+"""How much observed time counts as much as the first estimate."""
+_SECONDS_BETWEEN_LINES = 30
 
 
 @dataclass(frozen=True)
@@ -20,17 +32,6 @@ class JobStatus:
     spec: Spec
     state: JobState
     detail: str = ""
-
-
-def pending(grid: Grid, results: Path) -> list[Spec]:
-    """The store jobs that Snakemake would run: it does not remake what only finished work used."""
-    found: dict[Path, Spec] = {}
-    wanted: list[Spec] = [entry.probe for entry in grid.entries]
-    for spec in wanted:
-        if spec.folder not in found and not (results / spec.folder / DONE).exists():
-            found[spec.folder] = spec
-            wanted.extend(spec.inputs)
-    return list(found.values())
 
 
 def survey(grid: Grid, results: Path) -> list[JobStatus]:
@@ -45,7 +46,7 @@ def survey(grid: Grid, results: Path) -> list[JobStatus]:
 
 def _status(spec: Spec, folder: Path) -> JobStatus:
     # In this order, a job that ends meanwhile is running or done, and never lost.
-    attempt, step = _attempt(folder), _step(folder)
+    attempt, step = _read(Attempt, folder / ATTEMPT), _step(folder)
     running = is_locked(folder / LOCK)
     if (folder / RECORD).exists():
         outcome = ModelRecord.read(folder / RECORD).outcome if isinstance(spec, ModelSpec) else None
@@ -64,30 +65,24 @@ def _status(spec: Spec, folder: Path) -> JobStatus:
     return JobStatus(spec, "waiting")
 
 
-def _attempt(folder: Path) -> Attempt | None:
+def _read(kind: type[_Kind], path: Path) -> _Kind | None:
+    """A running job may remove the file at any moment."""
     try:
-        return Attempt.read(folder / ATTEMPT)
+        return kind.read(path)
     except (FileNotFoundError, InputError):
         return None
 
 
-def share_done(spec: Spec, results: Path) -> float:
+def _share_done(spec: Spec, results: Path) -> float:
     """1 only once the job has ended."""
     if (results / spec.folder / RECORD).exists():
         return 1
-    progress = _progress(results / spec.folder)
+    progress = _read(Progress, results / spec.folder / PROGRESS)
     return progress.step / (progress.steps + 1) if progress else 0
 
 
-def _progress(folder: Path) -> Progress | None:
-    try:
-        return Progress.read(folder / PROGRESS)
-    except (FileNotFoundError, InputError):
-        return None
-
-
 def _step(folder: Path) -> str:
-    progress = _progress(folder)
+    progress = _read(Progress, folder / PROGRESS)
     return f"step {progress.step} of {progress.steps}" if progress else ""
 
 
@@ -110,3 +105,86 @@ def _logged_since_planning(folder: Path) -> bool:
 
 def _joined(*parts: str) -> str:
     return "; ".join(filter(None, parts))
+
+
+def announce(grid: Grid, results: Path, size: Size, machine: Machine, is_local: bool) -> None:
+    weights: dict[tuple[str, str], dict[str, None]] = {}
+    for entry in grid.entries:
+        model = entry.probe.model
+        listed = weights.setdefault((entry.encoder, entry.regularizer), {})
+        if model.regularizer.fixed_weight is None:
+            listed[format_weight(model.weight)] = None
+    print(f'Study "{grid.study}" trains and audits {len(grid.entries)} models.')
+    for encoder in dict.fromkeys(encoder for encoder, _ in weights):
+        methods = (
+            name + f" (λ {', '.join(listed)})" * bool(listed)
+            for (on, name), listed in weights.items()
+            if on == encoder
+        )
+        print(f"  on {encoder}: {', '.join(methods)}")
+    specs = pending(grid, results)
+    seconds = sum(job_seconds(spec, size, machine) for spec in specs) + closing_seconds(machine)
+    left = sum(isinstance(spec, ModelSpec) for spec in specs)
+    if not specs:
+        print("All of them are finished.", flush=True)
+    elif is_local:
+        where = f"{machine.cores} core{'s' * (machine.cores > 1)}" + " and a GPU" * machine.has_gpu
+        print(f"{left} are left to train: about {in_words(seconds)} on {where}.", flush=True)
+    else:
+        print(f"{left} are left to train. How long that takes depends on the queue.", flush=True)
+
+
+class Watcher:
+    """A bar on a terminal, and elsewhere a line now and then."""
+
+    def __init__(self, grid: Grid, results: Path, size: Size, machine: Machine) -> None:
+        self._results = results
+        self._jobs = [(spec, job_seconds(spec, size, machine)) for spec in pending(grid, results)]
+        self._total = sum(seconds for _, seconds in self._jobs) + closing_seconds(machine)
+        self._started = self._last_line = time.monotonic()
+        self._done_before = self._survey()[0]
+        self._console = Console(stderr=True)
+        self._bar = Bar(
+            *(BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)),
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+        )
+        self._task = self._bar.add_task("", total=self._total)
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._console.is_terminal:
+            self._bar.stop()
+
+    @property
+    def pause(self) -> float:
+        """Longer for a large study, whose folders may lie on a shared disk."""
+        return 1 + len(self._jobs) / 50
+
+    def update(self) -> None:
+        done, stages = self._survey()
+        now = time.monotonic()
+        expected = done - self._done_before
+        pace = (now - self._started + _TRUSTED_SECONDS) / (expected + _TRUSTED_SECONDS)
+        text = f"{stages}; about {in_words(pace * (self._total - done))} left"
+        self._bar.update(self._task, completed=done, description=text)
+        if not self._console.is_terminal and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self._console.out(f"{done / self._total:4.0%} {text}", highlight=False)
+
+    def _survey(self) -> tuple[float, str]:
+        """The estimated seconds of the work that is done, and the stages that are not."""
+        shares = [(spec.rule, _share_done(spec, self._results), s) for spec, s in self._jobs]
+        jobs = Counter(rule for rule, _, _ in shares)
+        finished = Counter(rule for rule, share, _ in shares if share == 1)
+        stages = [
+            f"{rule} {finished[rule]}/{jobs[rule]}"
+            for rule in ("encode", "train", "erase", "probe")
+            if finished[rule] < jobs[rule]
+        ]
+        done = sum(share * seconds for _, share, seconds in shares)
+        return done, ", ".join(stages) or "tables and figures"

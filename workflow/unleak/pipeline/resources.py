@@ -2,51 +2,10 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from unleak.pipeline.estimate import embedding_width, training_seconds
+from unleak.pipeline.costs import Needs, Work, needs
 from unleak.settings.config import Config
-from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Spec
-
-_MARGIN = 2
-_SHARING_FACTOR = 2
-"""A guess at how much models that share a GPU slow each other."""
-_MINUTES_BESIDE_STEPS = 20
-_NARROW = 256
-"""Up to this width, probes are too small for a GPU to be worth its queue."""
-
-Work = Spec | tuple[Spec, ...] | None
-"""What a job makes: an artefact, several side by side, none any more, or a study's outputs."""
-
-
-@dataclass(frozen=True)
-class Needs:
-    """Of a first attempt."""
-
-    minutes: float = 60
-    memory_gb: float = 8
-    gpu: bool = False
-
-
-def needs(work: Work, gpus: bool) -> Needs:
-    if work == ():
-        return Needs(minutes=10, memory_gb=2)
-    if isinstance(work, tuple):
-        each = [needs(spec, gpus) for spec in work]
-        minutes = _SHARING_FACTOR * max(one.minutes for one in each)
-        return Needs(minutes, sum(one.memory_gb for one in each), gpus)
-    if isinstance(work, EncodedSpec):
-        return Needs(60 if gpus else 240, memory_gb=16, gpu=gpus)
-    if isinstance(work, ErasedSpec):
-        return Needs(memory_gb=16)
-    if isinstance(work, ModelSpec):
-        minutes = _MINUTES_BESIDE_STEPS + _MARGIN * training_seconds(work, gpus) / 60
-        return Needs(minutes, memory_gb=16 if work.pretrained else 8, gpu=gpus)
-    if isinstance(work, ProbeSpec):
-        wide = embedding_width(work.model) > _NARROW
-        return Needs(120, memory_gb=24 if wide else 12, gpu=gpus and wide)
-    return Needs()
 
 
 def resources(

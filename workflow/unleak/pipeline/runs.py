@@ -13,9 +13,10 @@ from filelock import Timeout
 from unleak.errors import InputError
 from unleak.settings.config import Config
 from unleak.store.locks import hold, is_locked, sign_in, signatures
-from unleak.store.paths import RUNS, STORE
+from unleak.store.paths import DONE, RUNS, STORE
 from unleak.store.records import Record
 from unleak.study.grid import Grid
+from unleak.study.specs import Spec
 
 _SNAKEMAKE = Path(".snakemake")
 _SIGNATURES = _SNAKEMAKE / "unleak"
@@ -25,6 +26,17 @@ _STARTED = ".started"
 def folders_of(grid: Grid) -> set[Path]:
     """All artefacts behind a grid's tables, relative to the results folder."""
     return {spec.folder for entry in grid.entries for spec in entry.probe.lineage()}
+
+
+def pending(grid: Grid, results: Path) -> list[Spec]:
+    """The store jobs that Snakemake would run: it does not remake what only finished work used."""
+    found: dict[Path, Spec] = {}
+    wanted: list[Spec] = [entry.probe for entry in grid.entries]
+    for spec in wanted:
+        if spec.folder not in found and not (results / spec.folder / DONE).exists():
+            found[spec.folder] = spec
+            wanted.extend(spec.inputs)
+    return list(found.values())
 
 
 class Run(Record):

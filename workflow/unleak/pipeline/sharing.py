@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from uuid import uuid4
 
-from unleak.pipeline.estimate import is_small, training_seconds
+from unleak.pipeline.costs import is_small, training_seconds
 from unleak.store.paths import DONE, SHARED_LOG, SPEC
 from unleak.study.jobs import SharedOrder
 from unleak.study.specs import ModelSpec, Spec

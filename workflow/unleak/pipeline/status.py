@@ -9,10 +9,16 @@ from typing import get_args
 from rich.filesize import decimal
 from rich.table import Column, Table
 
-from unleak.pipeline.estimate import is_prepared, model_bytes, training_seconds, weights_bytes
-from unleak.pipeline.progress import JobState, pending, survey
-from unleak.pipeline.resources import needs
-from unleak.pipeline.runs import is_run_going
+from unleak.pipeline.costs import (
+    CHECKPOINT_COPIES,
+    is_prepared,
+    model_bytes,
+    needs,
+    training_seconds,
+    weights_bytes,
+)
+from unleak.pipeline.progress import JobState, survey
+from unleak.pipeline.runs import is_run_going, pending
 from unleak.pipeline.sharing import share_gpus
 from unleak.pipeline.shown import why_outdated
 from unleak.settings.config import Config
@@ -22,8 +28,6 @@ from unleak.study.specs import STAGES, ModelSpec, Spec
 from unleak.study.supplied import missing_data_notice
 
 _STATES = get_args(JobState)
-_CHECKPOINT_COPIES = 4
-"""The weights, AdamW's two averages, and at least one candidate for selection."""
 
 
 def progress_lines(grid: Grid, results: Path) -> Iterator[str | Table]:
@@ -68,7 +72,7 @@ def preview_lines(grid: Grid, config: Config) -> Iterator[str | Table]:
     nearest = next(path for path in (results, *results.absolute().parents) if path.exists())
     free = shutil.disk_usage(nearest).free
     yield f"\nThe new models will take about {decimal(total)}, and {decimal(free)} is free."
-    checkpoint = _CHECKPOINT_COPIES * max(map(weights_bytes, models))
+    checkpoint = CHECKPOINT_COPIES * max(map(weights_bytes, models))
     yield f"While it trains, the largest also has a checkpoint of {decimal(checkpoint)} or more."
     if not all(is_prepared(spec, results) for spec in models):
         yield (

@@ -63,11 +63,11 @@ def run(
     from unleak.defaults.choices import Choices
     from unleak.defaults.study_file import study_name
     from unleak.defaults.table_study import prepare_study
-    from unleak.pipeline.estimate import Machine, Size
+    from unleak.pipeline.costs import Machine, Size
     from unleak.pipeline.launch import run_workflow, sole_run
     from unleak.pipeline.preflight import require_inputs
+    from unleak.pipeline.progress import announce
     from unleak.pipeline.shown import replacement_notice
-    from unleak.pipeline.watching import announce
     from unleak.settings.user_code import anchored
     from unleak.store.paths import StudyPaths
     from unleak.study.grid import expand

@@ -1,6 +1,6 @@
-"""What a job costs in time and on disk, from its settings and its task's size.
+"""What a job costs in time, in memory and on disk, from its settings and its task's size.
 
-Progress bars, previews and a cluster's time limits all rest on these rough estimates.
+Progress bars, previews and a cluster's limits all rest on these rough estimates.
 """
 
 import os
@@ -19,7 +19,7 @@ from unleak.settings.tasks import SPLITS
 from unleak.settings.training import EARLY_ROWS
 from unleak.store.data_records import DataRecord
 from unleak.store.paths import RECORD
-from unleak.study.specs import EncodedSpec, ModelSpec, ProbeSpec, Spec
+from unleak.study.specs import EncodedSpec, ErasedSpec, ModelSpec, ProbeSpec, Spec
 
 # Seconds on one core of the machine in docs/performance.md.
 _START = 6
@@ -37,12 +37,22 @@ _GPU_STEP, _GPU_FINE_TUNING_STEP = 0.03, 0.06
 _GPU_ENCODING_GAIN = 25
 _TOKENS_OF_A_CHARACTER, _MOST_TOKENS = 0.24, 256
 
+# Of a cluster's limits.
+_MARGIN = 2
+_SHARING_FACTOR = 2
+"""A guess at how much models that share a GPU slow each other."""
+_MINUTES_BESIDE_STEPS = 20
+_NARROW = 256
+"""Up to this width, probes are too small for a GPU to be worth its queue."""
+
 # Bytes.
 _FLOAT = 4
 _BESIDE_VECTOR = 20
 """A row's scores, label, attribute and group."""
 _PER_STEP = 200
 """History and curves."""
+CHECKPOINT_COPIES = 4
+"""The weights, AdamW's two averages, and at least one candidate for selection."""
 
 # Planning opens no model, so a pretrained one is taken for bert-base-uncased.
 _BERT_WIDTH, _BERT_PARAMETERS, _BERT_VOCABULARY = 768, 110_000_000, 30_522
@@ -157,6 +167,39 @@ def in_words(seconds: float) -> str:
     if minutes < 100:
         return f"{minutes} minute{'s' * (minutes > 1)}"
     return f"{minutes / 60:.0f} hours"
+
+
+Work = Spec | tuple[Spec, ...] | None
+"""What a job makes: an artefact, several side by side, none any more, or a study's outputs."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Of a first attempt."""
+
+    minutes: float = 60
+    memory_gb: float = 8
+    gpu: bool = False
+
+
+def needs(work: Work, gpus: bool) -> Needs:
+    if work == ():
+        return Needs(minutes=10, memory_gb=2)
+    if isinstance(work, tuple):
+        each = [needs(spec, gpus) for spec in work]
+        minutes = _SHARING_FACTOR * max(one.minutes for one in each)
+        return Needs(minutes, sum(one.memory_gb for one in each), gpus)
+    if isinstance(work, EncodedSpec):
+        return Needs(60 if gpus else 240, memory_gb=16, gpu=gpus)
+    if isinstance(work, ErasedSpec):
+        return Needs(memory_gb=16)
+    if isinstance(work, ModelSpec):
+        minutes = _MINUTES_BESIDE_STEPS + _MARGIN * training_seconds(work, gpus) / 60
+        return Needs(minutes, memory_gb=16 if work.pretrained else 8, gpu=gpus)
+    if isinstance(work, ProbeSpec):
+        wide = embedding_width(work.model) > _NARROW
+        return Needs(120, memory_gb=24 if wide else 12, gpu=gpus and wide)
+    return Needs()
 
 
 def is_prepared(spec: ModelSpec, results: Path) -> bool:
