@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from unleak.errors import InputError
+from unleak.reading import limits
 from unleak.reading.categories import categories
-from unleak.reading.tables import read_user_table
+from unleak.reading.tables import read_chunks, read_user_table
 
 CLEAN = 'name,sex\nRenée,NA\n"two\nlines, ""quoted""",007\n'
 CELLS = [["Renée", "NA"], ['two\nlines, "quoted"', "007"]]
@@ -96,3 +97,30 @@ def test_what_is_no_whole_table_is_refused(tmp_path, content, message):
 )
 def test_spellings_of_one_category_are_merged(given, typed, expected):
     assert categories(pd.Series(given), typed=typed).tolist() == expected
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
+def test_chunks_have_the_rows_of_the_whole(tmp_path, monkeypatch, kind, packed):
+    ids = [*[None] * 2000, *range(2**60, 2**60 + 500)]
+    frame = pd.DataFrame({"sex": ["f", "m"] * 1250, "id": pd.array(ids, "Int64")})
+    content = {
+        "csv": frame.to_csv(index=False).encode(),
+        "jsonl": frame.to_json(orient="records", lines=True).replace(',"id":null', "").encode(),
+        "parquet": frame.to_parquet(),
+    }[kind]
+    whole = read(tmp_path, gzip.compress(content) if packed else content)
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 30_000)
+    chunks = [chunk.cells for chunk in read_chunks(tmp_path / "table", ["id", "sex"])]
+    assert len(chunks) > 2
+    assert all(list(chunk) == ["sex", "id"] for chunk in chunks)
+    pd.testing.assert_frame_equal(pd.concat(chunks), whole)
+    assert int(whole["id"].iloc[-1]) == ids[-1]
+
+
+def test_no_chunk_comes_of_a_table_whose_needed_column_is_empty(tmp_path):
+    read(tmp_path, "sex,age\nf,\nm,#DIV/0!\n")
+    with pytest.raises(InputError, match='"age" is empty in every row'):
+        next(read_chunks(tmp_path / "table", ["sex", "age"]))
+    read(tmp_path, "sex,age\nf,\n")
+    assert len(next(read_chunks(tmp_path / "table", ["sex", "age"])).cells) == 1

@@ -63,6 +63,18 @@ def is_gap(text: str) -> bool:
     return not text or text in _PRINTED_GAPS or bool(_SHEET_ERROR.fullmatch(text))
 
 
+def is_filled(column: pd.Series) -> bool:
+    return not all(is_gap(str(cell).strip()) for cell in column.dropna())
+
+
+def require_filled(column: pd.Series) -> None:
+    if not is_filled(column):
+        raise InputError(
+            f'the column "{column.name}" is empty in every row, down to row {column.index[-1]}. '
+            "Fill it in. If it has formulas, open the workbook and save it, to store their values."
+        )
+
+
 def _missing_key(value: object) -> object:
     key = value_key(value)
     return float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else key

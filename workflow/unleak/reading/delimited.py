@@ -1,10 +1,12 @@
 """Rows of text, as a CSV file or a sheet holds them, and the header among them."""
 
 import csv
-import io
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
+from typing import TextIO
 
 import pandas as pd
 import pyarrow as pa
@@ -13,67 +15,91 @@ from unleak.errors import InputError
 from unleak.reading import limits
 from unleak.reading.names import plain
 
+Row = tuple[int, Sequence[str]]
+"""Its number, and its cells."""
+
 _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 30
-_CELLS_AT_ONCE = 200_000
+_CELL_BYTES = 24
 
 
-def read_delimited(text: io.TextIOWrapper, expected: str) -> pd.DataFrame:
+def read_delimited(text: TextIO, expected: str) -> Iterator[pd.DataFrame]:
     csv.field_size_limit(limits.LONGEST_FIELD)
 
-    def records(delimiter: str, strict: bool) -> Iterator[list[str]]:
+    def fit(delimiter: str) -> tuple[int, int]:
+        """The width of a header that has the expected column, and how many rows have one width."""
         text.seek(0)
-        return csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-    def fit(delimiter: str) -> tuple[bool, int]:
-        best = False, 0
+        top: list[list[str]] = []
         # Under a wrong delimiter, a quotation may seem to have no end.
         with suppress(csv.Error):
-            for row in islice(records(delimiter, strict=False), _MOST_ROWS_ABOVE_HEADER):
-                best = max(best, header_fit(row, expected))
-        return best
+            reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+            top.extend(islice(reader, _MOST_ROWS_ABOVE_HEADER))
+        named = max((_width(row) for row in top if has_column(row, expected)), default=0)
+        alike = Counter(len(row) for row in top if len(row) > 1)
+        return named, 0 if named else max(alike.values(), default=0)
 
-    return from_records(_numbered(records(max(_DELIMITERS, key=fit), strict=True)), expected)
-
-
-def header_fit(row: Sequence[str], expected: str) -> tuple[bool, int]:
-    """A header names the expected column, and has more cells than a title above it."""
-    return plain(expected) in map(plain, row), sum(bool(cell.strip()) for cell in row)
+    return under_header(_rows(text, max(_DELIMITERS, key=fit)), expected)
 
 
-def from_records(records: Iterable[tuple[int, Sequence[str]]], expected: str) -> pd.DataFrame:
-    """Text cells under their header, by row number. Empty rows are left out."""
-    filled = ((number, row) for number, row in records if any(map(str.strip, row)))
+def has_column(row: Sequence[str], name: str) -> bool:
+    return plain(name) in map(plain, row)
+
+
+def under_header(rows: Iterable[Row], expected: str) -> Iterator[pd.DataFrame]:
+    """Chunks of text cells, by row number. Empty rows are left out."""
+    filled = (row for row in rows if any(map(str.strip, row[1])))
     top = list(islice(filled, _MOST_ROWS_ABOVE_HEADER))
     if not top:
         raise InputError("it is empty.")
-    start = max(range(len(top)), key=lambda i: header_fit(top[i][1], expected))
-    header = top[start][1]
-    # Files that were joined end to end repeat their header.
-    body = (row for row in chain(top[start + 1 :], filled) if len(header) < 2 or row[1] != header)
+    # A header names the expected column, and is wider than a title above it.
+    fits = [(has_column(cells, expected), _width(cells)) for _, cells in top]
+    (_, header), *below = top[fits.index(max(fits)) :]
     limits.require_shape(1, len(header))
-    numbers: list[int] = []
-    columns: list[list[pa.Array]] = [[] for _ in header]
-    while chunk := list(islice(body, 1 + _CELLS_AT_ONCE // len(header))):
-        numbers += [number for number, _ in chunk]
-        limits.require_shape(len(numbers), len(header))
-        rows = [_fitted(number, row, header) for number, row in chunk]
-        for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
-            column.append(pa.array(cells, pa.large_string()))
-    arrays = [pa.chunked_array(column, pa.large_string()) for column in columns]
-    frame: pd.DataFrame = pa.table(arrays, names=list(map(str, range(len(header))))).to_pandas()
-    return frame.set_axis(list(header), axis=1).set_axis(numbers)
+    # Files that were joined end to end repeat their header.
+    body = (row for row in chain(below, filled) if len(header) < 2 or row[1] != header)
+    for chunk in limits.batches(body, lambda row: len("".join(row[1])) + _CELL_BYTES * len(header)):
+        columns = zip(*(_fitted(*row, header) for row in chunk), strict=True)
+        arrays = {str(place): pa.array(c, pa.large_string()) for place, c in enumerate(columns)}
+        frame = pa.table(arrays).to_pandas().set_axis(list(header), axis=1)
+        yield frame.set_axis([number for number, _ in chunk])
 
 
-def _numbered(reader: Iterator[list[str]]) -> Iterator[tuple[int, list[str]]]:
-    number = 0
+def _width(row: Sequence[str]) -> int:
+    """Up to its last filled cell, so that the unnamed column of a pandas index counts."""
+    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def _rows(text: TextIO, delimiter: str) -> Iterator[Row]:
+    text.seek(0)
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    number = line = 0
     try:
         for number, row in enumerate(reader, 1):
+            if reader.line_num > line + 1 and _swallows_rows(row, delimiter):
+                raise _wrongly_quoted(number, f"it takes in the lines up to {reader.line_num}")
+            line = reader.line_num
             yield number, row
     except csv.Error as error:
         if "field limit" in str(error):
             raise limits.too_long(number + 1) from None
-        raise InputError(f"row {number + 1} is cut off or wrongly quoted ({error}).") from None
+        raise _wrongly_quoted(number + 1, error) from None
+
+
+def _swallows_rows(row: list[str], delimiter: str) -> bool:
+    """Whether all lines of its quotation are whole rows, as they are between two stray marks."""
+    lines = list(filter(None, delimiter.join(row).splitlines()))
+    # Prose has commas too, so it takes more lines to be sure of those.
+    return len(lines) > (1 if delimiter == "\t" else 3) and all(
+        line.count(delimiter) == len(row) - 1 and re.search(rf"[{delimiter}][^ ]", line)
+        for line in lines
+    )
+
+
+def _wrongly_quoted(number: int, cause: object) -> InputError:
+    return InputError(
+        f"row {number} is cut off or wrongly quoted ({cause}). A cell that has a quotation mark "
+        'must be quoted, with that mark doubled, as in "12"" long". Or save the table as Parquet.'
+    )
 
 
 def _fitted(number: int, row: Sequence[str], header: Sequence[str]) -> Sequence[str]:

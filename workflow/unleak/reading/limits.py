@@ -2,9 +2,11 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BufferedIOBase
-from typing import IO
+from typing import IO, TypeVar
+
+import pandas as pd
 
 from unleak.errors import InputError
 
@@ -14,7 +16,9 @@ MOST_CELLS = 300_000_000
 LONGEST_FIELD = 1_000_000
 MOST_CATEGORIES = 1000
 
-_CHUNK = 2**24
+T = TypeVar("T")
+
+CHUNK_BYTES = 2**22
 _CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,9})["']""")
 
 
@@ -43,9 +47,27 @@ def too_long(row: object) -> InputError:
     )
 
 
+def require_short_fields(cells: pd.DataFrame) -> None:
+    for _, column in cells.select_dtypes(["object", "str"]).items():
+        for row, cell in zip(column.index, column.tolist(), strict=True):
+            if isinstance(cell, str) and len(cell) > LONGEST_FIELD:
+                raise too_long(row)
+
+
+def batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + size_of(item)) >= CHUNK_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 def chunks(file: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
     size = 0
-    while chunk := file.read(_CHUNK):
+    while chunk := file.read(CHUNK_BYTES):
         require_size(size := size + len(chunk))
         yield chunk
 

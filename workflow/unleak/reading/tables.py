@@ -3,13 +3,16 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any, BinaryIO, TextIO, cast
 
 import charset_normalizer
 import pandas as pd
@@ -19,12 +22,19 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from unleak.errors import InputError, unknown
 from unleak.reading import limits
-from unleak.reading.delimited import from_records, header_fit, read_delimited
-from unleak.reading.names import plain
+from unleak.reading.categories import is_filled, require_filled
+from unleak.reading.delimited import has_column, read_delimited, under_header
+from unleak.reading.names import plain, require_column
 from unleak.store.files import FORMAT_KEY, require_known_format
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-_NO_TABLE = "it is not a table: CSV, TSV, JSON Lines, Parquet and xlsx can be read."
+_ENCODINGS = {
+    "utf_8": "UTF-8",
+    **dict.fromkeys(["utf_16", "utf_16_le", "utf_16_be"], "UTF-16"),
+    "cp1252": "Windows-1252",
+}
+"""With more to choose from, a short Western table is easily taken for one in another script."""
+_SAMPLE_BYTES = 2**20
+_DAMAGE = OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,16 @@ class Table:
     """By row number, as an editor or a spreadsheet would show it."""
     typed: bool
     """Whether the format tells a number from a text."""
+    encoding: str | None = None
+    """The one that a text file was read in."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        doubt = (
+            "The file is not valid UTF-8, and was read as Windows-1252. If it has another "
+            "encoding, or one damaged character, letters such as é are garbled: save it as UTF-8."
+        )
+        return (doubt,) if self.encoding == "Windows-1252" else ()
 
 
 @contextmanager
@@ -44,69 +64,95 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
     except FileNotFoundError:
         raise InputError(f"There is no file {path}.") from None
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-        CalamineError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} cannot be read, or is damaged: {error}") from None
 
 
 def read_user_table(path: Path, expected: str, sheet: str | None = None) -> Table:
     """`expected` is a column that the table should have, by which its header is found."""
     with reading(path):
-        content = _unpacked(path)
-        if content.startswith(b"PAR1"):
-            table = Table(_read_parquet(content, path), typed=True)
-        elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            table = Table(_read_workbook(content, expected, sheet), typed=False)
+        chunks, rows = [], 0
+        for chunk in _chunks(path, expected, sheet):
+            limits.require_shape(rows := rows + len(chunk.cells), chunk.cells.shape[1])
+            chunks.append(chunk)
+    return replace(chunks[0], cells=pd.concat([chunk.cells for chunk in chunks]))
+
+
+def read_chunks(path: Path, needed: Sequence[str], sheet: str | None = None) -> Iterator[Table]:
+    """The rows of `read_user_table`, a few MB at a time. A workbook or a JSON array is held whole.
+
+    A `needed` column that is empty in all of several rows is refused, in place of the last chunk.
+    """
+    with reading(path):
+        empty, rows = list(needed), 0
+        for chunk, following in pairwise(chain(_chunks(path, needed[0], sheet), [None])):
+            assert chunk is not None
+            columns = {n: chunk.cells[require_column(chunk.cells.columns, n)] for n in empty}
+            empty = [name for name in empty if not is_filled(columns[name])]
+            rows += len(chunk.cells)
+            if empty and following is None and rows > 1:
+                require_filled(columns[empty[0]])
+            yield chunk
+
+
+def _chunks(path: Path, expected: str, sheet: str | None) -> Iterator[Table]:
+    with _unpacked(path) as file:
+        start, typed, encoding = file.read(4), True, None
+        file.seek(0)
+        if start == b"PAR1":
+            frames = _read_parquet(file, path)
+        elif start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            frames, typed = _read_workbook(file.read(), expected, sheet), False
         else:
-            table = _read_text(content, expected)
-        if table.cells.empty:
+            text, encoding = _decoded(file)
+            frames, typed = _read_text(text, expected)
+        is_empty = True
+        try:
+            for cells in (cells for cells in frames if not cells.empty):
+                if typed:
+                    limits.require_short_fields(cells)
+                is_empty = False
+                yield Table(cells, typed, encoding)
+        except UnicodeDecodeError as error:
+            raise InputError(
+                f"its encoding is {encoding} at first, but not after "
+                f"{error.object[: error.start][-40:]!r}. Save all of it as UTF-8."
+            ) from None
+        if is_empty:
             raise InputError("it has no rows.")
-        if table.typed:
-            _require_short_fields(table.cells)
-        return table
 
 
-def _unpacked(path: Path) -> bytes:
+@contextmanager
+def _unpacked(path: Path) -> Iterator[BinaryIO]:
     limits.require_size(path.stat().st_size)
-    content = path.read_bytes()
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    with gzip.open(io.BytesIO(content)) as file:
-        deque(limits.chunks(file), maxlen=0)
-    return gzip.decompress(content)
+    with path.open("rb") as file:
+        if not file.peek(2).startswith(b"\x1f\x8b"):
+            yield file
+            return
+        with gzip.open(file) as unpacked:
+            deque(limits.chunks(unpacked), maxlen=0)
+            unpacked.seek(0)
+            yield cast(BinaryIO, unpacked)
 
 
-def _require_short_fields(cells: pd.DataFrame) -> None:
-    for _, column in cells.select_dtypes(["object", "str"]).items():
-        for row, cell in zip(column.index, column.tolist(), strict=True):
-            if isinstance(cell, str) and len(cell) > limits.LONGEST_FIELD:
-                raise limits.too_long(row)
-
-
-def _read_parquet(content: bytes, path: Path) -> pd.DataFrame:
-    file = pq.ParquetFile(pa.BufferReader(content))
+def _read_parquet(source: BinaryIO, path: Path) -> Iterator[pd.DataFrame]:
+    file = pq.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
     schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
     require_known_format(path, int((schema.metadata or {}).get(FORMAT_KEY.encode(), 0)))
     limits.require_shape(file.metadata.num_rows, len(schema))
     limits.require_size(sum(group.total_byte_size for group in groups))
-    # A value that is stored once can be repeated in every row, so the size shows only in reading.
-    batches, size = [], 0
-    for batch in file.iter_batches(1024):
-        limits.require_size(size := size + batch.nbytes)
-        batches.append(batch)
-    table = pa.Table.from_batches(batches, schema)
-    # As objects, or one missing value would round all long ids of its column.
-    frame: pd.DataFrame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    return frame.set_axis(range(1, len(frame) + 1))
+    rows = size = 0
+    parts = file.iter_batches(1024, use_threads=False)
+    for batches in limits.batches(parts, lambda part: part.nbytes + 64 * len(part)):
+        table = pa.Table.from_batches(batches, schema)
+        # A value that is stored once can be repeated in every row, so its size shows only now.
+        limits.require_size(size := size + table.nbytes)
+        # As objects, or one missing value would round all long ids of its column.
+        frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+        yield frame.set_axis(range(rows + 1, (rows := rows + len(frame)) + 1))
 
 
-def _read_workbook(content: bytes, expected: str, chosen: str | None) -> pd.DataFrame:
+def _read_workbook(content: bytes, expected: str, chosen: str | None) -> Iterator[pd.DataFrame]:
     if content.startswith(b"PK"):
         limits.check_workbook(io.BytesIO(content))
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -118,15 +164,13 @@ def _read_workbook(content: bytes, expected: str, chosen: str | None) -> pd.Data
         for name in names
         if (sheet := book.get_sheet_by_name(name)).height
     }
-    fitting = [
-        name for name, rows in sheets.items() if any(header_fit(row, expected)[0] for row in rows)
-    ]
+    fitting = [name for name in sheets if any(has_column(row, expected) for row in sheets[name])]
     if len(fitting) > 1:
         raise InputError(
             f'the sheets {", ".join(fitting)} all have "{expected}". Name one with --sheet.'
         )
     rows = sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default=[])
-    return from_records(enumerate(rows, 1), expected)
+    return under_header(enumerate(rows, 1), expected)
 
 
 def _cell_text(cell: object) -> str:
@@ -134,28 +178,67 @@ def _cell_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _read_text(content: bytes, expected: str) -> Table:
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+def _decoded(file: BinaryIO) -> tuple[TextIO, str]:
+    match = charset_normalizer.from_bytes(
+        _sample(file), cp_isolation=list(_ENCODINGS), threshold=1, preemptive_behaviour=False
+    ).best()
     if match is None or "\0" in str(match):
-        raise InputError(_NO_TABLE)
-    is_json = str(match)[:100].lstrip().startswith("{")
-    encoding = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
-    del match  # It holds a decoded copy.
-    text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
-    if is_json:
-        return Table(_read_json_lines(text), typed=True)
-    return Table(read_delimited(text, expected), typed=False)
+        raise InputError(
+            "its encoding is not UTF-8, UTF-16 or Windows-1252, or it is not a table. Save it as "
+            "CSV, TSV or JSON in UTF-8, as Parquet or as xlsx."
+        )
+    file.seek(0)
+    codec = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
+    return io.TextIOWrapper(file, codec, newline=""), _ENCODINGS[match.encoding]
 
 
-def _read_json_lines(text: io.TextIOWrapper) -> pd.DataFrame:
-    records = {}
-    for number, line in enumerate(text, 1):
-        if line.strip():
-            try:
-                record = json.loads(line).items()
-            except (ValueError, AttributeError, RecursionError):
-                raise InputError(f"line {number} is not a JSON object.") from None
-            # As text, a list takes a fraction of the memory.
-            records[number] = {k: json.dumps(v) if isinstance(v, list) else v for k, v in record}
-    limits.require_shape(len(records), len(set().union(*records.values())))
-    return pd.DataFrame(records.values(), index=list(records), dtype=object)
+def _sample(file: BinaryIO) -> bytearray:
+    """A file need not fit in memory. Its first part that is more than ASCII stands for it."""
+    parts = iter(lambda: file.read(_SAMPLE_BYTES), b"")
+    first = next(parts, b"")
+    sample = bytearray(next((part for part in chain([first], parts) if not part.isascii()), first))
+    # It must not end within a character.
+    while sample[-1:] >= b"0" and (more := file.read(2)):
+        sample += more
+    return sample
+
+
+def _read_text(text: TextIO, expected: str) -> tuple[Iterator[pd.DataFrame], bool]:
+    opening = re.match(r"\s*(\[\s*)?{", text.read(100))
+    if opening is None:
+        return read_delimited(text, expected), False
+    return _read_json(text, is_array=bool(opening[1])), True
+
+
+def _read_json(text: TextIO, is_array: bool) -> Iterator[pd.DataFrame]:
+    # A key may be absent from all rows of one chunk, so a first pass finds the columns.
+    columns = list({key: None for _, record in _records(text, is_array) for key in record})
+    limits.require_shape(1, len(columns))
+    rows = (
+        # As text, a list takes a fraction of the memory.
+        (number, [json.dumps(v) if isinstance(v, list) else v for v in map(record.get, columns)])
+        for number, record in _records(text, is_array)
+    )
+    for chunk in limits.batches(rows, lambda row: sum(len(str(cell)) + 24 for cell in row[1])):
+        numbers, cells = zip(*chunk, strict=True)
+        yield pd.DataFrame(list(cells), list(numbers), columns, dtype=object)
+
+
+def _records(text: TextIO, is_array: bool) -> Iterator[tuple[int, dict[str, Any]]]:
+    text.seek(0)
+    for line, content in enumerate([text.read()] if is_array else text, 1):
+        try:
+            parsed = json.loads(content) if content.strip() else None
+        except (ValueError, RecursionError) as error:
+            raise _no_object(f"line {getattr(error, 'lineno', 1) if is_array else line}") from None
+        for number, record in enumerate(parsed or (), 1) if is_array else [(line, parsed)]:
+            if isinstance(record, dict):
+                yield number, record
+            elif content.strip():
+                raise _no_object(f"row {number}")
+
+
+def _no_object(place: str) -> InputError:
+    return InputError(
+        f"{place} is not a JSON object. Give an array of objects, or one whole object to a line."
+    )
