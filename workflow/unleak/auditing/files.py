@@ -59,7 +59,7 @@ def read_submission(path: Path, names: Names, table: Path | None = None) -> Subm
         with reading(path):
             return _from_table(read, names)
     with reading(path):
-        arrays = read_arrays(path)
+        arrays = read_arrays(path) or {}
         if table is None and len(arrays) > 1:
             return _from_archive(arrays, names)
         vectors = as_matrix(arrays[_vector_key(arrays, names)], "The embedding")
@@ -108,7 +108,7 @@ def _from_table(table: Table, names: Names, vectors: Numbers | None = None) -> S
     found = names.find(list(cells.columns))
     dimensions: list[str] = []
     if vectors is None:
-        vectors, dimensions = find_embedding(
+        vectors, dimensions, _ = find_embedding(
             cells.drop(columns=list(found.values())), names.embedding
         )
     notes = _unused(cells.columns, {*dimensions, *found.values()})

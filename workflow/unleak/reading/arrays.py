@@ -1,53 +1,122 @@
-"""Vectors in a file of their own: NumPy's formats, or a table."""
+"""The one reader of a file of vectors. Formats are told apart by content, and none is unpickled."""
 
+import shlex
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from safetensors import SafetensorError, safe_open
 
 from unleak.errors import InputError
-from unleak.reading.dimensions import VECTOR_NAMES, find_embedding
-from unleak.reading.limits import require_size
+from unleak.reading.dimensions import VECTOR_NAMES, find_embedding, is_vector
+from unleak.reading.limits import require_shape, require_size
+from unleak.reading.names import plain, require_column
 from unleak.reading.tables import read_user_table, reading
-from unleak.reading.vectors import Numbers, as_matrix, as_numbers
+from unleak.reading.vectors import Numbers, as_array, as_matrix, from_lists, require_matrix
+
+_PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+_FROM_TORCH = "torch.load(sys.argv[1], 'cpu', weights_only=True).detach().float()"
+_FROM_PICKLE = "np.load(sys.argv[1], allow_pickle=True)"
+_LONGEST_LINE = 2**20
 
 
-def read_vectors(path: Path) -> Numbers:
-    """Told apart by content, as the store's copy has no ending."""
-    with reading(path), path.open("rb") as file:
-        is_array = file.read(6) == b"\x93NUMPY"
-        if is_array or (zipfile.is_zipfile(file) and _holds_arrays(path)):
-            arrays = read_arrays(path)
-            named = [key for key in arrays if key in VECTOR_NAMES]
-            keys = named or [key for key in arrays if arrays[key].ndim == 2]
-            if len(keys) != 1:
-                raise InputError(f'its arrays are {", ".join(arrays)}. Call one "embedding".')
-            return as_matrix(arrays[keys[0]], "The embedding")
-    cells = read_user_table(path, VECTOR_NAMES[0]).cells
+def read_vectors(path: Path, named: str | None = None) -> Numbers:
+    """(rows, dimensions), in memory."""
+    stored, _ = open_vectors(path, named)
+    return as_matrix(np.array(stored) if isinstance(stored, np.memmap) else stored, "The embedding")
+
+
+def open_vectors(path: Path, named: str | None = None) -> tuple[np.ndarray, list[str]]:
+    """The vectors as they are stored, and the columns of a table that held them.
+
+    An .npy file is only mapped into memory, so that `as_matrix` can read one slice at a time.
+    """
     with reading(path):
-        header = cells.columns.to_series()
-        if header.str.contains(r"\.").any() and as_numbers(header) is not None:
+        if (arrays := read_arrays(path)) is not None:
+            stored = arrays[vector_key(arrays, named)]
+            require_matrix(stored, "The embedding")
+            return stored, []
+        if (lines := _lines_without_header(path)) is not None:
+            return lines, []
+    cells = read_user_table(path, named or VECTOR_NAMES[0]).cells
+    with reading(path):
+        if is_vector(" ".join(cells.columns), least=1):
             raise InputError("its first row is a vector. Put a header above it.")
-        return find_embedding(cells, None, "Keep the embedding's columns alone.")[0]
+        return find_embedding(cells, named, "Keep the embedding's columns alone.")[:2]
 
 
-def _holds_arrays(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        require_size(sum(member.file_size for member in archive.infolist()))
-        return any(name.endswith(".npy") for name in archive.namelist())
+def vector_key(arrays: Mapping[str, np.ndarray], named: str | None) -> str:
+    if named:
+        return require_column(arrays, named)
+    keys = [key for key in arrays if plain(key) in VECTOR_NAMES]
+    keys = keys or [key for key in arrays if arrays[key].ndim == 2 or len(arrays) == 1]
+    if len(keys) != 1:
+        raise InputError(f'its arrays are {", ".join(arrays) or "none"}. Call one "embedding".')
+    return keys[0]
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
+    """Those of an .npy, .npz or safetensors file. None for another file, which may be a table."""
+    require_size(path.stat().st_size)
+    with path.open("rb") as file:
+        start = file.read(9)
+    members = _members(path) if start.startswith(b"PK") else []
     try:
-        loaded = np.load(path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return {"embedding": loaded}
-        with loaded:
-            return {key: np.asarray(array) for key, array in loaded.items()}
-    except (ValueError, zipfile.BadZipFile) as error:
-        if "Object arrays" not in str(error):
-            raise InputError("it is damaged, or is no NumPy file.") from None
+        if start[4:] == b"\0\0\0\0{":
+            # Through torch, as NumPy has no bfloat16.
+            with safe_open(path, "pt") as tensors:
+                arrays = {key: as_array(tensors.get_tensor(key)) for key in tensors.offset_keys()}
+        elif start.startswith(b"\x93NUMPY"):
+            arrays = {VECTOR_NAMES[0]: np.load(path, mmap_mode="r")}
+        elif any(name.endswith(".npy") for name in members):
+            with np.load(path, allow_pickle=False) as archive:
+                arrays = {key: np.asarray(array) for key, array in archive.items()}
+        else:
+            _refuse_pickles(path, start, members)
+            return None
+    except InputError:
+        raise
+    except (ValueError, MemoryError, OverflowError, SafetensorError) as error:
+        if "object" not in str(error).lower():
+            raise InputError("it is damaged or cut short. Save it again.") from None
         raise InputError(
             "it holds ragged rows or other Python objects, and opening those can run code. Save "
             "the embeddings as one array of numbers, and texts with .astype(str)."
         ) from None
+    for array in arrays.values():
+        require_shape(*(*array.shape, 1, 1)[:2])
+    return arrays
+
+
+def _members(path: Path) -> list[str]:
+    if not zipfile.is_zipfile(path):
+        return []
+    with zipfile.ZipFile(path) as archive:
+        require_size(sum(member.file_size for member in archive.infolist()))
+        return archive.namelist()
+
+
+def _refuse_pickles(path: Path, start: bytes, members: list[str]) -> None:
+    is_torch = any(name.endswith("/data.pkl") for name in members) or b"\x8a\nl\xfc" in start
+    if is_torch or start.startswith(_PICKLE_STARTS):
+        imports, load = (", torch", _FROM_TORCH) if is_torch else ("", _FROM_PICKLE)
+        raise InputError(
+            "it is a pickle, and opening one can run code. If you trust it, save it as .npy:\n"
+            f'python -c "import sys, numpy as np{imports}; '
+            f"np.save(sys.argv[1] + '.npy', {load})\" {shlex.quote(str(path))}"
+        )
+
+
+def _lines_without_header(path: Path) -> Numbers | None:
+    """One vector to a line, as `numpy.savetxt` and `print` write them."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if not is_vector(file.readline(_LONGEST_LINE), least=2):
+            return None
+        file.seek(0)
+        lines = {number: line for number, line in enumerate(file, 1) if line.strip()}
+    matrix = from_lists(pd.Series(lines, dtype=object, name="The embedding"))
+    require_shape(*matrix.shape)
+    counts_rows = len(matrix) > 1 and (np.diff(matrix[:, 0]) == 1).all()
+    return matrix[:, 1:] if counts_rows else matrix

@@ -8,19 +8,23 @@ import pandas as pd
 
 from unleak.errors import InputError
 from unleak.reading.names import find_column, plain, require_column
-from unleak.reading.vectors import Numbers, as_numbers, from_columns, from_lists
+from unleak.reading.vectors import Numbers, as_numbers, from_columns, from_lists, printed_items
 
 VECTOR_NAMES = ("embedding", "embeddings")
 ASK = "Name the embedding with --embedding."
 
 _NO_DIMENSION = re.compile(r"|row|index|unnamed: \d+|__index_level_\d+__|(.*[_ ])?id")
 _BEFORE_NUMBER = "_.[ -"
+_ITEM = re.compile(r"[-+]?(\d*\.?\d*(e[-+]?\d+)?|nan|inf)|\.\.\.|…", re.IGNORECASE)
 
 
 def find_embedding(
     cells: pd.DataFrame, named: str | None, ask: str = ASK
-) -> tuple[Numbers, list[str]]:
-    """The embedding, and its columns: one of lists, numbered ones, or else all of numbers."""
+) -> tuple[Numbers, list[str], bool]:
+    """The embedding; its columns; and whether they are merely all that hold numbers.
+
+    That is the last resort, where there is no column of lists and there are no numbered ones.
+    """
     columns = [column for column in cells.columns if not _NO_DIMENSION.fullmatch(plain(column))]
     if len(set(columns)) < len(columns):
         find_column(columns, max(columns, key=columns.count))
@@ -43,15 +47,20 @@ def find_embedding(
     if not chosen:
         raise InputError(f"it has no column of lists, and no columns of numbers. {ask}")
     if len(chosen) == 1 and not _holds_numbers(cells[chosen[0]]):
-        return from_lists(cells[chosen[0]]), chosen
-    return from_columns(cells[chosen]), chosen
+        return from_lists(cells[chosen[0]]), chosen, False
+    return from_columns(cells[chosen]), chosen, not candidates
+
+
+def is_vector(text: str, least: int = 3) -> bool:
+    """Without brackets it takes at `least` some fractions, or a phone number would be one."""
+    items = printed_items(text)
+    is_bracketed = text.rstrip().endswith(("]", ")", "}"))
+    enough = items if is_bracketed else sum("." in item for item in items) >= least
+    return bool(enough) and all(map(_ITEM.fullmatch, items))
 
 
 def _holds_lists(cells: pd.Series) -> bool:
-    return any(
-        isinstance(cell, list | np.ndarray) or re.fullmatch(r"\s*\[[-+.,\deE\s]+\]\s*", str(cell))
-        for cell in cells.iloc[:5]
-    )
+    return any(isinstance(c, list | np.ndarray) or is_vector(str(c)) for c in cells.iloc[:5])
 
 
 def _holds_numbers(cells: pd.Series) -> bool:

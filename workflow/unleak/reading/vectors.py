@@ -16,23 +16,46 @@ from unleak.store.embeddings import Matrix
 Numbers = NDArray[np.floating]
 
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
+_WRAPPING = re.compile(r",\s*\w+=.*|(?<![\w.])[A-Za-z][\w.]*\(|[()]", re.DOTALL)
+"""What Python prints around numbers, as in `np.float32(1)` or `tensor([1], device='cuda:0')`."""
 _MOST_LOST = 1e-3
 """Of a column's spread, to float32 rounding."""
 
 
+def as_array(given: Any) -> Any:
+    """A tensor of any library as a NumPy array, and anything else as it is."""
+    if hasattr(given, "detach"):
+        is_short = given.is_floating_point() and given.element_size() < 4
+        return (given.float() if is_short else given).numpy(force=True)
+    if hasattr(given, "__array__") and not isinstance(given, pd.Series | pd.DataFrame):
+        given = np.asarray(given)
+        # NumPy keeps a bfloat16, which is the upper half of a float32, as two bytes of no type.
+        if given.dtype.str[1:] == "V2":
+            return (given.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
+    return given
+
+
 def as_matrix(given: Any, name: str) -> Numbers:
     """From an array, a frame, or a sequence of vectors. One number a row is one dimension."""
+    given = as_array(given)
     if isinstance(given, pd.DataFrame):
         return from_columns(given)
     if isinstance(given, np.ndarray) and given.dtype.kind in "fiub":
-        if given.ndim not in (1, 2) or 0 in given.shape[1:]:
-            raise InputError(f"{name} should be (rows, dimensions), not {given.shape}.")
-        matrix = given[:, None] if given.ndim == 1 else np.asarray(given)
+        require_matrix(given, name)
+        matrix = given[:, None] if given.ndim == 1 else given
         return matrix.astype(np.promote_types(given.dtype, np.float32), copy=False)
     if isinstance(given, str) or not isinstance(given, Sequence | np.ndarray | pd.Series):
         raise InputError(f"{name} should be an array of numbers, not {type(given).__name__}.")
     cells = given if isinstance(given, pd.Series) else pd.Series(list(given), dtype=object)
     return from_lists(cells.rename(name))
+
+
+def require_matrix(array: np.ndarray, name: str) -> None:
+    if array.ndim not in (1, 2) or 0 in array.shape[1:] or array.dtype.kind == "c":
+        raise InputError(
+            f"{name} should be (rows, dimensions) of real numbers, not {array.shape} of "
+            f"{array.dtype}."
+        )
 
 
 def from_lists(cells: pd.Series) -> Numbers:
@@ -47,14 +70,25 @@ def from_lists(cells: pd.Series) -> Numbers:
     return np.stack(vectors) if vectors else np.empty((0, 1))
 
 
+def printed_items(text: str) -> list[str]:
+    """The numbers of a printed vector, each as text."""
+    if "(" in text:
+        text = _WRAPPING.sub("", text)
+    text = text.strip("[]{} \t\r\n").replace("null", "nan").replace("None", "nan")
+    # Where no point is, and something else parts the numbers, a comma is the decimal mark.
+    if "." not in text and re.search(r"[\s;]", text):
+        text = re.sub(r"(?<=\d),(?=\d)", ".", text)
+    return re.split(r"\s*[,;]\s*|\s+", text) if text else []
+
+
 def _vector(cell: Any, name: object, row: object) -> Numbers:
     if isinstance(cell, str):
-        if cell.count("[") != cell.count("]") or "..." in cell:
+        is_open = any(cell.count(left) != cell.count(right) for left, right in ("[]", "()", "{}"))
+        if is_open or "..." in cell or "…" in cell:
             raise InputError(f"{name} is cut short in row {row}. Save the vectors whole.")
-        cell = cell.strip().strip("[]").replace("null", "nan")
-        cell = re.split(r"\s*,\s*|\s+", cell.strip()) if cell.strip() else []
+        cell = printed_items(cell)
     try:
-        vector = np.atleast_1d(np.asarray([] if cell is None else cell))
+        vector = np.atleast_1d(np.asarray([] if cell is None else as_array(cell)))
         vector = vector if vector.dtype == np.float32 else np.asarray(vector, np.float64)
     except (ValueError, TypeError):
         raise InputError(f"{name} is not a list of numbers in row {row}.") from None
