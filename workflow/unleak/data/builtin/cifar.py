@@ -40,7 +40,7 @@ def _read(
     """A record is one byte for each of `name_files`, and then the pixels, channel by channel."""
     (path,) = files.values()
     wanted = [*splits, *name_files.values()]
-    found = dict(members(path, wanted.__contains__))
+    found = {file.name: content for file, content in members(path, wanted.__contains__).items()}
     if missing := [name for name in wanted if name not in found]:
         raise unreadable(path, f"it has no {missing[0]}")
     size, parts = len(name_files) + _PIXELS, []

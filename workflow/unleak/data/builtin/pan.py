@@ -2,21 +2,18 @@
 
 import html
 import re
-import tarfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePath
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from unleak.data.builtin import tweets
-from unleak.data.dataset import Rows, unreadable
+from unleak.data.builtin import archives, tweets
+from unleak.data.dataset import Rows
 from unleak.errors import InputError, unknown
 from unleak.settings.tasks import PanSettings
-from unleak.store.checksums import files_in
 from unleak.store.embeddings import OTHER_LABEL
 
 TRUTH = "truth.txt"
@@ -33,7 +30,7 @@ _TAG = re.compile(r"</?(?:a|b|s|p|span|strong|img)(?:\s[^<>]*)?/?>|(<br\s*/?>)")
 class Pan:
     def read(self, files: Mapping[str, Path], settings: PanSettings) -> Rows:
         (source,) = files.values()
-        members = dict(_members(source))
+        members = archives.members(source, _is_truth_or_author)
         truths = [name for name in members if name.name == TRUTH]
         if not truths:
             raise InputError(f"The {settings.kind} data has no {TRUTH}. Add it, and run again.")
@@ -72,26 +69,8 @@ class Pan:
         return rows.keep(rows.table["text"].map(tweets.is_long_enough), tweets.TOO_SHORT)
 
 
-def _members(source: Path) -> Iterator[tuple[PurePath, bytes]]:
-    """The truth and author files of a folder or a tar archive, in the order of their names."""
-
-    def wanted(name: PurePath) -> bool:
-        return (name.name == TRUTH or name.suffix == ".xml") and not name.name.startswith(".")
-
-    if source.is_dir():
-        for file in filter(wanted, files_in(source)):
-            yield file.relative_to(source), file.read_bytes()
-        return
-    try:
-        with tarfile.open(source) as archive:
-            contents = {
-                PurePath(member.name): content.read()
-                for member in archive
-                if wanted(PurePath(member.name)) and (content := archive.extractfile(member))
-            }
-    except (tarfile.TarError, EOFError, zlib.error):
-        raise unreadable(source, "it is not a whole tar archive") from None
-    yield from sorted(contents.items())
+def _is_truth_or_author(name: str) -> bool:
+    return (name == TRUTH or name.endswith(".xml")) and not name.startswith(".")
 
 
 def _authors(truth: bytes, place: str, attribute: str) -> Iterator[tuple[str, str, str]]:

@@ -54,8 +54,8 @@ class YaleB:
 
 
 def _faces(path: Path) -> Rows:
-    records = []
-    for name, content in sorted(members(path, _FACE.fullmatch)):
+    records, found = [], members(path, _FACE.fullmatch)
+    for name, content in sorted((file.name, content) for file, content in found.items()):
         match = _FACE.fullmatch(name)
         assert match is not None
         lighting = LIGHTING.get((int(match[2]), int(match[3])))
