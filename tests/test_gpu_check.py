@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
@@ -33,8 +34,13 @@ def check(tmp_path):
 
 
 def test_it_notices_embeddings_with_the_digits_of_tf32(check, monkeypatch):
-    outputs = Classifier._outputs
-    monkeypatch.setattr(Classifier, "_outputs", lambda *a: [x.half().float() for x in outputs(*a)])
+    embed = Classifier.embed
+
+    def rounded(*arguments):
+        exact = embed(*arguments)
+        return replace(exact, vectors=exact.vectors.astype("float16").astype("float32"))
+
+    monkeypatch.setattr(Classifier, "embed", rounded)
     with pytest.raises(checks.CheckError, match="embeddings differ from the CPU's"):
         check()
 

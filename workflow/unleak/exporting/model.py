@@ -21,7 +21,6 @@ from unleak.store.embeddings import Matrix
 from unleak.store.files import sha256
 from unleak.store.paths import TOKENIZER, WEIGHTS
 from unleak.training.classifier import Classifier, build_classifier
-from unleak.training.inputs import by_length
 from unleak.training.state import Tensors, read_tensors
 
 _CHUNK_ROWS = 10_000
@@ -54,20 +53,16 @@ class Model:
     def predict(self, texts: Any) -> list[str]:
         return [self._manifest.labels[best] for best in self._outputs(texts)[1].argmax(axis=1)]
 
-    @torch.no_grad()
     @true_float32()
     def _outputs(self, given: Any) -> tuple[Matrix, Matrix]:
         classifier = self._classifier
         vectors = [np.empty((0, classifier.encoder.width), np.float32)]
         scores = [np.empty((0, len(self.labels)), np.float32)]
         for inputs in as_inputs(given, self._manifest, self._tokenizer, self._device, _CHUNK_ROWS):
-            batches = by_length(inputs.lengths, classifier.encoder)
             with full_precision(self._device):
-                z = torch.cat([classifier.encoder(inputs.take(batch)) for batch in batches])
-                logits = classifier.head(z)
-            back = np.argsort(np.concatenate(batches))
-            vectors.append(z.cpu().numpy()[back])
-            scores.append(logits.cpu().numpy()[back])
+                z, logits, *_ = classifier.infer(inputs, np.arange(len(inputs.lengths)))
+            vectors.append(z)
+            scores.append(logits)
         return np.concatenate(vectors), np.concatenate(scores)
 
 

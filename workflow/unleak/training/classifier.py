@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pkgutil import resolve_name
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -19,9 +18,9 @@ from unleak.settings.regularizers import (
     OrthogonalSettings,
     RegularizerSettings,
 )
-from unleak.store.embeddings import Embeddings
+from unleak.store.embeddings import Embeddings, Matrix
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Indices, by_length
+from unleak.training.inputs import Features, Indices, Texts, in_batches
 
 
 class Classifier(nn.Module):
@@ -49,27 +48,24 @@ class Classifier(nn.Module):
         state = self.state_dict()
         return {name: state[name].to("cpu", copy=True) for name in state if name not in frozen}
 
-    @torch.no_grad()
     def embed(self, corpus: Corpus, rows: Indices) -> Embeddings:
-        self.eval()
-        batches = by_length(corpus.inputs.lengths[rows], self.encoder)
-        # Its own generator, so that looking at a model does not change its training.
-        noise = torch.Generator(corpus.device).manual_seed(0)
-        parts = []
-        for batch in batches:
-            inputs = corpus.inputs.take(rows[batch])
-            parts.append([output.cpu().numpy() for output in self._outputs(inputs, noise)])
-        back = np.argsort(np.concatenate(batches))
-        vectors, scores, *sampled = (np.concatenate(p)[back] for p in zip(*parts, strict=True))
+        vectors, scores, *sampled = self.infer(corpus.inputs, rows)
         return Embeddings(vectors, scores, corpus.rows.iloc[rows], *sampled)
 
-    def _outputs(self, inputs: object, noise: torch.Generator) -> tuple[Tensor, ...]:
-        """The embedding, the scores, and from a stochastic encoder a sample."""
-        if isinstance(self.encoder, GaussianEncoder):
-            code = self.encoder.distribution(inputs)
-            return code.mean, self.head(code.mean), code.sample(noise)
-        z = self.encoder(inputs)
-        return z, self.head(z)
+    def infer(self, inputs: Texts | Features, rows: Indices) -> list[Matrix]:
+        """The embeddings, the scores, and from a stochastic encoder a sample."""
+        # Its own generator, so that looking at a model does not change its training.
+        noise = torch.Generator(inputs.device).manual_seed(0)
+
+        def forward(batch: object) -> tuple[Tensor, ...]:
+            if isinstance(self.encoder, GaussianEncoder):
+                code = self.encoder.distribution(batch)
+                return code.mean, self.head(code.mean), code.sample(noise)
+            z = self.encoder(batch)
+            return z, self.head(z)
+
+        self.eval()
+        return in_batches(forward, self.encoder, inputs, rows)
 
 
 def build_classifier(

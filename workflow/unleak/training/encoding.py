@@ -10,13 +10,12 @@ from unleak.encoders.base import EncoderInputs
 from unleak.encoders.transformer import Transformer
 from unleak.settings.encoders import TokenizerSettings, TransformerSettings
 from unleak.store.data_records import EncodedRecord
-from unleak.store.embeddings import Matrix
 from unleak.store.model_records import Progress
 from unleak.store.paths import PRETRAINED_FILES, PROGRESS
 from unleak.study.jobs import JobContext
 from unleak.study.specs import EncodedSpec
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Indices, by_length
+from unleak.training.inputs import in_batches
 from unleak.training.state import write_tensors
 
 _PART_ROWS = 2048
@@ -38,11 +37,9 @@ def encode(spec: EncodedSpec, context: JobContext) -> EncodedRecord:
     )
     encoder = Transformer(settings, inputs).to(device).eval()
 
-    @torch.no_grad()
-    def embed(rows: Indices) -> Matrix:
+    def forward(tokens: object) -> list[torch.Tensor]:
         torch.set_num_threads(1)
-        vectors: Matrix = encoder(corpus.inputs.take(rows)).cpu().numpy()
-        return vectors
+        return [encoder(tokens)]
 
     folder, count = context.folder(spec), len(corpus.rows)
     parts = {start: f"part-{start}.safetensors" for start in range(0, count, _PART_ROWS)}
@@ -52,8 +49,6 @@ def encode(spec: EncodedSpec, context: JobContext) -> EncodedRecord:
             Progress(step=start, steps=count).write(folder / PROGRESS)
             if not (folder / name).exists():
                 rows = np.arange(start, min(count, start + _PART_ROWS))
-                batches = by_length(corpus.inputs.lengths[rows], encoder)
-                found = np.concatenate(list(pool.map(embed, (rows[batch] for batch in batches))))
-                in_order = found[np.argsort(np.concatenate(batches))]
-                write_tensors(folder / name, {"vectors": torch.from_numpy(in_order)})
+                [vectors] = in_batches(forward, encoder, corpus.inputs, rows, pool.map)
+                write_tensors(folder / name, {"vectors": torch.from_numpy(vectors)})
     return EncodedRecord(parts=tuple(parts.values()), width=encoder.width)

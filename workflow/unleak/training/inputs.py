@@ -1,6 +1,7 @@
 """What an encoder reads of each row: a text's tokens, or a table's or an image's features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from unleak.devices import send
 from unleak.encoders.base import Tokens
 from unleak.store.data_records import Scaling
+from unleak.store.embeddings import Matrix
 
 Indices = NDArray[np.int64]
 
@@ -69,3 +71,21 @@ class Features:
             return values
         mean, std = self._channels
         return values.sub(mean).div(std)
+
+
+def in_batches(
+    forward: Callable[[Tokens | Tensor], Sequence[Tensor]],
+    encoder: nn.Module,
+    inputs: Texts | Features,
+    rows: Indices,
+    mapping: Callable[..., Iterable[Any]] = map,
+) -> list[Matrix]:
+    """Each output of `forward` for all `rows`, in their order. `mapping` may use threads."""
+
+    @torch.no_grad()
+    def outputs(batch: Indices) -> list[Matrix]:
+        return [output.cpu().numpy() for output in forward(inputs.take(rows[batch]))]
+
+    batches = by_length(inputs.lengths[rows], encoder)
+    back = np.argsort(np.concatenate(batches))
+    return [np.concatenate(parts)[back] for parts in zip(*mapping(outputs, batches), strict=True)]
