@@ -1,17 +1,19 @@
 """The `download` job: one verified source, from the user, the mirror or its origin."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pooch
 from filelock import FileLock
 
 from unleak.data.dataset import PackagedDataset
-from unleak.data.staging import copy_files, staged
 from unleak.errors import InputError
 from unleak.settings.registry import TASKS
 from unleak.settings.tasks import Source
 from unleak.store.checksums import checksum, files_in
 from unleak.store.data_records import SourceRecord
+from unleak.store.files import PARTIAL, atomic, copy_files, remove_partial_files
 from unleak.store.paths import LOCK, RECORD
 from unleak.study.jobs import JobContext
 from unleak.study.specs import DownloadSpec
@@ -23,11 +25,13 @@ _SIZE_TOLERANCE = 0.2
 
 
 def download(spec: DownloadSpec, context: JobContext) -> SourceRecord:
-    source = spec.source
-    with staged(context.folder(spec) / source.file) as partial:
+    source, folder = spec.source, context.folder(spec)
+    remove_partial_files(folder)
+    with atomic(folder / source.file) as partial:
         origin = _obtain(source, context.mirror, partial)
         found = checksum(partial)
         _verify(source, origin, partial, found)
+        shutil.rmtree(folder / source.file, ignore_errors=True)
     return SourceRecord(origin=origin, version=found)
 
 
@@ -48,22 +52,19 @@ def _obtain(source: Source, mirror: Path | None, destination: Path) -> str:
     if source.supplied and not (local and source.sha256):
         raise InputError(describe_missing(source, mirror))
     if local is not None:
-        copy_files(files_in(local), local, destination)
+        copy_files({str(file.relative_to(local)): file for file in files_in(local)}, destination)
         return str(local)
     if source.url is None:
         dataset: PackagedDataset = TASKS.load(source.dataset)()
         return dataset.fetch(source.file, destination)
-    # Verified afterwards, as pooch would fetch gigabytes again and again on a wrong checksum.
-    remote = pooch.Pooch(
-        destination.parent,
-        base_url="",
-        registry={source.file: None},
-        urls={source.file: source.url},
-        retry_if_failed=RETRIES,
-    )
+    downloader = pooch.HTTPDownloader(chunk_size=2**20, timeout=_TIMEOUT_SECONDS)
     try:
-        downloader = pooch.HTTPDownloader(chunk_size=2**20, timeout=_TIMEOUT_SECONDS)
-        remote.fetch(source.file, downloader=downloader)
+        # pooch's own temporary file lies in this folder, so a retry clears what a kill left.
+        with TemporaryDirectory(PARTIAL, ".", destination.parent) as scratch:
+            # No checksum, as pooch would fetch gigabytes again and again on a wrong one.
+            registry, urls = {source.file: None}, {source.file: source.url}
+            remote = pooch.Pooch(scratch, "", registry, urls, retry_if_failed=RETRIES)
+            Path(remote.fetch(source.file, downloader=downloader)).replace(destination)
     except OSError as error:
         raise InputError(
             f"{source.url} could not be downloaded ({error}). Run `unleak fetch` where there is a "

@@ -3,6 +3,7 @@
 Later jobs read that copy, so they need no network, and a repository that moves on changes nothing.
 """
 
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,10 +18,10 @@ from huggingface_hub import (
 )
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
 
-from unleak.data.staging import copy_files, staged
 from unleak.errors import InputError
 from unleak.store.checksums import checksum, files_in
 from unleak.store.data_records import SourceRecord
+from unleak.store.files import atomic, copy_files
 from unleak.store.paths import PRETRAINED_FILES, SENTENCE_MODULES
 from unleak.study.jobs import JobContext
 from unleak.study.specs import PretrainedSpec
@@ -61,8 +62,9 @@ def fetch_model(spec: PretrainedSpec, context: JobContext) -> SourceRecord:
             raise InputError(
                 f"{found.folder} has changed since the study was planned. Start it again."
             )
-        with staged(destination) as partial:
-            copy_files((found.folder / name for name in found.names), found.folder, partial)
+        shutil.rmtree(destination, ignore_errors=True)
+        with atomic(destination) as partial:
+            copy_files({name: found.folder / name for name in found.names}, partial)
     copied = checksum(destination)
     origin = model if found.commit else str(found.folder)
     return SourceRecord(origin=origin, version=found.commit or copied, checksum=copied)

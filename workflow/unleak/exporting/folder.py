@@ -1,8 +1,6 @@
 """Writing one model of the store as a folder that needs nothing else."""
 
-import shutil
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 
@@ -25,7 +23,7 @@ from unleak.settings.encoders import UserEncoderSettings
 from unleak.settings.table_task import TableSettings
 from unleak.store.checksums import files_in
 from unleak.store.embeddings import Embeddings, Matrix
-from unleak.store.files import require_stored, sha256, write_text
+from unleak.store.files import atomic, copy_files, require_stored, sha256, write_text
 from unleak.store.model_records import ModelRecord
 from unleak.store.parquet import read_frame
 from unleak.store.paths import EMBEDDINGS, PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, WEIGHTS
@@ -47,22 +45,17 @@ def export_model(result: Result, results: Path, folder: Path, max_leakage: float
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists already. Name a new or an empty folder.")
     files = _files(spec, results)
-    partial = folder.resolve().with_name(f".{folder.name}.{uuid4().hex[:8]}.partial")
+    audits = {name: audit.model_dump(mode="json") for name, audit in result.audits.items()}
     try:
-        for name, source in files.items():
-            (partial / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, partial / name)
-        manifest = _manifest(result, {name: sha256(partial / name) for name in files})
-        manifest.write(partial / MANIFEST)
-        difference = _difference_from_audited(result, results, partial)
-        audits = {name: audit.model_dump(mode="json") for name, audit in result.audits.items()}
-        ExportedAudits(audits=audits).write(partial / AUDIT)
-        write_text(partial / CARD, model_card(result, manifest, max_leakage, difference))
-        partial.replace(folder)
+        with atomic(folder) as partial:
+            copy_files(files, partial)
+            manifest = _manifest(result, {name: sha256(partial / name) for name in files})
+            manifest.write(partial / MANIFEST)
+            difference = _difference_from_audited(result, results, partial)
+            ExportedAudits(audits=audits).write(partial / AUDIT)
+            write_text(partial / CARD, model_card(result, manifest, max_leakage, difference))
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _files(spec: ModelSpec, results: Path) -> dict[str, Path]:

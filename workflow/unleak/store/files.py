@@ -1,8 +1,9 @@
-"""Writing files whole or not at all, and checking them."""
+"""Writing files and folders whole or not at all, and checking them."""
 
 import hashlib
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -13,27 +14,47 @@ FORMAT_VERSION = 1
 FORMAT_KEY = "unleak.format"
 """Names the version in the metadata of Parquet and safetensors files."""
 REMAKE = "Remove the folder that holds it, and the next run makes that again."
+PARTIAL = ".partial"
+"""Ends the hidden name of whatever is still being written."""
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary name, which becomes `path` only if the block ends well."""
+    """Yield a temporary name for a file or a folder, which becomes `path` if the block ends well.
+
+    It replaces a file, but no folder that holds anything.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial")
+    partial = path.parent / f".{path.name}.{uuid4().hex[:8]}{PARTIAL}"
     try:
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        for written in filter(Path.is_file, (partial, *partial.rglob("*"))):
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        _remove(partial)
 
 
 def remove_partial_files(folder: Path) -> None:
     """Remove what a killed process left of its `atomic` blocks. Nothing may be writing there."""
-    for partial in folder.rglob(f".*.{'[0-9a-f]' * 8}.partial"):
-        if partial.is_file():
-            partial.unlink()
+    for partial in list(folder.rglob(f"*{PARTIAL}")):
+        if partial.name.startswith("."):
+            _remove(partial)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def copy_files(files: Mapping[str, Path], destination: Path) -> None:
+    """Copy each to its name under `destination`. A read-only mirror's modes stay behind."""
+    for name, file in files.items():
+        (destination / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, destination / name)
 
 
 def write_text(path: Path, text: str) -> None:
