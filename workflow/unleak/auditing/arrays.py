@@ -1,15 +1,14 @@
 """`unleak.audit`: the audit of embeddings that a program holds."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
-from unleak.auditing.submission import Submission, audit_submission, probe_setup
+from unleak.auditing.submission import Submission, audit_submission, probe_setup, require_matched
 from unleak.errors import InputError
-from unleak.reading.categories import categories
-from unleak.reading.vectors import Numbers, as_matrix
+from unleak.reading.vectors import as_array, as_matrix
 from unleak.store.audit_records import Audit
 
 
@@ -21,55 +20,67 @@ def audit(
     *,
     split: Any = None,
     scores: Any = None,
+    missing: Any = (),
     tolerance: float = 0.05,
     seed: int = 0,
     device: str = "auto",
 ) -> Audit:
     """Measure how well probes read `attribute` from `embeddings` (rows, dimensions).
 
-    Each argument before `tolerance` has one entry a row: an array, a tensor, a series or a list.
-    `group` names rows that must stay in one split, such as an author's. `split` is train, aux,
-    validation or test, and is drawn if not given. `scores` is a classifier's output for each
-    label, in the labels' sorted order. Bad input raises a ValueError that names the cause.
+    Each argument before `missing` has one entry a row: an array, a tensor, a series or a list.
+    pandas objects are matched by their index. `group` names rows that must stay in one split, such
+    as an author's. `split` is train, aux, validation or test, and is drawn if not given. `scores`
+    is a classifier's output for each label, in columns named after the labels or in their sorted
+    order. Rows whose attribute or label is one of `missing` are left out. Bad input raises a
+    ValueError that names the cause.
     """
     setup = probe_setup(tolerance, seed, device)
-    columns = {"attribute": attribute, "label": label, "group": group, "split": split}
-    return audit_submission(from_arrays(embeddings, columns, scores), setup)
+    optional = {"label": label, "group": group, "split": split, "scores": scores}
+    given = {"embeddings": embeddings, "attribute": attribute}
+    given |= {role: values for role, values in optional.items() if values is not None}
+    absent = list(missing) if pd.api.types.is_list_like(missing) else [missing]
+    return audit_submission(from_arrays(_by_index(given), absent), setup)
 
 
-def from_arrays(embeddings: Any, columns: dict[str, Any], scores: Any) -> Submission:
-    vectors = as_matrix(_without_torch(embeddings), "The embedding")
-    table = {
-        role: _column(role, values, len(vectors))
-        for role, values in columns.items()
-        if values is not None or role == "attribute"
-    }
-    logits: Numbers | None = None
-    if scores is not None:
-        logits = as_matrix(_without_torch(scores), "The scores column")
-        require_matched("scores", len(logits), len(vectors))
-    return Submission(vectors, pd.DataFrame(table), logits)
+def _by_index(given: dict[str, Any]) -> dict[str, Any]:
+    """In the embeddings' order.
+
+    An index that merely counts, as a new frame's does, may or may not name the rows. A wrong guess
+    would pair them at random and hide any leak, so there is none.
+    """
+    indexes = {role: v.index for role, v in given.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    first, order = next(iter(indexes.items()), ("", pd.Index([])))
+    matched = {}
+    for role, index in indexes.items():
+        if index.equals(order):
+            continue
+        are_names = all(i.is_unique and not i.equals(pd.RangeIndex(len(i))) for i in (index, order))
+        if not (first == "embeddings" and are_names and order.isin(index).all()):
+            raise InputError(
+                f"The index of {role} differs from that of {first}. If it names the rows, give "
+                f"{role}.loc[{first}.index]. If the rows are in the same order, give "
+                f"{role}.to_numpy()."
+            )
+        matched[role] = given[role].reindex(order)
+    return given | matched
 
 
-def require_matched(name: str, rows: int, embeddings: int) -> None:
-    if rows != embeddings:
-        raise InputError(
-            f"The rows do not match: there are {embeddings:,} embeddings, and {rows:,} rows of "
-            f"{name}. Give one for each, in the same order."
-        )
+def from_arrays(given: dict[str, Any], missing: Collection[object]) -> Submission:
+    """`given` has `embeddings`, and the other arguments of `audit` by their names."""
+    columns = dict(given)
+    vectors = as_matrix(columns.pop("embeddings"), "The embedding")
+    if (scores := columns.pop("scores", None)) is not None:
+        if not isinstance(scores, pd.DataFrame):
+            scores = pd.DataFrame(as_matrix(scores, "The scores column"))
+        require_matched("scores", len(scores), len(vectors))
+    series = {role: _column(role, values, len(vectors)) for role, values in columns.items()}
+    return Submission.of(vectors, series, scores, missing)
 
 
 def _column(role: str, given: Any, rows: int) -> pd.Series:
-    values = np.asarray(_without_torch(given), dtype=object)
+    plain = list(map(as_array, given)) if isinstance(given, list | tuple) else as_array(given)
+    values = np.asarray(plain, dtype=object)
     if values.ndim != 1 and values.shape[1:] != (1,):
         raise InputError(f"{role} should have one value a row, not the shape {values.shape}.")
     require_matched(role, len(values), rows)
-    return categories(pd.Series(values.ravel(), name=role), typed=True, fold_case=False)
-
-
-def _without_torch(given: Any) -> Any:
-    if isinstance(given, list | tuple) and given and isinstance(given[0], torch.Tensor):
-        return [_without_torch(row) for row in given] if given[0].ndim else list(map(float, given))
-    if not isinstance(given, torch.Tensor):
-        return given
-    return (given.float() if given.dtype == torch.bfloat16 else given).numpy(force=True)
+    return pd.Series(values.ravel(), name=role)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from scipy.special import log_softmax
 from sklearn.metrics import roc_auc_score
@@ -31,7 +32,8 @@ from unleak.auditing.probes.panel import (
 from unleak.auditing.probes.paper import fit_paper_mlps
 from unleak.auditing.rows import AuditRows
 from unleak.auditing.verdict import decide, label_floor
-from unleak.auditing.within import leakage_within, untested
+from unleak.auditing.within import leakage_within
+from unleak.data.enough import small_cells
 from unleak.devices import full_precision, true_float32
 from unleak.store.audit_records import PAPER_PROBE, Audit, LabelLeakage, Leakage
 
@@ -123,7 +125,8 @@ def _notes(rows: AuditRows) -> Iterator[str]:
             "the attribute. All other figures are of the mean, which a model in use gives out."
         )
     if rows.label:
-        yield from untested(rows)
+        columns = {"label": rows.label.values, "attribute": rows.attribute.values}
+        yield from small_cells(pd.DataFrame(columns).assign(split=rows.split))
 
 
 def _paper(rows: AuditRows, setup: ProbeSetup) -> FittedProbe:

@@ -1,4 +1,4 @@
-"""The files that `unleak audit` takes: a table, an .npz archive, or an .npy array and a table."""
+"""The files that `unleak audit` takes: a table, an archive of arrays, or vectors and a table."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,15 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from unleak.auditing.arrays import from_arrays, require_matched
-from unleak.auditing.submission import Submission
+from unleak.auditing.arrays import from_arrays
+from unleak.auditing.submission import Submission, require_matched
 from unleak.errors import InputError
-from unleak.reading.arrays import read_arrays
-from unleak.reading.categories import categories
-from unleak.reading.dimensions import ASK, VECTOR_NAMES, find_embedding
+from unleak.reading.arrays import read_arrays, read_vectors, vector_key
+from unleak.reading.dimensions import find_embedding
 from unleak.reading.names import find_column, plain, require_column
-from unleak.reading.tables import Table, read_user_table, reading
-from unleak.reading.vectors import Numbers, as_matrix, from_lists
+from unleak.reading.tables import read_user_table, reading
+from unleak.reading.vectors import Numbers, from_columns, from_lists
 
 _TABLE_ENDINGS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "csv.gz", "tsv.gz", "jsonl.gz")
 
@@ -29,6 +28,7 @@ class Names:
     embedding: str | None = None
     ignored: tuple[str, ...] = ()
     sheet: str | None = None
+    missing: tuple[str, ...] = ()
 
     @property
     def attribute(self) -> str:
@@ -52,22 +52,15 @@ class Names:
 
 
 def read_submission(path: Path, names: Names, table: Path | None = None) -> Submission:
-    if path.suffix.lower() not in (".npy", ".npz"):
-        if table is not None:
-            raise InputError(f"--table goes with an .npy or .npz file, and {path} is neither.")
-        read = read_user_table(path, names.attribute, names.sheet)
+    if table is None:
         with reading(path):
-            return _from_table(read, names)
-    with reading(path):
-        arrays = read_arrays(path) or {}
-        if table is None and len(arrays) > 1:
-            return _from_archive(arrays, names)
-        vectors = as_matrix(arrays[_vector_key(arrays, names)], "The embedding")
-        table = table or _table_beside(path)
-    read = read_user_table(table, names.attribute, names.sheet)
-    with reading(table):
-        require_matched("this table", len(read.cells), len(vectors))
-        return _from_table(read, names, vectors)
+            arrays = read_arrays(path)
+            if arrays is not None and len(arrays) > 1:
+                return _from_archive(arrays, names)
+            table = None if arrays is None else _table_beside(path)
+    if table is None:
+        return _from_table(path, names)
+    return _from_table(table, names, read_vectors(path, names.embedding))
 
 
 def _table_beside(path: Path) -> Path:
@@ -80,46 +73,37 @@ def _table_beside(path: Path) -> Path:
     return beside[0]
 
 
-def _vector_key(arrays: Mapping[str, np.ndarray], names: Names, taken: Iterable[str] = ()) -> str:
-    if names.embedding:
-        return require_column(arrays, names.embedding)
-    free = [key for key in arrays if key not in taken]
-    named = [key for key in free if plain(key) in VECTOR_NAMES]
-    candidates = named or [key for key in free if arrays[key].ndim == 2 or len(arrays) == 1]
-    if len(candidates) != 1:
-        raise InputError(f"its arrays are {', '.join(arrays) or 'none'}. {ASK}")
-    return candidates[0]
-
-
 def _from_archive(arrays: Mapping[str, np.ndarray], names: Names) -> Submission:
-    kept = {key: arrays[key] for key in names.kept(arrays)}
-    found = names.find(list(kept))
-    key = _vector_key(kept, names, found.values())
-    columns = {role: kept[key] for role, key in found.items()}
-    scores = columns.pop("scores", None)
-    given = from_arrays(kept[key], columns, scores)
-    return Submission(
-        given.vectors, given.table, given.scores, _unused(kept, {key, *found.values()})
-    )
+    kept = names.kept(arrays)
+    found = names.find(kept)
+    free = {key: arrays[key] for key in kept if key not in found.values()}
+    found["embeddings"] = vector_key(free, names.embedding)
+    given = from_arrays({role: arrays[key] for role, key in found.items()}, names.missing)
+    return given.noted(*_unused(kept, set(found.values())))
 
 
-def _from_table(table: Table, names: Names, vectors: Numbers | None = None) -> Submission:
-    cells = table.cells.loc[:, table.cells.columns.isin(names.kept(table.cells.columns))]
-    found = names.find(list(cells.columns))
-    dimensions: list[str] = []
-    if vectors is None:
-        vectors, dimensions, _ = find_embedding(
-            cells.drop(columns=list(found.values())), names.embedding
-        )
-    notes = _unused(cells.columns, {*dimensions, *found.values()})
-    scores = from_lists(cells[found.pop("scores")]) if "scores" in found else None
-    columns = {
-        role: categories(cells[column], typed=table.typed, fold_case=role != "group")
-        for role, column in found.items()
-    }
-    # Our own files have these columns even where a task has nothing to put in them.
-    filled = {role: c for role, c in columns.items() if role == "attribute" or c.notna().any()}
-    return Submission(vectors, pd.DataFrame(filled), scores, notes)
+def _from_table(path: Path, names: Names, vectors: Numbers | None = None) -> Submission:
+    table = read_user_table(path, names.attribute, names.sheet)
+    with reading(path):
+        cells = table.cells.loc[:, table.cells.columns.isin(names.kept(table.cells.columns))]
+        cells, scores = _without_score_columns(cells, names.roles.get("scores"))
+        found = names.find(list(cells.columns), scores is None)
+        notes, dimensions = list(table.notes), list[str]()
+        if vectors is None:
+            free = cells.drop(columns=list(found.values()))
+            vectors, dimensions, is_guess = find_embedding(free, names.embedding)
+            if is_guess:
+                notes.append(
+                    f"Every other column of numbers was audited as the embedding: "
+                    f"{_quoted(dimensions)}. Leave out what is no part of it with --ignore."
+                )
+        require_matched("this table", len(cells), len(vectors))
+        notes += _unused(cells.columns, {*dimensions, *found.values()})
+        if "scores" in found:
+            scores = pd.DataFrame(from_lists(cells[found.pop("scores")]))
+        # Our own files have these columns even where a task has nothing to put in them.
+        columns = {r: cells[c] for r, c in found.items() if r == "attribute" or is_filled(cells[c])}
+        return Submission.of(vectors, columns, scores, names.missing, table.typed).noted(*notes)
 
 
 def _unused(columns: Iterable[str], used: set[str]) -> tuple[str, ...]:

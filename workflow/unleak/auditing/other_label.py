@@ -6,7 +6,7 @@ import numpy as np
 
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.panel import QUICK_PANEL, Trial, strongest
-from unleak.auditing.within import MIN_ROWS
+from unleak.data.enough import LEAST_IN_A_CELL
 
 
 def other_label_figures(trial: Trial, setup: ProbeSetup) -> dict[str, float]:
@@ -18,7 +18,7 @@ def other_label_figures(trial: Trial, setup: ProbeSetup) -> dict[str, float]:
         np.bincount(other.codes[part & (other.codes >= 0)], minlength=len(other.names))
         for part in trial.parts
     ]
-    values = np.flatnonzero(np.min(counts, axis=0) >= MIN_ROWS)
+    values = np.flatnonzero(np.min(counts, axis=0) >= LEAST_IN_A_CELL)
     if len(values) < 2:
         return {}
     fitting, validation, test = (part & np.isin(other.codes, values) for part in trial.parts)

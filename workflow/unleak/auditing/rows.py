@@ -9,13 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from unleak.auditing.probes.samples import Codes, Mask, count_pairs
-from unleak.errors import InputError
+from unleak.data.enough import require_enough, require_rows
 from unleak.store.data_records import Cell
 from unleak.store.embeddings import OTHER_LABEL, Matrix
-
-MIN_ROWS = 100
-MIN_ROWS_IN_A_SPLIT = 2
-NEEDED_SPLITS = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
@@ -31,6 +27,10 @@ class Column:
             return cls(np.array(values.cat.codes, np.int64), tuple(values.cat.categories))
         codes, names = pd.factorize(values, sort=True)
         return cls(codes.astype(np.int64), tuple(map(str, names)))
+
+    @property
+    def values(self) -> NDArray[np.object_]:
+        return np.array(self.names, object)[self.codes]
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,10 @@ class AuditRows:
         sampled: Matrix | None = None,
     ) -> Self:
         """`table` has `attribute` and `split`, and may have `label` and `group`."""
+        require_rows(table)
+        require_enough(table)
         grouped = "group" in table and table["group"].dropna().duplicated().any()
-        rows = cls(
+        return cls(
             vectors=vectors,
             attribute=Column.of(table["attribute"]),
             split=table["split"].to_numpy(dtype=str),
@@ -67,8 +69,6 @@ class AuditRows:
             sampled=sampled,
             other_label=Column.of(table[OTHER_LABEL]) if OTHER_LABEL in table else None,
         )
-        rows._require_enough()
-        return rows
 
     def as_sampled(self) -> Self:
         """What Sarhan et al. probe. The noise hides a leak that the means still have."""
@@ -112,24 +112,4 @@ class AuditRows:
             for split in np.unique(self.split).tolist()
             for (y, s), count in np.ndenumerate(self.label_counts(self.within(split)))
             if count
-        )
-
-    def _require_enough(self) -> None:
-        require_two_values(self.attribute.names, len(self.vectors))
-        for split in NEEDED_SPLITS:
-            counts = self.counts(self.within(split))
-            if counts.min() < MIN_ROWS_IN_A_SPLIT:
-                raise InputError(
-                    f"Too few rows: the {split} split has {counts.min()} with the attribute "
-                    f'"{self.attribute.names[counts.argmin()]}", and needs at least '
-                    f"{MIN_ROWS_IN_A_SPLIT}. Add rows, or merge that value with another."
-                )
-
-
-def require_two_values(names: tuple[str, ...], rows: int) -> None:
-    if rows < MIN_ROWS:
-        raise InputError(f"Too few rows: an audit needs at least {MIN_ROWS}, and has {rows}.")
-    if len(names) < 2:
-        raise InputError(
-            f'The attribute has a single value, "{names[0]}". A probe needs two to tell apart.'
         )

@@ -17,32 +17,16 @@ from unleak.auditing.probes.panel import (
 )
 from unleak.auditing.probes.samples import Mask
 from unleak.auditing.rows import AuditRows
+from unleak.data.enough import LEAST_IN_A_CELL
 from unleak.store.audit_records import LabelLeakage
-
-MIN_ROWS = 10
-"""Of an attribute value in a label, among the fitting, the validation and the test rows each."""
 
 
 def testable_values(rows: AuditRows) -> Mask:
     """(labels, attribute values): which of them are compared within each label."""
     parts = trial_on(rows, next(fitting_sets(rows))).parts
-    enough: Mask = np.min([rows.label_counts(part) for part in parts], axis=0) >= MIN_ROWS
+    enough: Mask = np.min([rows.label_counts(part) for part in parts], axis=0) >= LEAST_IN_A_CELL
     enough[enough.sum(axis=1) < 2] = False
     return enough
-
-
-def untested(rows: AuditRows) -> Iterator[str]:
-    """A note for each label that is too small to test, or to test whole."""
-    assert rows.label is not None
-    counts = rows.label_counts(np.ones(len(rows.split), bool))
-    for name, tested, present in zip(rows.label.names, testable_values(rows), counts, strict=True):
-        if present[~tested].any():
-            cells = ", ".join(
-                f'{present[value]:,} with "{rows.attribute.names[value]}"'
-                for value in np.flatnonzero(~tested & (present > 0))
-            )
-            scope = "Some rows of the label" if tested.any() else "The rows of the label"
-            yield f'{scope} "{name}" are too few or too alike to test within it: {cells}.'
 
 
 def leakage_within(
@@ -82,7 +66,7 @@ def _attempts(
     for fitted_on in fitting_sets(rows):
         whole = trial_on(rows, fitted_on)
         fitting, validation, test = (part & chosen for part in whole.parts)
-        if rows.counts(fitting)[values].min() >= MIN_ROWS:
+        if rows.counts(fitting)[values].min() >= LEAST_IN_A_CELL:
             trial = replace(whole, target=target, fitting=fitting, validation=validation, test=test)
             yield from trial.attempts(FULL_PANEL, setup)
 

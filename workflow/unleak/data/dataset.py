@@ -52,15 +52,6 @@ class Rows:
     def noted(self, *notes: str) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
-    def copies(self) -> "pd.Series[int]":
-        """One number for all rows of the same content. A text's case and spacing do not count."""
-        content = self.table[self.content]
-        if "text" in content:
-            content = content.map(lambda text: " ".join(text.casefold().split()))
-        elif len(self.content) > 1:
-            content = pd.util.hash_pandas_object(content, index=False).to_frame()
-        return pd.Series(content.iloc[:, 0].factorize(use_na_sentinel=False)[0], content.index)
-
     @property
     def attributes(self) -> list[str]:
         """The columns to audit. With several attributes, `attribute` is their intersection."""

@@ -6,8 +6,16 @@ import pandas as pd
 
 from unleak.data.dataset import IMAGE, Dataset, Rows
 from unleak.data.download import verified_copy
-from unleak.data.splits import assign_splits
-from unleak.data.table_splits import require_auditable, split_table
+from unleak.data.enough import (
+    LEAST_IN_A_SPLIT,
+    by_split,
+    listed,
+    require_enough,
+    require_rows,
+    small_cells,
+)
+from unleak.data.splits import equal_rows, find_copies, repeat_often, with_splits
+from unleak.data.table import attribute_columns
 from unleak.errors import InputError
 from unleak.settings.registry import TASKS
 from unleak.settings.table_task import TableSettings
@@ -47,21 +55,81 @@ def split_rows(rows: Rows, task: TaskSettings) -> Rows:
     if rows.table.empty:
         raise InputError(f"The task has no rows. Left out, by reason: {dict(rows.dropped)}.")
     if isinstance(task, TableSettings):
-        rows, require = split_table(rows, task), require_auditable
+        rows = _split_table(rows, task)
     else:
-        rows, require = _without_repeats(rows), _require_every_value
-        rows = replace(rows, table=rows.table.assign(split=assign_splits(rows.table, task.splits)))
-    table = rows.table
-    require(table, table, task)
+        rows = _without_repeats(rows)
+        rows = with_splits(rows, task.splits, rows.table.index.to_series())
+    whole = rows.table
+    _require_auditable(rows, whole, task)
     # In a seeded order, so that the first rows of a cell are a fair sample of it.
-    rows = replace(rows, table=table.sample(frac=1, random_state=task.splits.seed))
+    rows = replace(rows, table=whole.sample(frac=1, random_state=task.splits.seed))
     if task.balance:
         rows = _balanced(rows)
     if task.max_rows is not None and len(rows.table) > task.max_rows:
         quota = _cell_sizes(rows.table) * task.max_rows // len(rows.table)
         rows = rows.keep(rows.table.groupby(CELL).cumcount() < quota, "over max_rows")
-        require(rows.table, table, task)
-    return replace(rows, table=rows.table.sort_index())
+    if len(rows.table) < len(whole):
+        _require_auditable(rows, whole, task)
+    table = rows.table.sort_index()
+    notes = (note for c in rows.attributes for note in small_cells(table[table[c] != ""], c))
+    return replace(rows, table=table).noted(*notes)
+
+
+def _split_table(rows: Rows, task: TableSettings) -> Rows:
+    require_rows(rows.table)
+    if task.split and not {"train", "test"} <= set(rows.table["split"].unique()):
+        raise InputError(f'The split column "{task.split}" needs both train and test rows.')
+    kind = "text" if task.text else "features" if task.features else "embedding"
+    rows, copies = find_copies(rows, equal_rows(rows.table[rows.content]), kind)
+    if repeat_often(rows.table, copies):
+        rows = rows.noted("The intervals count each copy, and may be too narrow.")
+    rows = with_splits(rows, task.splits, copies)
+    names = {column: name for name, column in attribute_columns(task).items()}
+    for column in rows.attributes[::-1]:
+        name = names.get(column, " × ".join(names.values()))
+        rows = _without_rare_values(rows, column, name, task)
+    return rows
+
+
+def _without_rare_values(rows: Rows, column: str, name: str, task: TableSettings) -> Rows:
+    table = rows.table
+    counts = by_split(table[table[column] != ""], column)
+    totals = table[column].value_counts()[counts.index]
+    is_rare = (counts.min(axis=1) < LEAST_IN_A_SPLIT) | (totals < task.min_value_rows)
+    rare = totals[is_rare].sort_values(ascending=False)
+    if (~is_rare).sum() < 2:
+        raise InputError(
+            f"Too few {'groups or rows' if task.group else 'rows'} to split: two values of "
+            f'"{name}" must each have {task.min_value_rows} rows, with some in every split'
+            + (", which takes 4 groups or more." if task.group else ".")
+            + f" These do not: {listed(rare)}." * bool(len(rare))
+        )
+    if rare.empty:
+        return rows
+    table = table.assign(**{column: table[column].mask(table[column].isin(rare.index), "")})
+    return replace(rows, table=table).noted(
+        f'These values of "{name}" have too few rows or groups, and are neither hidden nor '
+        f"audited: {listed(rare)}. Their rows still train the classifier."
+    )
+
+
+def _require_auditable(rows: Rows, whole: pd.DataFrame, task: TaskSettings) -> None:
+    """Refuse now what the audit would refuse after training. A table's label may be rare."""
+    is_table, splits = isinstance(task, TableSettings), task.splits.shares
+    needed = [s for s in SPLITS if splits[s] > 0 and not (is_table and s == "aux")]
+    way_out = "Give that split a larger share in splits, or raise max_rows."
+    for column in rows.attributes + ["label"] * (not is_table):
+        # As categories, so that a value that has lost all its rows is missed.
+        values = pd.CategoricalDtype(sorted(set(whole[column].unique()) - {""}))
+        known = rows.table.loc[rows.table[column] != ""].filter([column, "split", "group"])
+        if is_table:
+            require_rows(known)
+        require_enough(known.astype({column: values}), column, needed, way_out)
+    if (labels := (by_split(rows.table, "label") > 0).sum()).min() < 2:
+        raise InputError(
+            f"Too few rows or groups to split: the {labels.idxmin()} rows would have under two "
+            "classes of the label. Add rows of the rarer classes."
+        )
 
 
 def _describe(rows: Rows, fingerprint: str) -> DataRecord:
@@ -82,7 +150,7 @@ def _describe(rows: Rows, fingerprint: str) -> DataRecord:
 def _without_repeats(rows: Rows) -> Rows:
     """Keep one copy of a row, or none where its copies disagree, as neither answer is right."""
     noun = rows.content[0] if rows.content[0] in ("text", IMAGE) else "features"
-    copies = rows.copies()
+    copies = equal_rows(rows.table[rows.content])
     answers = rows.table.groupby(copies)[["label", "attribute"]].transform("nunique")
     rows = rows.keep((answers == 1).all(axis=1), f"same {noun} with another label or attribute")
     copies = copies[rows.table.index]
@@ -100,27 +168,12 @@ def _cell_sizes(table: pd.DataFrame) -> "pd.Series[int]":
 def _balanced(rows: Rows) -> Rows:
     rows = rows.keep(rows.table["attribute"] != "", "no attribute to balance by")
     table = rows.table
-    sizes = table.groupby(CELL).size().unstack(["label", "attribute"], fill_value=0)
-    cells = table["label"].nunique() * table["attribute"].nunique()
-    if sizes.shape[1] < cells or (sizes.to_numpy() == 0).any():
+    sizes = table[CELL].astype("category").groupby(CELL, observed=False).size()
+    for split, label, value in sizes.index[sizes == 0]:
         raise InputError(
-            "Some label never occurs with some attribute value in a split, so the cells cannot "
-            "be balanced. Set balance: false for this task."
+            f'The cell "{label}" × "{value}" has no {split} rows, so the cells cannot be balanced. '
+            "Add rows, or merge labels or attribute values. Or leave out --balance, which in a "
+            "study is balance: false."
         )
     smallest = _cell_sizes(table).groupby(table["split"]).transform("min")
     return rows.keep(table.groupby(CELL).cumcount() < smallest, "balancing")
-
-
-def _require_every_value(table: pd.DataFrame, whole: pd.DataFrame, task: TaskSettings) -> None:
-    for column in ("label", "attribute"):
-        values = sorted(whole[column].unique())
-        if len(values) < 2:
-            raise InputError(f"The task needs two values of its {column}, and has only {values}.")
-        for split in (split for split in SPLITS if task.splits.shares[split] > 0):
-            counts = table.loc[table["split"] == split, column].value_counts()
-            for value in values:
-                if counts.get(value, 0) < 2:
-                    raise InputError(
-                        f'The {split} split has under 2 rows with the {column} "{value}". '
-                        "Give it a larger share in splits, or raise max_rows."
-                    )

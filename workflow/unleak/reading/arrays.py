@@ -14,7 +14,7 @@ from unleak.reading.dimensions import VECTOR_NAMES, find_embedding, is_vector
 from unleak.reading.limits import require_shape, require_size
 from unleak.reading.names import plain, require_column
 from unleak.reading.tables import read_user_table, reading
-from unleak.reading.vectors import Numbers, as_array, as_matrix, from_lists, require_matrix
+from unleak.reading.vectors import Numbers, as_array, as_matrix, as_numbers, from_lists, require_matrix
 
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _FROM_TORCH = "torch.load(sys.argv[1], 'cpu', weights_only=True).detach().float()"
@@ -42,8 +42,7 @@ def open_vectors(path: Path, named: str | None = None) -> tuple[np.ndarray, list
             return lines, []
     cells = read_user_table(path, named or VECTOR_NAMES[0]).cells
     with reading(path):
-        if is_vector(" ".join(cells.columns), least=1):
-            raise InputError("its first row is a vector. Put a header above it.")
+        _require_header(cells.columns)
         return find_embedding(cells, named, "Keep the embedding's columns alone.")[:2]
 
 
@@ -109,10 +108,19 @@ def _refuse_pickles(path: Path, start: bytes, members: list[str]) -> None:
         )
 
 
+def _require_header(columns: pd.Index) -> None:
+    """Numbers name columns only if they are whole, and rise or leave none out."""
+    numbers = as_numbers(columns[columns != ""].to_series())
+    if numbers is not None and len(numbers):
+        is_counted = (np.diff(numbers) > 0).all() or (np.diff(np.sort(numbers)) == 1).all()
+        if (numbers % 1).any() or not is_counted:
+            raise InputError("its first row is a vector. Put a header above it.")
+
+
 def _lines_without_header(path: Path) -> Numbers | None:
     """One vector to a line, as `numpy.savetxt` and `print` write them."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        if not is_vector(file.readline(_LONGEST_LINE), least=2):
+        if not is_vector(file.readline(_LONGEST_LINE)):
             return None
         file.seek(0)
         lines = {number: line for number, line in enumerate(file, 1) if line.strip()}

@@ -51,12 +51,12 @@ def find_embedding(
     return from_columns(cells[chosen]), chosen, not candidates
 
 
-def is_vector(text: str, least: int = 3) -> bool:
-    """Without brackets it takes at `least` some fractions, or a phone number would be one."""
+def is_vector(text: str) -> bool:
+    """Without brackets it takes three fractions, or a phone number or a place would be one."""
     items = printed_items(text)
-    is_bracketed = text.rstrip().endswith(("]", ")", "}"))
-    enough = items if is_bracketed else sum("." in item for item in items) >= least
-    return bool(enough) and all(map(_ITEM.fullmatch, items))
+    is_bracketed = "[" in text or (len(items) > 1 and text.rstrip().endswith((")", "}")))
+    is_long = sum("." in item for item in items) >= 3
+    return bool(items) and (is_bracketed or is_long) and all(map(_ITEM.fullmatch, items))
 
 
 def _holds_lists(cells: pd.Series) -> bool:

@@ -16,7 +16,7 @@ from unleak.store.embeddings import Matrix
 Numbers = NDArray[np.floating]
 
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
-_WRAPPING = re.compile(r",\s*\w+=.*|(?<![\w.])[A-Za-z][\w.]*\(|[()]", re.DOTALL)
+_WRAPPING = re.compile(r",\s*\w+=(\(.*?\)|[^,)]*)|(?<![\w.])[A-Za-z][\w.]*\(|[()]")
 """What Python prints around numbers, as in `np.float32(1)` or `tensor([1], device='cuda:0')`."""
 _MOST_LOST = 1e-3
 """Of a column's spread, to float32 rounding."""
@@ -26,8 +26,8 @@ def as_array(given: Any) -> Any:
     """A tensor of any library as a NumPy array, and anything else as it is."""
     if hasattr(given, "detach"):
         is_short = given.is_floating_point() and given.element_size() < 4
-        return (given.float() if is_short else given).numpy(force=True)
-    if hasattr(given, "__array__") and not isinstance(given, pd.Series | pd.DataFrame):
+        return (given.float() if is_short else given).numpy(force=True)[()]
+    if hasattr(given, "__array__") and not isinstance(given, pd.Series | pd.DataFrame | np.generic):
         given = np.asarray(given)
         # NumPy keeps a bfloat16, which is the upper half of a float32, as two bytes of no type.
         if given.dtype.str[1:] == "V2":

@@ -1,0 +1,74 @@
+"""Whether the rows are enough to audit. Every command asks here, so all say the same."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from unleak.errors import InputError
+
+NEEDED_SPLITS = ("train", "validation", "test")
+LEAST_ROWS, LEAST_IN_A_SPLIT = 100, 2
+LEAST_IN_A_CELL = 10
+"""Of an attribute value in a label, among the fitting, the validation and the test rows each."""
+_LISTED = 10
+
+
+def by_split(
+    table: pd.DataFrame, column: str, splits: Sequence[str] = NEEDED_SPLITS
+) -> pd.DataFrame:
+    """(values, splits): the number of rows. A categorical column keeps values that no row has."""
+    counts = table.groupby([column, "split"], observed=False).size().unstack(fill_value=0)
+    return counts.reindex(columns=splits, fill_value=0)
+
+
+def require_rows(table: pd.DataFrame) -> None:
+    if len(table) < LEAST_ROWS:
+        raise InputError(
+            f"Too few rows to split and audit: {len(table)} can be used, and it takes at least "
+            f"{LEAST_ROWS}. A verdict usually takes thousands."
+        )
+
+
+def require_enough(
+    table: pd.DataFrame,
+    column: str = "attribute",
+    splits: Sequence[str] = NEEDED_SPLITS,
+    way_out: str = "Add rows, or merge that value with another.",
+) -> None:
+    """Each split must have each of two or more values. `table` may have `group`."""
+    counts, role = by_split(table, column, splits), column.partition(".")[0]
+    if len(counts) == 1:
+        raise InputError(f'The {role} has a single value, "{counts.index[0]}", and needs two.')
+    for split in splits:
+        if (fewest := counts[split].min()) < LEAST_IN_A_SPLIT:
+            value = counts[split].idxmin()
+            own = table[table[column] == value]
+            groups = own["group"].nunique() if "group" in own else 0
+            raise InputError(
+                f"Too few {'groups or rows' if groups else 'rows'} to split: the {split} split has "
+                f'{fewest} of the {len(own):,} rows with the {role} "{value}", and needs '
+                f"{LEAST_IN_A_SPLIT}. "
+                + f"They lie in {groups:,} groups, and a group stays whole. " * bool(groups)
+                + way_out
+            )
+
+
+def small_cells(table: pd.DataFrame, column: str = "attribute") -> Iterator[str]:
+    """A note that names the label × attribute cells in which no leak can be looked for."""
+    parts = table["split"].replace("aux", "train")
+    counts = pd.crosstab([table["label"], table[column]], parts, dropna=False)
+    is_small = counts.reindex(columns=NEEDED_SPLITS, fill_value=0).min(axis=1) < LEAST_IN_A_CELL
+    small = counts.sum(axis=1)[is_small].sort_values(ascending=False, kind="stable")
+    if len(small):
+        small.index = pd.Index([f'{label}" × "{value}' for label, value in small.index])
+        yield (
+            "These label × attribute cells have too few rows to test for a leak within the label: "
+            f"{listed(small)}. A cell needs {LEAST_IN_A_CELL} training, validation and test rows "
+            "each. Add rows, or merge labels or attribute values."
+        )
+
+
+def listed(rows: "pd.Series[int]") -> str:
+    """The first few names, each with its number of rows."""
+    first = ", ".join(f'"{name}" ({count:,} rows)' for name, count in rows.head(_LISTED).items())
+    return first + f" and {len(rows) - _LISTED:,} more" * (len(rows) > _LISTED)
