@@ -20,6 +20,6 @@ rule all:
     """The configured study: its models, tables, figures and report."""
     default_target: True
     input:
-        plan.everything,
+        plan.inputs("all"),
     message:
         "all"

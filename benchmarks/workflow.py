@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from unleak.store.outputs import FIGURES
+from unleak.reporting.outputs import FIGURES
 from unleak.study.grid import Grid, expand
 from unleak.study.loading import load_config, load_study
 

@@ -2,12 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unleak.reporting.choices import choose_weights, printable_weights, recommend
+from unleak.reporting.choices import choose_weights, over_seeds, printable_weights, recommend
 from unleak.reporting.pages.findings import answers
 from unleak.reporting.tables.columns import AUDIT_FIGURES
-from unleak.reporting.tables.fairness import fairness_table, printable_fairness
 from unleak.reporting.tables.frontier import frontier_table
-from unleak.reporting.tables.seeds import over_seeds
+from unleak.reporting.tables.published import fairness_table, printable_fairness
 from unleak.store.study_records import Method, StudyRecord
 
 STUDY = StudyRecord(

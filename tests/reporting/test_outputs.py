@@ -18,9 +18,9 @@ from unleak.reporting.figures import (
     training,
 )
 from unleak.reporting.figures.job import draw_figure
+from unleak.reporting.outputs import FIGURES
 from unleak.reporting.pages.study import write_report
 from unleak.reporting.tables.correlate import correlate
-from unleak.store.outputs import FIGURES
 from unleak.store.paths import StudyPaths
 
 AWKWARD = r"_<b>50% & $\frac$|"

@@ -11,7 +11,7 @@ import pytest
 from filelock import FileLock
 
 import unleak
-from unleak.store.outputs import FIGURES
+from unleak.reporting.outputs import FIGURES
 
 DRAWING = Counter(figure=len(FIGURES), report=1)
 SEEDS = ["--config", "seeds=[0,7]"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from unleak.store.outputs import FIGURES
+from unleak.reporting.outputs import FIGURES
 
 DRAWING = Counter(figure=len(FIGURES), report=1)
 REPORTING = Counter(tabulate=1, correlate=1) + DRAWING

@@ -5,14 +5,14 @@ wildcard_constraints:
 rule figure:
     """Draw one figure from what its study last produced."""
     input:
-        plan.figure_inputs,
+        plan.inputs("figure"),
     output:
         pdf=plan.any_study.figure("{name}", "pdf"),
         png=plan.any_study.figure("{name}", "png"),
     log:
         plan.any_study.log("figure-{name}"),
     wildcard_constraints:
-        name=plan.known_figures(),
+        name=plan.figures,
     conda:
         ENVIRONMENT
     resources:
@@ -28,7 +28,7 @@ rule figure:
 rule report:
     """Write the study's self-contained HTML page."""
     input:
-        plan.report_inputs,
+        plan.inputs("report"),
     output:
         page=plan.any_study.report,
         summary=plan.any_study.summary,

@@ -8,7 +8,7 @@ from unleak.errors import InputError
 from unleak.pipeline.environment import prepare_environment, tune_memory
 from unleak.pipeline.jobs import STORE_JOBS, run_store_job, run_study_job
 from unleak.pipeline.sharing import take_over_log, train_side_by_side
-from unleak.store.outputs import STUDY_JOBS
+from unleak.reporting.outputs import STUDY_JOBS
 
 
 def main() -> int:

@@ -1,7 +1,7 @@
 """The model card: what one trained model is, and what its audit found. It holds no row."""
 
-from unleak.exporting.choice import objections
 from unleak.exporting.manifest import Manifest
+from unleak.reporting.choices import objections
 from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
 from unleak.reporting.pages.rendering import render_markdown
 from unleak.reporting.results import Result

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from unleak.errors import InputError, unknown
 from unleak.pipeline.shown import shown_grid
+from unleak.reporting.choices import best_model
 from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import CANDIDATE, SETTING
 from unleak.store.parquet import read_frame
@@ -33,10 +34,9 @@ def choose(study: StudyPaths, grid: Grid, wanted: Mapping[str, object]) -> Resul
         chosen = read_frame(study.table("recommendation"))[CANDIDATE]
         recommended = set(chosen.itertuples(index=False, name=None))
         results = [result for result in results if result.candidate in recommended] or results
-    audited = [result for result in results if result.audits]
-    if not audited:
-        raise InputError("Training diverged, so there is no model to export.")
-    return min(audited, key=lambda result: _rank(result, grid.max_leakage))
+    if best := best_model(results, grid.max_leakage):
+        return best
+    raise InputError("Training diverged, so there is no model to export.")
 
 
 def _only(results: list[Result], column: str, value: object) -> list[Result]:
@@ -47,27 +47,3 @@ def _only(results: list[Result], column: str, value: object) -> list[Result]:
         raise InputError(unknown(column, value, valid))
     listed = ", ".join(map(format_weight, sorted(valid)))
     raise InputError(f"No such model has the {column} {value:g}. They have: {listed}.")
-
-
-def excess(result: Result, max_leakage: float | None, *, validation: bool = False) -> float:
-    """Of its worst attribute."""
-    return max(audit.excess(max_leakage, validation=validation) for audit in result.audits.values())
-
-
-def _rank(result: Result, max_leakage: float | None) -> tuple[bool, float, float]:
-    accuracy = next(iter(result.audits.values())).validation_balanced_accuracy or 0
-    over = max(0, excess(result, max_leakage, validation=True))
-    return result.model.outcome.status != "ok", over, -accuracy
-
-
-def objections(result: Result, max_leakage: float | None) -> list[str]:
-    """Why it should not be shipped. Test rows can refuse a model, though they never choose one."""
-    found = [
-        f'"{name}" leaks {over:.3f} over the budget on {rows} rows'
-        for name, audit in result.audits.items()
-        for rows in ("validation", "test")
-        if (over := audit.excess(max_leakage, validation=rows == "validation")) > 0
-    ]
-    if result.model.outcome.status == "collapsed":
-        found.append("it does not clearly beat guessing the commonest label")
-    return found

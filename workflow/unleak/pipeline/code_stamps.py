@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from unleak.reporting.outputs import FIGURES, STUDY_JOBS, TABLES
 from unleak.store.files import write_text
-from unleak.store.outputs import FIGURES, STUDY_JOBS
 from unleak.store.paths import PACKAGE, StudyPaths
 
 _IMPORT = re.compile(r"(?m)^from (unleak\.reporting[\w.]*) import (\([^)]*\)|.*)")
@@ -34,8 +34,8 @@ def stamped(study: StudyPaths, rule: str, figure: str = "") -> Iterator[None]:
 
 @cache
 def _digest(rule: str, figure: str) -> str:
-    entries = [STUDY_JOBS[rule], *([FIGURES[figure]] if figure else [])]
-    files = _with_imports([entry.partition(":")[0] for entry in entries])
+    named = [FIGURES[figure]] if figure else [table.module for table in TABLES.values()]
+    files = _with_imports([entry.partition(":")[0] for entry in (STUDY_JOBS[rule], *named)])
     if rule in _DATA_FILES:
         files.update((PACKAGE / "reporting").glob(_DATA_FILES[rule]))
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files)))

@@ -12,9 +12,9 @@ from filelock import FileLock
 
 from unleak.errors import InputError
 from unleak.pipeline.code_stamps import stamped
+from unleak.reporting.outputs import STUDY_JOBS
 from unleak.settings.base import STORED, explained
 from unleak.store.files import remove_partial_files
-from unleak.store.outputs import STUDY_JOBS
 from unleak.store.paths import ATTEMPT, CHECKPOINT, LOCK, PROGRESS, RECORD, SPEC, StudyPaths
 from unleak.store.privacy import restrict_contents
 from unleak.store.records import Attempt

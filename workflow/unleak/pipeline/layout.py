@@ -7,14 +7,13 @@ this part alone, from its environment, so that neither the study nor config.yaml
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from snakemake.settings.types import DeploymentMethod
-
 from unleak.pipeline.sharing import models_in
-from unleak.store.outputs import FIGURES
+from unleak.pipeline.snakemake import Snakemake
+from unleak.reporting.outputs import FIGURES, table_files, tables_of
 from unleak.store.paths import (
     CACHE,
     CORRELATED,
@@ -23,6 +22,7 @@ from unleak.store.paths import (
     PACKAGE,
     SHARED_JOBS,
     TABULATED,
+    TABULATED_EMPTY,
     StudyPaths,
 )
 from unleak.study.specs import STAGES
@@ -31,14 +31,23 @@ _VARIABLE = "UNLEAK_LAYOUT"
 
 
 class Layout:
-    def __init__(self, workflow: Any, results: Path, study: str, fingerprint: str) -> None:
-        self._workflow = workflow
-        self.results = results
-        self.study = StudyPaths(results / study)
+    figures = "|".join(FIGURES)
+
+    def __init__(
+        self, workflow: Any, results: Path, study: str, fingerprint: str, left_out: Sequence[str]
+    ) -> None:
+        self.snakemake = Snakemake(workflow)
+        self.results, self.left_out = results, left_out
+        self.study = paths = StudyPaths(results / study)
         self.any_study = StudyPaths(results / "{study}")
-        self.tabulated = self.study.states / fingerprint / TABULATED
-        self.correlated = self.study.states / fingerprint / CORRELATED
-        os.environ[_VARIABLE] = json.dumps([str(results), study, fingerprint])
+        self.tabulated, self.tabulated_empty, self.correlated = (
+            paths.states / fingerprint / marker
+            for marker in (TABULATED, TABULATED_EMPTY, CORRELATED)
+        )
+        self.tables = [*table_files(paths, tables_of("tabulate", left_out)), paths.description]
+        self.empty_tables = table_files(paths, left_out)
+        self.correlations = table_files(paths, tables_of("correlate", left_out))
+        os.environ[_VARIABLE] = json.dumps([str(results), study, fingerprint, left_out])
 
     def job(self, wildcards: Any, threads: int) -> list[str]:
         """The words that start a job.
@@ -47,7 +56,7 @@ class Layout:
         nor a moved interpreter reruns anything.
         """
         python = [sys.executable, "-m", "unleak.cli.job"]
-        if DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method:
+        if self.snakemake.uses_conda:
             # That environment holds the dependencies, and the library comes from here.
             python = ["python", "-P", str(PACKAGE / "cli" / "conda_job.py")]
         return [*python, "--threads", str(threads), f"--cache={self.results / CACHE}"]
@@ -62,9 +71,6 @@ class Layout:
     def log(self, rule: str) -> Path:
         return self.output(rule).with_name(LOG)
 
-    def known_figures(self) -> str:
-        return "|".join(FIGURES)
-
 
 class QueuedPlan(Layout):
     """Admits any job and asks for no input: the run that queued the job has seen to both."""
@@ -73,8 +79,8 @@ class QueuedPlan(Layout):
     def inherit(cls, workflow: Any) -> Self:
         if _VARIABLE not in os.environ:
             raise SystemExit(f"This job lacks {_VARIABLE}. Jobs must get Snakemake's environment.")
-        results, study, fingerprint = json.loads(os.environ[_VARIABLE])
-        return cls(workflow, Path(results), study, fingerprint)
+        results, *rest = json.loads(os.environ[_VARIABLE])
+        return cls(workflow, Path(results), *rest)
 
     def unfinished(self, rule: str) -> str:
         return ".+"
@@ -83,9 +89,4 @@ class QueuedPlan(Layout):
         return {}
 
     def inputs(self, rule: str) -> Callable[[Any], list[Path]]:
-        return self._no_inputs
-
-    def _no_inputs(self, wildcards: Any) -> list[Path]:
-        return []
-
-    everything = tabulate_inputs = correlate_inputs = figure_inputs = report_inputs = _no_inputs
+        return lambda wildcards: []

@@ -9,7 +9,7 @@ from unleak.errors import InputError
 from unleak.pipeline.clean import PARTIAL_SUFFIX
 from unleak.pipeline.jobs import run_study_job
 from unleak.pipeline.runs import Run
-from unleak.store.outputs import FIGURES
+from unleak.reporting.outputs import left_out_tables, shown_figures
 from unleak.store.paths import CACHE, CORRELATED, RECORD, SPEC, TABULATED, StudyPaths
 from unleak.store.privacy import restrict
 from unleak.study.grid import Grid
@@ -40,7 +40,10 @@ def _write(study: StudyPaths, partial: Grid) -> None:
     jobs = [
         ("tabulate", state / TABULATED),
         ("correlate", state / CORRELATED),
-        *(("figure", study.figure(figure, "pdf")) for figure in FIGURES),
+        *(
+            ("figure", study.figure(figure, "pdf"))
+            for figure in shown_figures(left_out_tables(partial))
+        ),
         ("report", study.report),
     ]
     for rule, output in jobs:

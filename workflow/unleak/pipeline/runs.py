@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -18,8 +17,8 @@ from unleak.store.records import Record
 from unleak.study.grid import Grid
 from unleak.study.specs import Spec
 
-_SNAKEMAKE = Path(".snakemake")
-_SIGNATURES = _SNAKEMAKE / "unleak"
+SIGNATURES = Path(".snakemake/unleak")
+"""Each Snakemake signs in there, under the folder in which it works."""
 _STARTED = ".started"
 
 
@@ -111,14 +110,4 @@ def is_run_going(results: Path) -> bool:
 
 def is_directory_in_use(directory: Path) -> bool:
     """Whether a Snakemake that was started there is alive."""
-    return any(map(is_locked, signatures(directory / _SIGNATURES)))
-
-
-def unlock_after_kill() -> None:
-    """Do what `snakemake --unlock` does, if a run here was killed and no other is alive."""
-    own = sign_in(_SIGNATURES)
-    others = signatures(_SIGNATURES) - {own}
-    if others and not any(map(is_locked, others)):
-        shutil.rmtree(_SNAKEMAKE / "locks", ignore_errors=True)
-        for signature in others:
-            signature.unlink(missing_ok=True)
+    return any(map(is_locked, signatures(directory / SIGNATURES)))

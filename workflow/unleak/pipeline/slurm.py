@@ -1,5 +1,6 @@
-"""Where Snakemake's Slurm plugin needs help: preempted jobs, and words that it would garble."""
+"""Where Snakemake's Slurm plugin needs help: caches, preempted jobs, and words that it would garble."""
 
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +14,14 @@ from unleak.errors import InputError
 _TIMEOUT_SECONDS = 120
 
 
+def move_caches(folder: Path) -> None:
+    """The Snakemake inside each job writes to the user's cache, and home may be read-only there."""
+    # Hugging Face keeps its place, where `fetch_model` finds the user's token.
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    os.environ.setdefault("HF_HOME", str(cache / "huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(folder.absolute())
+
+
 def keep_requeueing(job_name: str, seconds: float) -> None:
     """Watch the jobs of one run, which share a name, until this process ends.
 
@@ -22,7 +31,7 @@ def keep_requeueing(job_name: str, seconds: float) -> None:
 
     def watch() -> None:
         while True:
-            time.sleep(seconds)
+            time.sleep(max(1, seconds))
             stopped = ["--states=PREEMPTED,NODE_FAIL", f"--name={job_name}"]
             for job in _slurm("squeue", "--noheader", "--format=%i", *stopped).split():
                 print(f"Requeueing Slurm job {job}, which the cluster stopped.", file=sys.stderr)

@@ -1,14 +1,120 @@
-"""Each method's best λ, and the model to use. Both are chosen on validation rows, over seeds."""
+"""The leakage budget, and all that is chosen by it. Validation rows alone choose."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from unleak.reporting.tables.columns import METHOD, SCORES, SETTING
+from unleak.reporting.results import Result
+from unleak.reporting.tables.columns import AUDIT_FIGURES, CANDIDATE, METHOD, SCORES, SETTING
 from unleak.reporting.tables.formats import printable_scores
+from unleak.store.audit_records import WORST_FIRST
 from unleak.store.study_records import StudyRecord
 
+WITHIN_BUDGET = "within budget"
+NEAREST = "nearest to budget"
+NO_CANDIDATE = "every model diverged or collapsed"
+
 _SKILL = "validation_balanced_accuracy"
+
+
+def over_seeds(models: pd.DataFrame) -> pd.DataFrame:
+    """Each candidate, a method at one λ: means, deviations as `_sd`, and the worst verdict.
+
+    It is `sound` unless a seed diverged or collapsed: its other seeds would flatter it.
+    """
+    figures = ["accuracy", "validation_accuracy", "chance", "width", *AUDIT_FIGURES]
+    groups = models.assign(sound=models["status"] == "ok").groupby(CANDIDATE, sort=False)
+    summary = groups[figures].mean().join(groups[figures].std().add_suffix("_sd"))
+    return summary.assign(
+        attribute=groups["attribute"].first(),
+        seeds=groups.size(),
+        sound=groups["sound"].all(),
+        verdict=groups["verdict"].agg(_worst),
+    ).reset_index()
+
+
+def _worst(verdicts: pd.Series) -> str | None:
+    return next((verdict for verdict in WORST_FIRST if (verdicts == verdict).any()), None)
+
+
+def _against_budget(
+    scores: pd.DataFrame, max_leakage: float | None, tolerance: Any
+) -> pd.DataFrame:
+    """Adds the budgets, and as `excess` how far each row is over the nearer of them.
+
+    Without a budget of the user's, the limits of the verdict are the budget.
+    """
+
+    def budget(base: str) -> Any:
+        return max_leakage or scores[base] + tolerance
+
+    def excess(overall: str, floor: str, within: str) -> Any:
+        return np.fmax(scores[overall] - budget(floor), scores[within] - budget("chance_within"))
+
+    return scores.assign(
+        budget=budget("floor"),
+        budget_within=budget("chance_within"),
+        validation_excess=excess(
+            "validation_leakage", "validation_floor", "validation_leakage_within"
+        ),
+        excess=excess("leakage", "floor", "leakage_within"),
+    )
+
+
+def _best_first(judged: pd.DataFrame) -> pd.DataFrame:
+    """Sound before failed, the nearest to budget next, and the most accurate of those within it."""
+    ranks = judged.assign(over=judged["validation_excess"].clip(lower=0))
+    order = ["sound", "over", _SKILL, "validation_excess"]
+    return ranks.sort_values(order, ascending=[False, True, False, True])
+
+
+def _judged_audits(results: Iterable[Result], max_leakage: float | None) -> pd.DataFrame:
+    """A row for each attribute of each model. `model` is the model's place in `results`."""
+    rows = [
+        dict(audit)
+        | {"model": place, "attribute": name, "sound": result.model.outcome.status == "ok"}
+        for place, result in enumerate(results)
+        for name, audit in result.audits.items()
+    ]
+    numbers = dict.fromkeys(["tolerance", *AUDIT_FIGURES], float)
+    audits = pd.DataFrame(rows, columns=["model", "attribute", "sound", *numbers]).astype(numbers)
+    return _against_budget(audits, max_leakage, audits["tolerance"])
+
+
+def at_worst_attribute(results: list[Result], max_leakage: float | None) -> list[Result]:
+    """All seeds of a candidate show the attribute that is furthest over budget on validation."""
+    audits = _judged_audits(results, max_leakage)
+    candidates = pd.Series([results[place].candidate for place in audits["model"]], dtype=object)
+    worst = {
+        candidate: str(seeds.groupby("attribute", sort=False)["validation_excess"].sum().idxmax())
+        for candidate, seeds in audits.groupby(candidates, sort=False)
+    }
+    return [replace(result, shown=worst.get(result.candidate)) for result in results]
+
+
+def best_model(results: list[Result], max_leakage: float | None) -> Result | None:
+    """By the rule that recommends a candidate, each at its worst attribute. None if all diverged."""
+    audits = _judged_audits(results, max_leakage)
+    models = audits.groupby("model").agg(
+        {"sound": "first", _SKILL: "first", "validation_excess": "max"}
+    )
+    return next((results[place] for place in _best_first(models).index), None)
+
+
+def objections(result: Result, max_leakage: float | None) -> list[str]:
+    """Why it should not be shipped. Test rows can refuse a model, though they never choose one."""
+    found = [
+        f'"{audit["attribute"]}" leaks {audit[column]:.3f} over the budget on {rows} rows'
+        for audit in _judged_audits([result], max_leakage).to_dict("records")
+        for rows, column in {"validation": "validation_excess", "test": "excess"}.items()
+        if audit[column] > 0
+    ]
+    if result.model.outcome.status == "collapsed":
+        found.append("it does not clearly beat guessing the commonest label")
+    return found
 
 
 def choose_weights(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
@@ -47,10 +153,6 @@ def printable_weights(best: pd.DataFrame) -> pd.DataFrame:
     return texts.assign(note=best["note"]) if best["note"].any() else texts
 
 
-WITHIN_BUDGET = "within budget"
-NEAREST = "nearest to budget"
-NO_CANDIDATE = "every model diverged or collapsed"
-
 _FIGURES = [*SCORES, "balanced_accuracy", "leakage_within"]
 _NUMBERS = [
     "weight",
@@ -65,8 +167,8 @@ _NUMBERS = [
 
 
 def recommend(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
-    """One row for each task and encoder. `excess` is how far over the budget a candidate is."""
-    judged = _against_budget(candidates, study)
+    """One row for each task and encoder."""
+    judged = _against_budget(candidates, study.max_leakage, study.tolerance)
     rows = [
         {"task": task, "encoder": encoder} | _choose(setting[setting["sound"]])
         for (task, encoder), setting in judged.groupby(SETTING, sort=False)
@@ -75,35 +177,11 @@ def recommend(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
     return table.astype(dict.fromkeys(_NUMBERS, float) | {"seeds": "Int64"})
 
 
-def _against_budget(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
-    """Without a budget of the user's, the limits of the verdict are the budget."""
-
-    def budget(base: str) -> Any:
-        return study.max_leakage or candidates[base] + study.tolerance
-
-    def excess(prefix: str) -> Any:
-        overall = candidates[f"{prefix}leakage"] - budget(f"{prefix}floor")
-        within = candidates[f"{prefix}leakage_within"] - budget("chance_within")
-        return pd.concat([overall, within], axis=1).max(axis=1)
-
-    return candidates.assign(
-        budget=budget("floor"),
-        budget_within=budget("chance_within"),
-        validation_excess=excess("validation_"),
-        excess=excess(""),
-    )
-
-
 def _choose(sound: pd.DataFrame) -> dict[Any, Any]:
     if sound.empty:
         return {"choice": NO_CANDIDATE}
-    qualified = sound[sound["validation_excess"] <= 0]
-    if qualified.empty:
-        return sound.nsmallest(1, "validation_excess").iloc[0].to_dict() | {"choice": NEAREST}
-    ranked = qualified.sort_values(
-        ["validation_balanced_accuracy", "validation_excess"], ascending=[False, True]
-    )
-    return ranked.iloc[0].to_dict() | {"choice": WITHIN_BUDGET}
+    best = _best_first(sound).iloc[0].to_dict()
+    return best | {"choice": WITHIN_BUDGET if best["validation_excess"] <= 0 else NEAREST}
 
 
 def printable_recommendation(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,18 +1,8 @@
-"""The scores that papers publish, and ours beside them."""
+"""The scores that papers publish."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
 
-import pandas as pd
-
-from unleak.reporting.results import Result
-from unleak.reporting.tables.columns import CANDIDATE, METHOD
-from unleak.reporting.tables.formats import MISSING, printable_candidates, printable_weight, score
-from unleak.settings.feature_tasks import FeatureTaskSettings
-from unleak.store.audit_records import Replication
-from unleak.study.grid import Grid
-from unleak.study.specs import DataSpec, ModelSpec
+from unleak.study.specs import ModelSpec
 
 _METHODS = ("none", "adv", "mi", "w", "j", "fr", "mmd", "sd")
 _BERT = "bert-base-uncased"
@@ -65,51 +55,17 @@ _DATA_DIFFERS = {
 _SELECTION_DIFFERS = "We choose the step and λ on validation rows, among accurate ones only."
 
 # fairlib's test figures over five seeds (INLP: one), recomputed from the results in its repository
-# by its own rule of least DTO on validation rows.
-FAIRLIB_BIOS = pd.DataFrame(
-    [
-        ("no debiasing", 0.8225, 0.0024, 0.1489, 0.0081),
-        ("adversary", 0.8166, 0.0022, 0.0926, 0.0077),
-        ("diverse adversaries", 0.8200, 0.0018, 0.1000, 0.0024),
-        ("INLP", 0.8163, math.nan, 0.0998, math.nan),
-        ("balanced training", 0.8383, 0.0025, 0.0946, 0.0091),
-        ("FairBatch", 0.8210, 0.0014, 0.1159, 0.0046),
-    ],
-    columns=["regularizer", "accuracy", "accuracy_sd", "tpr_gap", "tpr_gap_sd"],
-).assign(encoder="frozen BERT")
+# by its own rule of least DTO on validation rows: accuracy and TPR gap, each with its deviation.
+FAIRLIB_BIOS = [
+    ("no debiasing", 0.8225, 0.0024, 0.1489, 0.0081),
+    ("adversary", 0.8166, 0.0022, 0.0926, 0.0077),
+    ("diverse adversaries", 0.8200, 0.0018, 0.1000, 0.0024),
+    ("INLP", 0.8163, math.nan, 0.0998, math.nan),
+    ("balanced training", 0.8383, 0.0025, 0.0946, 0.0091),
+    ("FairBatch", 0.8210, 0.0014, 0.1159, 0.0046),
+]
 
-_THEIRS = ["published_weight", "published_accuracy", "published_leakage"]
-
-
-def published_table(best: pd.DataFrame, grid: Grid) -> pd.DataFrame:
-    """A row for each method that the paper ran on the same task and encoder. It may have none."""
-    theirs = pd.DataFrame(_published(grid), columns=[*METHOD, *_THEIRS, "differences"])
-    theirs = theirs.astype(dict.fromkeys(METHOD, str) | dict.fromkeys(_THEIRS, float))
-    return theirs.drop_duplicates(METHOD).merge(best, on=METHOD)
-
-
-def _published(grid: Grid) -> Iterator[tuple[Any, ...]]:
-    for entry in grid.entries:
-        model = entry.probe.model
-        task = model.tokens.data.task
-        figures = zip(*_COLOMBO.get((task.slug, model.encoder.slug), ()), strict=True)
-        if found := dict(zip(_METHODS, figures, strict=False)).get(model.regularizer.kind):
-            weight, accuracy, leakage = found
-            differences = f"{_DATA_DIFFERS[task.kind]} {_SELECTION_DIFFERS}"
-            names = entry.task, entry.encoder, entry.regularizer
-            yield *names, weight, round(accuracy / 100, 3), round(leakage / 100, 3), differences
-
-
-def printable_published(table: pd.DataFrame) -> pd.DataFrame:
-    return printable_candidates(table).assign(
-        **{
-            "published λ": table["published_weight"].map(printable_weight),
-            "published accuracy": table["published_accuracy"].map(score),
-            "published probe": table["published_leakage"].map(score),
-        }
-    )
-
-
+# Sarhan et al. 2020: target and sensitive accuracy on each of these tasks.
 _TASKS = ("german", "adult", "cifar10", "cifar100", "yaleb")
 _BASELINE = ((0.87, 0.80), (0.85, 0.84), (0.98, 0.23), (0.72, 0.31), (0.78, 0.96))
 # By the settings `entropy` and `priors`. The whole method's figures are those that Avlonitis et al.
@@ -125,73 +81,22 @@ _PUBLISHED = {
     (True, "same"): ((0.70, 0.71), (0.85, 0.71), (0.96, 0.26), (0.70, 0.14), (0.87, 0.59)),
 }
 
-SCORES = {
-    "target_accuracy": "target",
-    "sensitive_accuracy": "sensitive",
-    "leakage": "strongest probe",
-}
-_MEANS = [*Replication.model_fields, "leakage", "floor", "published_target", "published_sensitive"]
-NOTES = (
-    "Target and sensitive accuracy are those of two new classifiers on the sampled code, as in "
-    "Sarhan et al. (2020). The strongest probe reads the code's mean, by balanced accuracy, so "
-    "read it against the floor and not the majority.",
-)
+
+def colombo_scores(model: ModelSpec) -> tuple[float, float, float, str] | None:
+    """λ, accuracy, leakage and how we differ, if the paper has that task, encoder and method."""
+    task = model.tokens.data.task
+    scores = zip(*_COLOMBO.get((task.slug, model.encoder.slug), ()), strict=True)
+    if not (found := dict(zip(_METHODS, scores, strict=False)).get(model.regularizer.kind)):
+        return None
+    weight, accuracy, leakage = found
+    differences = f"{_DATA_DIFFERS[task.kind]} {_SELECTION_DIFFERS}"
+    return weight, round(accuracy / 100, 3), round(leakage / 100, 3), differences
 
 
-def replication_table(results: list[Result]) -> pd.DataFrame:
-    """Means over seeds. Collapsed runs count, as they would in the paper, and are named."""
-    columns = [*CANDIDATE, "status", "stand_in", *_MEANS]
-    rows = [_row(result) for result in results if result.entry.probe.probes.replication]
-    models = pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_MEANS, float))
-    failures = {status: models["status"] == status for status in ("collapsed", "diverged")}
-    groups = models.assign(**failures).groupby([*CANDIDATE, "stand_in"], sort=False)
-    table = groups[_MEANS].mean().join(groups[list(SCORES)].std().add_suffix("_sd"))
-    return table.assign(seeds=groups.size()).join(groups[list(failures)].sum()).reset_index()
-
-
-def _row(result: Result) -> dict[str, Any]:
-    model, audit = result.entry.probe.model, result.audit
-    return {
-        **result.key,
-        "status": result.model.outcome.status,
-        "stand_in": _is_stand_in(model.tokens.data),
-        **dict(result.probed.replication or {}),
-        **({"leakage": audit.leakage, "floor": audit.floor} if audit else {}),
-        **dict(zip(("published_target", "published_sensitive"), published(model), strict=False)),
-    }
-
-
-def published(model: ModelSpec) -> tuple[float, ...]:
+def sarhan_scores(model: ModelSpec) -> tuple[float, ...]:
     """Target and sensitive accuracy, if the paper has that task and method."""
     task, method = model.tokens.data.task.kind, model.regularizer
     figures: tuple[tuple[float, float], ...] = _BASELINE if method.is_baseline else ()
     if method.ablation:
         figures = _PUBLISHED.get(method.ablation, ())
     return dict(zip(_TASKS, figures, strict=False)).get(task, ())
-
-
-def _is_stand_in(data: DataSpec) -> bool:
-    if not isinstance(data.task, FeatureTaskSettings):
-        return False
-    used = {(download.source.file, download.source.sha256) for download in data.downloads}
-    return any((source.file, source.sha256) not in used for source in data.task.originals)
-
-
-def printable_replication(table: pd.DataFrame) -> pd.DataFrame:
-    def pairs(first: str, second: str) -> list[str]:
-        return [
-            MISSING if pd.isna(a) else f"{score(a)} / {score(b)}"
-            for a, b in zip(table[first], table[second], strict=True)
-        ]
-
-    texts = printable_candidates(table, SCORES)
-    texts.insert(6, "published", pairs("published_target", "published_sensitive"))
-    texts.insert(7, "majority", pairs("target_majority", "sensitive_majority"))
-    notes = [_note(row) for row in table.to_dict("records")]
-    texts = texts.assign(floor=table["floor"].map(score), seeds=table["seeds"].astype(str))
-    return texts.assign(note=notes) if any(notes) else texts
-
-
-def _note(row: dict[Any, Any]) -> str:
-    failures = [f"{row[status]} {status}" for status in ("collapsed", "diverged") if row[status]]
-    return ", ".join(["stand-in data"] * row["stand_in"] + failures)

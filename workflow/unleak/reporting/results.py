@@ -1,6 +1,5 @@
 """One model's records, under the names that its study gives it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -75,16 +74,6 @@ class Result:
     @property
     def candidate(self) -> tuple[Any, ...]:
         return tuple(self.key[column] for column in CANDIDATE)
-
-
-def at_worst_attribute(results: list[Result], max_leakage: float | None) -> list[Result]:
-    """All seeds of a candidate show the attribute that is furthest over budget on validation."""
-    excess: defaultdict[object, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for result in results:
-        for name, audit in result.audits.items():
-            excess[result.candidate][name] += audit.excess(max_leakage, validation=True)
-    worst = {candidate: max(sums, key=sums.__getitem__) for candidate, sums in excess.items()}
-    return [replace(result, shown=worst.get(result.candidate)) for result in results]
 
 
 def first_seeds(candidates: pd.DataFrame, results: list[Result]) -> Iterator[Result]:

@@ -104,16 +104,6 @@ class Audit(Leakage):
     test_groups: dict[str, int] | None
     """By attribute value."""
 
-    def excess(self, max_leakage: float | None, *, validation: bool = False) -> float:
-        """How far it is over the leakage budget, which by default is the limits of the verdict."""
-        prefix = "validation_" * validation
-        figures = [
-            (getattr(self, f"{prefix}leakage"), getattr(self, f"{prefix}floor")),
-            (getattr(self, f"{prefix}leakage_within"), self.chance_within),
-        ]
-        known = [(x, base) for x, base in figures if x is not None and base is not None]
-        return float(max(x - (max_leakage or base + self.tolerance) for x, base in known))
-
 
 class Replication(Part):
     """Plain accuracies of two new classifiers, and the rate of the commonest value of each."""

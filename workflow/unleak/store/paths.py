@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from unleak.store.outputs import FIGURES, PRINTED_TABLES, TIDY_TABLES
-
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 """Holds the Snakefile and all that it reads: inside a wheel, or else the checkout."""
 
 STORE = Path("store")
+RUNS = STORE / "runs"
+CACHE = STORE / "cache"
+GPU_CLAIMS = CACHE / "gpus"
+SHARED_JOBS = CACHE / "share_gpu"
 PATH_VARIABLE = "<[a-z][a-z0-9_]*>"
 """Snakemake fills this in wherever it stands in a path, as it does with braces."""
 
@@ -18,6 +20,7 @@ PATH_VARIABLE = "<[a-z][a-z0-9_]*>"
 SPEC = "spec.json"
 RECORD = "record.json"
 LOCK = ".lock"
+LOG = "job.log"
 DONE = "done"
 """The only output that Snakemake knows of, and so the only file that it can delete."""
 
@@ -32,13 +35,20 @@ SNAPSHOTS = "snapshots"
 WEIGHTS = "weights.safetensors"
 HISTORY = "history.parquet"
 EVALUATIONS = "evaluations.parquet"
+EARLY = "early"
+CURVES = "tensorboard"
+
+# In an artefact's folder, until it is finished.
+ATTEMPT = "attempt.json"
+PROGRESS = "progress.json"
+CHECKPOINT = "checkpoint"
+SHARED_LOG = "shared.log"
 
 # In a study's state folder.
 TABULATED = "tabulated"
+TABULATED_EMPTY = "tabulated_empty"
 CORRELATED = "correlated"
 
-TIDY_FORMATS = ("parquet", "csv")
-ALL_FORMATS = (*TIDY_FORMATS, "md", "tex")
 FIGURE_FORMATS = ("pdf", "png")
 
 
@@ -88,35 +98,3 @@ class StudyPaths:
 
     def log(self, name: str) -> Path:
         return self.folder / "logs" / f"{name}.log"
-
-    @property
-    def tabulated(self) -> list[Path]:
-        tidy = [self.table(name, end) for name in TIDY_TABLES for end in TIDY_FORMATS]
-        printed = [self.table(name, end) for name in PRINTED_TABLES for end in ALL_FORMATS]
-        return [*tidy, *printed, self.description]
-
-    @property
-    def correlated(self) -> list[Path]:
-        return [self.table("correlation", end) for end in ALL_FORMATS]
-
-    @property
-    def drawn(self) -> list[Path]:
-        figures = [self.figure(name, end) for name in FIGURES for end in FIGURE_FORMATS]
-        return [*figures, self.report, self.summary]
-
-
-RUNS = STORE / "runs"
-CACHE = STORE / "cache"
-GPU_CLAIMS = CACHE / "gpus"
-SHARED_JOBS = CACHE / "share_gpu"
-
-# In an artefact's folder.
-LOG = "job.log"
-EARLY = "early"
-CURVES = "tensorboard"
-
-# The same, until it is finished.
-ATTEMPT = "attempt.json"
-PROGRESS = "progress.json"
-CHECKPOINT = "checkpoint"
-SHARED_LOG = "shared.log"

@@ -33,6 +33,8 @@ class StudyRecord(Record):
     max_leakage: float | None
     tolerance: float
     featured: tuple[Featured, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """The tables that do not apply to it."""
     methods: tuple[Method, ...]
     data: dict[str, DataRecord]
     """By task."""

@@ -25,9 +25,10 @@ def export(
 ) -> None:
     """Write a study's recommended model as a folder of its own, with a model card."""
     from unleak.exporting.card import describe
-    from unleak.exporting.choice import choose, finished_grid, objections
+    from unleak.exporting.choice import choose, finished_grid
     from unleak.exporting.manifest import CARD
     from unleak.pipeline.shown import why_outdated
+    from unleak.reporting.choices import objections
     from unleak.store.paths import StudyPaths
 
     paths = StudyPaths(study.absolute())

@@ -4,10 +4,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unleak.reporting.choices import NO_CANDIDATE, WITHIN_BUDGET
+from unleak.reporting.choices import NO_CANDIDATE, WITHIN_BUDGET, over_seeds
 from unleak.reporting.figures.layout import FAILED, GREY, add_legend, of_setting
 from unleak.reporting.figures.styles import Style, method_styles
-from unleak.reporting.tables.seeds import over_seeds
 from unleak.store.parquet import read_frame
 from unleak.store.paths import StudyPaths
 from unleak.store.study_records import StudyRecord

@@ -6,22 +6,24 @@ from pathlib import Path
 
 import pandas as pd
 
-from unleak.reporting.choices import printable_weights
+from unleak.reporting.choices import over_seeds
+from unleak.reporting.outputs import TABLES, shown_figures, tables_of
 from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
 from unleak.reporting.pages.findings import Answer, answers, candidate_name, cautions, data_cautions
 from unleak.reporting.pages.rendering import LIMITS, render
-from unleak.reporting.papers import NOTES, printable_published, printable_replication
 from unleak.reporting.tables.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
-from unleak.reporting.tables.correlate import correlation_table, printable_correlations
-from unleak.reporting.tables.fairness import printable_fairness
-from unleak.reporting.tables.formats import MISSING, UNDEFINED, interval, plain_text, score
-from unleak.reporting.tables.frontier import printable_frontier
-from unleak.reporting.tables.seeds import over_seeds
-from unleak.reporting.tables.speed import printable_speeds
+from unleak.reporting.tables.correlate import correlation_table
+from unleak.reporting.tables.formats import (
+    MISSING,
+    UNDEFINED,
+    interval,
+    plain_text,
+    printable,
+    score,
+)
 from unleak.store.audit_records import PAPER_PROBE
 from unleak.store.files import write_text
 from unleak.store.model_records import SELECTED
-from unleak.store.outputs import FIGURES
 from unleak.store.parquet import read_frame
 from unleak.store.paths import StudyPaths, format_weight
 from unleak.store.study_records import StudyRecord
@@ -33,24 +35,16 @@ def write_report(output: Path) -> None:
     paths = StudyPaths(output.parent)
     study = StudyRecord.read(paths.description)
     models = read_frame(paths.table("models"))
-    best = read_frame(paths.table("best_weight"))
     found = list(answers(over_seeds(models), read_frame(paths.table("recommendation")), study))
     of_data, warnings = list(dict.fromkeys(data_cautions(models, study))), list(cautions(models))
-    published = read_frame(paths.table("published"))
-    tables = {
-        "best": printable_weights(best),
-        "frontier": printable_frontier(read_frame(paths.table("frontier"))),
-        "published": printable_published(published),
-        "orthogonal": printable_replication(read_frame(paths.table("orthogonal"))),
-        "fairness": printable_fairness(read_frame(paths.table("fairness"))),
+    snapshots = read_frame(paths.table("snapshots"))
+    printed = [name for name in tables_of("tabulate", study.left_out) if TABLES[name].printable]
+    tables = {name: printable(name, read_frame(paths.table(name))) for name in printed} | {
         "probes": _printable_probes(
             read_frame(paths.table("leakage")).merge(models[[*MODEL, "attribute"]])
         ),
         "attributes": _printable_attributes(read_frame(paths.table("attributes"))),
-        "speed": printable_speeds(read_frame(paths.table("speed"))),
-        "correlation": printable_correlations(
-            correlation_table(read_frame(paths.table("snapshots")))
-        ),
+        "correlation": printable("correlation", correlation_table(snapshots)),
         "models": _printable_models(models),
     }
     page = render(
@@ -65,18 +59,17 @@ def write_report(output: Path) -> None:
             for m in study.featured
         },
         tables={name: _without_sole_setting(texts) for name, texts in tables.items()},
-        replication_notes=NOTES,
-        swept=not read_frame(paths.table("sensitivity")).empty,
-        differences=published["differences"].unique(),
+        swept="sensitivity" not in study.left_out and len(read_frame(paths.table("sensitivity"))),
         undefined=models.groupby("task", sort=False)["undefined"].first().dropna().to_dict(),
         cells={task: printable_cells(data.cells) for task, data in study.data.items()},
         figures={
-            name: b64encode(paths.figure(name, "png").read_bytes()).decode() for name in FIGURES
+            name: b64encode(paths.figure(name, "png").read_bytes()).decode()
+            for name in shown_figures(study.left_out)
         },
         versions=study.versions,
     )
     write_text(paths.report, page)
-    write_text(paths.summary, _summary(study, best, found, of_data + warnings))
+    write_text(paths.summary, _summary(study, tables["best_weight"], found, of_data + warnings))
 
 
 def _summary(
@@ -86,7 +79,7 @@ def _summary(
         f'Study "{study.name}": test scores at the best λ of each method.',
         "The probes read the attribute from the embeddings: lower is better.",
         "",
-        plain_text(_without_sole_setting(printable_weights(best))),
+        plain_text(_without_sole_setting(best)),
         "",
         *(textwrap.fill(_in_brief(answer), 100) for answer in found),
         textwrap.fill(LIMITS, 100),

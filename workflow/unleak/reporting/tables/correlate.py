@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from unleak.reporting.tables.columns import METHOD, SCORES
-from unleak.reporting.tables.formats import interval, score, write_printed
+from unleak.reporting.tables.formats import interval, score, write_table
 from unleak.store.model_records import SELECTED
 from unleak.store.parquet import read_frame
 from unleak.store.paths import StudyPaths
@@ -20,7 +20,7 @@ _PARTS = ("{}", "abs_{}", "abs_{}_low", "abs_{}_high")
 def correlate(marker: Path) -> None:
     study = StudyPaths.of_marker(marker)
     table = correlation_table(read_frame(study.table("snapshots")))
-    write_printed(study, "correlation", table, printable_correlations(table))
+    write_table(study, "correlation", table)
     marker.touch()
 
 

@@ -2,11 +2,13 @@
 
 import csv
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
 
+from unleak.reporting.outputs import TABLES
 from unleak.reporting.tables.columns import METHOD, SCORES
 from unleak.store.files import write_text
 from unleak.store.parquet import write_frame
@@ -15,55 +17,37 @@ from unleak.store.paths import StudyPaths, format_weight
 MISSING = "n/a"
 UNDEFINED = "undefined"
 
+# Beside what pandas escapes. A row that starts with [ or * would extend the line break before it.
 _LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\^{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        # At the start of a row, these would be read as arguments of the line break before it.
-        "[": "{[}",
-        "*": "{*}",
-        "λ": r"$\lambda$",
-        "±": r"$\pm$",
-        "×": r"$\times$",
-    }
+    {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+    | {"λ": r"$\lambda$", "±": r"$\pm$", "×": r"$\times$"}
 )
 
 
-def write_tidy(study: StudyPaths, name: str, table: pd.DataFrame) -> None:
+def write_table(study: StudyPaths, name: str, table: pd.DataFrame) -> None:
     write_frame(study.table(name), table)
     texts = table.select_dtypes(exclude=["number", "bool"])
     guarded = table.assign(**{name: texts[name].map(_no_formula) for name in texts.columns})
     # Quoted, as some spreadsheets split at a semicolon too.
     text = guarded.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     write_text(study.table(name, "csv"), text)
+    if TABLES[name].printable:
+        texts = printable(name, table)
+        below = "".join(f"\n{note}\n" for note in texts.attrs.get("notes", ()))
+        write_text(study.table(name, "md"), markdown_table(texts) + "\n" + below)
+        write_text(study.table(name, "tex"), latex_table(texts) + _latex_text(below))
+
+
+def printable(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """Its cells as text. Any sentences to go with them are in `attrs["notes"]`."""
+    listed = TABLES[name]
+    texts: pd.DataFrame = resolve_name(f"{listed.module}:{listed.printable}")(table)
+    return texts
 
 
 def _no_formula(cell: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]|[\t\r]", cell) else cell
-
-
-def write_printed(
-    study: StudyPaths,
-    name: str,
-    table: pd.DataFrame,
-    texts: pd.DataFrame,
-    notes: Iterable[str] = (),
-) -> None:
-    """Write `table` as it is, and `texts`, its printable form, for a paper."""
-    write_tidy(study, name, table)
-    below = "".join(f"\n{note}\n" for note in notes)
-    write_text(study.table(name, "md"), markdown_table(texts) + "\n" + below)
-    write_text(study.table(name, "tex"), _latex(texts.map(_one_line)) + below.translate(_LATEX))
-
-
-def _one_line(text: object) -> str:
-    return " ".join(str(text).split())
 
 
 def markdown_table(texts: pd.DataFrame) -> str:
@@ -75,14 +59,14 @@ def markdown_text(text: object) -> str:
     return re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", re.sub(r"\s+", " ", str(text)))
 
 
-def _latex(texts: pd.DataFrame) -> str:
-    header, *rows = (
-        " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
-        for row in (texts.columns, *texts.to_numpy())
-    )
-    start = rf"\begin{{tabular}}{{{'l' * texts.shape[1]}}}"
-    lines = [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-    return "\n".join(lines) + "\n"
+def latex_table(texts: pd.DataFrame) -> str:
+    style = texts.map(lambda cell: " ".join(str(cell).split())).style.hide()
+    style.format(_latex_text, escape="latex").format_index(_latex_text, axis=1, escape="latex")
+    return style.to_latex(hrules=True, column_format="l" * texts.shape[1])
+
+
+def _latex_text(escaped: object) -> str:
+    return str(escaped).translate(_LATEX)
 
 
 def plain_text(texts: pd.DataFrame, style: str = "simple") -> str:

@@ -2,80 +2,76 @@
 
 import shutil
 from collections import defaultdict
+from collections.abc import Iterable
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-from unleak.reporting.choices import (
-    choose_weights,
-    printable_recommendation,
-    printable_weights,
-    recommend,
+from unleak.reporting.choices import at_worst_attribute, choose_weights, over_seeds, recommend
+from unleak.reporting.outputs import (
+    FIGURES,
+    TABLES,
+    drawn_files,
+    left_out_tables,
+    table_files,
+    tables_of,
 )
-from unleak.reporting.papers import (
-    NOTES,
-    printable_published,
-    printable_replication,
-    published_table,
-    replication_table,
-)
-from unleak.reporting.results import Result, at_worst_attribute, first_seeds
-from unleak.reporting.tables import tidy
-from unleak.reporting.tables.fairness import fairness_table, printable_fairness
-from unleak.reporting.tables.formats import write_printed, write_tidy
-from unleak.reporting.tables.frontier import frontier_table, printable_frontier
-from unleak.reporting.tables.projections import projections_table
-from unleak.reporting.tables.seeds import over_seeds
-from unleak.reporting.tables.sensitivity import sensitivity_table
-from unleak.reporting.tables.speed import printable_speeds, speed_table
-from unleak.store.paths import CORRELATED, SPEC, StudyPaths
+from unleak.reporting.results import Result, first_seeds
+from unleak.reporting.tables.formats import write_table
+from unleak.reporting.tables.tidy import models_table
+from unleak.store.paths import CORRELATED, SPEC, TABULATED_EMPTY, StudyPaths
 from unleak.store.study_records import Featured, Method, StudyRecord
 from unleak.study.grid import Grid
 from unleak.study.jobs import TablesOrder
 
 
 def tabulate(marker: Path) -> None:
-    order = TablesOrder.read(marker.with_name(SPEC))
-    study = StudyPaths.of_marker(marker)
-    results = [Result.read(entry, study.folder.parent) for entry in order.grid.entries]
-    results = at_worst_attribute(results, order.grid.max_leakage)
+    order, paths = TablesOrder.read(marker.with_name(SPEC)), StudyPaths.of_marker(marker)
+    parts = _read_parts(order.grid, paths)
+    study: StudyRecord = parts["study"]
     if order.replaces_results:
-        _remove_older_results(study, marker.parent)
-    write_tidy(study, "sensitivity", sensitivity_table(results))
-    results = [result for result in results if not result.entry.sweep] or results
-    description = _describe(order.grid, results)
-    models = tidy.models_table(results)
-    candidates = over_seeds(models)
-    best, chosen = choose_weights(candidates, description), recommend(candidates, description)
-    write_tidy(study, "models", models)
-    write_tidy(study, "attributes", tidy.attributes_table(results))
-    write_tidy(study, "snapshots", tidy.snapshots_table(results))
-    write_tidy(study, "leakage", tidy.leakage_table(results))
-    write_tidy(study, "labels", tidy.labels_table(results))
-    write_tidy(study, "covariance", tidy.covariance_table(results))
-    write_tidy(study, "curves", tidy.curves_table(results))
-    write_tidy(study, "projections", projections_table(results, best, description))
-
-    speeds, published = speed_table(models, description), published_table(best, order.grid)
-    bios = {r.entry.task for r in results if r.entry.probe.model.tokens.data.task.kind == "bios"}
-    fairness = fairness_table(candidates, sorted(bios))
-    write_printed(study, "recommendation", chosen, printable_recommendation(chosen))
-    write_printed(study, "best_weight", best, printable_weights(best))
-    frontier = frontier_table(candidates, description)
-    write_printed(study, "frontier", frontier, printable_frontier(frontier))
-    write_printed(study, "speed", speeds, printable_speeds(speeds))
-    write_printed(study, "fairness", fairness, printable_fairness(fairness))
-    differences = published["differences"].unique()
-    write_printed(study, "published", published, printable_published(published), differences)
-
-    replicated = replication_table(results)
-    write_printed(study, "orthogonal", replicated, printable_replication(replicated), NOTES)
-
+        _remove_older_results(paths, marker.parent)
+    _write(paths, tables_of("tabulate", study.left_out), parts)
     featured = tuple(
         Featured(**result.key, audit=audit, attribute=name if result.probed.further else None)
-        for result in first_seeds(chosen, results)
+        for result in first_seeds(recommend(parts["candidates"], study), parts["results"])
         for name, audit in result.audits.items()
     )
-    description.model_copy(update={"featured": featured}).write(study.description)
+    study.model_copy(update={"featured": featured}).write(paths.description)
     marker.touch()
+
+
+def tabulate_empty(marker: Path) -> None:
+    grid, paths = TablesOrder.read(marker.with_name(SPEC)).grid, StudyPaths.of_marker(marker)
+    _write(paths, left_out_tables(grid), _read_parts(grid, paths))
+    marker.touch()
+
+
+def _read_parts(grid: Grid, paths: StudyPaths) -> dict[str, Any]:
+    """What tables are made from, by the names of their functions' parameters."""
+    every = [Result.read(entry, paths.folder.parent) for entry in grid.entries]
+    every = at_worst_attribute(every, grid.max_leakage)
+    results = [result for result in every if not result.entry.sweep] or every
+    study, models = _describe(grid, results), models_table(results)
+    candidates = over_seeds(models)
+    bios = {r.entry.task for r in results if r.entry.probe.model.tokens.data.task.kind == "bios"}
+    return {
+        "grid": grid,
+        "study": study,
+        "results": results,
+        "swept": [result for result in every if result.entry.sweep],
+        "models": models,
+        "candidates": candidates,
+        "best": choose_weights(candidates, study),
+        "bios_tasks": sorted(bios),
+    }
+
+
+def _write(paths: StudyPaths, names: Iterable[str], parts: dict[str, Any]) -> None:
+    for name in names:
+        make = resolve_name(f"{TABLES[name].module}:{TABLES[name].make}")
+        write_table(paths, name, make(*(parts[part] for part in signature(make).parameters)))
 
 
 def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
@@ -90,6 +86,7 @@ def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
         max_accuracy_loss=grid.max_accuracy_loss,
         max_leakage=grid.max_leakage,
         tolerance=grid.entries[0].probe.probes.tolerance,
+        left_out=left_out_tables(grid),
         methods=tuple(
             Method(name=name, kind=method.kind, has_weight=method.fixed_weight is None)
             for name, method in methods.items()
@@ -100,9 +97,10 @@ def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
 
 
 def _remove_older_results(study: StudyPaths, state: Path) -> None:
-    """If the run stops here, a missing figure is better than one that shows other models."""
+    """If the run stops here, a missing file is better than one that shows other models."""
     for other in study.states.iterdir():
         if other != state:
             shutil.rmtree(other)
-    for path in (state / CORRELATED, *study.correlated, *study.drawn):
+    markers = state / CORRELATED, state / TABULATED_EMPTY
+    for path in (*markers, *table_files(study, TABLES), *drawn_files(study, FIGURES)):
         path.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """The tables that have one row for each model, snapshot, probe or label."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from unleak.store.parquet import read_frame
 from unleak.store.paths import EVALUATIONS, HISTORY
 
 _SNAPSHOT = [*MODEL, "snapshot", "step", "attribute"]
+_POINT = ["row_setting", "row_value", "column_setting", "column_value"]
 _CURVE_POINTS = 100
 _FIRST_COLUMNS = [
     *MODEL,
@@ -130,6 +132,23 @@ def _curves(result: Result) -> pd.DataFrame:
     )
     curves = losses.merge(read_frame(result.folder / EVALUATIONS), how="outer", on="step")
     return pd.DataFrame(result.key, curves.index).join(curves)
+
+
+def sensitivity_table(swept: list[Result]) -> pd.DataFrame:
+    """The models of sweeps, which would crowd a study's other tables and figures."""
+    rows = (
+        dict(result.audit or {})
+        | dict(result.probed.replication or {})
+        | dict(result.model.outcome)
+        | result.key
+        | dict(zip(_POINT, chain(*result.entry.sweep.items()), strict=True))
+        | {"sweep": result.entry.regularizer.rpartition(" (")[0]}
+        | {"model_dir": result.entry.probe.model.folder.as_posix()}
+        for result in swept
+    )
+    scores = ["accuracy", "target_accuracy", "leakage_paper", "leakage", "validation_leakage"]
+    names = [*MODEL, "sweep", *_POINT, "status", *scores, "validation_accuracy", "model_dir"]
+    return pd.DataFrame(list(rows), columns=names).astype(dict.fromkeys(scores, float))
 
 
 def _table(rows: Iterable[dict[str, Any]], names: list[str], numbers: list[str]) -> pd.DataFrame:
