@@ -116,9 +116,16 @@ def test_its_study_runs_on_without_training_and_every_public_name_answers(unleak
     # The release took a sixth point from each model.
     assert pd.read_parquet(tables / "correlation.parquet")["n"].tolist() == [5, 5, 5]
 
+    # What does not apply to this study is made on request.
+    released = Path("expected/surface.txt").read_text().splitlines()
+    files = [f"finished/{line[5:]}" for line in released if line.startswith("file ")]
+    assert not (tables / "published.csv").exists()
+    snakemake = [sys.executable, "-m", "snakemake", *files, "-c2", "-s", CHECKOUT / "Snakefile"]
+    subprocess.run([*snakemake, "--configfile", "finished/.config.json"], cwd="results", check=True)
+
     lister = [sys.executable, HERE / "surface.py", CHECKOUT, tables.parent]
     today = subprocess.check_output(lister, text=True).splitlines()
-    assert set(Path("expected/surface.txt").read_text().splitlines()) - set(today) == set()
+    assert set(released) - set(today) == set()
 
 
 def test_a_manifest_whose_sorted_keys_lost_the_order_of_features_is_refused():

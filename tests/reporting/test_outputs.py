@@ -18,7 +18,7 @@ from unleak.reporting.figures import (
     training,
 )
 from unleak.reporting.figures.job import draw_figure
-from unleak.reporting.outputs import FIGURES
+from unleak.reporting.outputs import left_out_tables, shown_figures
 from unleak.reporting.pages.study import write_report
 from unleak.reporting.tables.correlate import correlate
 from unleak.store.paths import StudyPaths
@@ -33,7 +33,7 @@ def produce(workshop, regularizers, training=None, **settings):
     grid = workshop.plan(regularizers, training, probes=probes, **settings)
     study = workshop.tabulate(grid)
     correlate(study.states / grid.fingerprint / "correlated")
-    for name in FIGURES:
+    for name in shown_figures(left_out_tables(grid)):
         draw_figure(study.figure(name, "pdf"))
     write_report(study.report)
     return study
@@ -102,7 +102,9 @@ def test_skipped_penalties_are_shown(study):
 def test_a_users_name_stays_text(study):
     assert "<b>" not in study.report.read_text()
     assert r"\_\<b\>50% \& \$\\frac\$\|" in study.table("best_weight", "md").read_text()
-    assert r"50\% \& \$\textbackslash{}frac\$" in study.table("best_weight", "tex").read_text()
+    latex = study.table("best_weight", "tex").read_text()
+    assert r"& \_\textless{}b\textgreater{}50\% \& \$\textbackslash frac\$\textbar{} &" in latex
+    assert r"\toprule task & encoder & regularizer & $\lambda$ &" in " ".join(latex.split())
     for table in study.folder.glob("tables/*.csv"):
         assert FORMULA not in pd.read_csv(table).to_numpy(object)
     assert f"'{FORMULA}" in set(pd.read_csv(study.table("models", "csv"))["regularizer"])
@@ -206,6 +208,8 @@ def test_a_sweep_gets_heat_maps_and_stays_out_of_the_other_outputs(workshop):
     assert pd.isna(row["published_target"])
     assert ablation.draw(study).axes[2].lines[0].get_xdata() == [row["leakage"]]
     assert "Sensitivity to the settings" in study.report.read_text()
+    for file in (study.report, study.table("orthogonal", "md"), study.table("orthogonal", "tex")):
+        assert "two new classifiers on the sampled code" in file.read_text()
 
 
 def test_tasks_with_different_methods_share_the_figures(workshop):

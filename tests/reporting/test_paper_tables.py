@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from scipy.stats import pearsonr
 
-from unleak.reporting import papers as replication
-from unleak.reporting.papers import published_table
+from unleak.reporting.outputs import left_out_tables
+from unleak.reporting.papers import sarhan_scores
 from unleak.reporting.tables.correlate import correlation_table
 from unleak.reporting.tables.projections import project
+from unleak.reporting.tables.published import published_table
 from unleak.reporting.tables.speed import printable_speeds, speed_table
 from unleak.store.study_records import Method, StudyRecord
 from unleak.study.grid import expand
@@ -94,9 +95,22 @@ def test_published_figures_stand_only_beside_the_papers_own_tasks():
     assert published("demo").empty
 
 
+@pytest.mark.parametrize(
+    ("study", "left_out"),
+    [
+        ("demo", {"published", "orthogonal", "sensitivity"}),
+        ("paper", {"orthogonal", "sensitivity"}),
+        ("orthogonal", {"published"}),
+    ],
+)
+def test_a_study_leaves_out_the_tables_that_it_has_no_row_for(study, left_out):
+    grid = expand(load_study(load_config({"study": study, "seeds": 0})))
+    assert set(left_out_tables(grid)) == left_out
+
+
 def test_each_ablation_meets_its_own_published_figures():
     entries = expand(load_study(load_config({"study": "orthogonal", "seeds": 0}))).entries
-    found = {(e.task, e.regularizer): replication.published(e.probe.model) for e in entries}
+    found = {(e.task, e.regularizer): sarhan_scores(e.probe.model) for e in entries}
     assert found["adult", "orthogonal"] == (0.852, 0.6826)
     assert found["yaleb", "none"] == (0.78, 0.96)
     assert found["cifar10", "priors-only"] == (0.97, 0.10)

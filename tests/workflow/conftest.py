@@ -1,13 +1,23 @@
+import atexit
+import json
+import multiprocessing
+import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import snakemake.api
+import snakemake.cli
 import yaml
+from filelock import FileLock
+
+import unleak.pipeline.plan  # noqa: F401  Once here, and not in each fork.
 
 REPOSITORY = Path(__file__).parents[2]
 STUDY = {
@@ -22,6 +32,30 @@ STUDY = {
 }
 
 
+def forked_snakemake(words, folder):
+    """Its command line in a copy of this process: most of a short run would go on imports."""
+
+    def main(output):
+        os.chdir(folder)
+        for stream in (1, 2):
+            os.dup2(output.fileno(), stream)
+        sys.stdout = sys.stderr = output
+        sys.argv = ["snakemake", *words]
+        # A fork ends without exit handlers, and a run's own must release its locks.
+        atexit._clear()
+        try:
+            snakemake.cli.main(words)
+        finally:
+            atexit._run_exitfuncs()
+
+    with tempfile.TemporaryFile("a+", buffering=1) as output:
+        process = multiprocessing.get_context("fork").Process(target=main, args=[output])
+        process.start()
+        process.join()
+        output.seek(0)
+        return subprocess.CompletedProcess(words, process.exitcode, output.read())
+
+
 class Checkout:
     """A copy of the workflow with a small study, driven through Snakemake's command line."""
 
@@ -29,6 +63,7 @@ class Checkout:
         self.root = root
         self.results = root / "results"
         self.python = sys.executable
+        self.forks = True
 
     def install(self):
         self.root.mkdir()
@@ -58,21 +93,15 @@ class Checkout:
         return [self.python, "-m", "snakemake", "--cores", "2", *words]
 
     def call(self, *words):
-        return subprocess.run(
-            self.command(*words),
-            cwd=self.root,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        command = self.command(*words)
+        return forked_snakemake(command[3:], self.root) if self.forks else self._start(command)
 
     def unleak(self, *words):
+        return self._start([self.python, "-m", "unleak.cli.main", *words])
+
+    def _start(self, command):
         return subprocess.run(
-            [self.python, "-m", "unleak.cli.main", *words],
-            cwd=self.root,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
+            command, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
 
     def run(self, *words):
@@ -111,8 +140,16 @@ def fresh(tmp_path):
 
 @pytest.fixture(scope="session")
 def first_run(tmp_path_factory):
-    checkout = Checkout(tmp_path_factory.mktemp("first") / "checkout").install()
-    checkout.jobs = checkout.run()
+    """Made once for all of pytest's workers."""
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared.parent if os.environ.get("PYTEST_XDIST_WORKER") else shared
+    checkout, outcome = Checkout(shared / "first run"), shared / "first run.json"
+    with FileLock(shared / "first run.lock"):
+        if not outcome.exists():
+            checkout.install().forks = False
+            outcome.write_text(json.dumps([checkout.run(), checkout.output]))
+    jobs, checkout.output = json.loads(outcome.read_text())
+    checkout.jobs = Counter(jobs)
     return checkout
 
 

@@ -29,7 +29,7 @@ def test_a_conda_job_takes_unleak_alone_from_where_that_is_installed(tmp_path):
         "from snakemake.settings.types import DeploymentMethod as D;"
         "from unleak.pipeline.layout import Layout;"
         "workflow = S(deployment_settings=S(deployment_method={D.CONDA}));"
-        "print(json.dumps(Layout(workflow, Path(), 's', 'f').job(None, 1)))"
+        "print(json.dumps(Layout(workflow, Path(), 's', 'f', ()).job(None, 1)))"
     )
     words = json.loads(subprocess.check_output([sys.executable, "-c", script, packages / "unleak"]))
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

@@ -1,25 +1,26 @@
 """No old table, figure or model passes for a current one."""
 
 import os
+import re
 import shutil
 import subprocess
 import time
 from collections import Counter
-from pathlib import Path
 
+import pandas as pd
 import pytest
 from filelock import FileLock
 
-import unleak
-from unleak.reporting.outputs import FIGURES
+from unleak.store.paths import PACKAGE
 
-DRAWING = Counter(figure=len(FIGURES), report=1)
+DRAWING = Counter(figure=7, report=1)
 SEEDS = ["--config", "seeds=[0,7]"]
 
 
 @pytest.fixture
-def edit_library(tmp_path, monkeypatch):
-    library = shutil.copytree(Path(unleak.__file__).parent, tmp_path / "library/unleak")
+def edit_library(finished, tmp_path, monkeypatch):
+    finished.forks = False
+    library = shutil.copytree(PACKAGE, tmp_path / "library/unleak")
     monkeypatch.setenv("PYTHONPATH", str(library.parent), prepend=os.pathsep)
 
     def edit(name, old="\n", new="\n\n"):
@@ -37,9 +38,38 @@ def test_a_table_that_is_asked_for_follows_the_grid(finished):
     )
     assert finished.plan("results/small/summary.txt", *SEEDS) >= new_seed + DRAWING
     started = time.time()
-    assert finished.run(table, *SEEDS) == new_seed
+    one_method = Counter(train=1, probe=1, tabulate=1)
+    assert finished.run(table, *SEEDS, "regularizers=[w]") == one_method
     assert set(finished.models()["seed"]) == {0, 7}
     assert (finished.root / table).stat().st_mtime > started
+
+
+def test_what_does_not_apply_is_made_on_request_alone_and_never_outlives_its_grid(finished):
+    def made():
+        pattern = re.compile("orthogonal|published|ablation|sensitivity")
+        return {
+            path.name for path in finished.results.glob("small/[tf]*/*") if pattern.match(path.name)
+        }
+
+    assert not made()
+    table, figure = "results/small/tables/sensitivity.csv", "results/small/figures/ablation.png"
+    assert finished.run(table, figure) == Counter(tabulate_empty=1, figure=1)
+    assert {"published.tex", "orthogonal.md", "ablation.pdf"} < made()
+    assert pd.read_csv(finished.root / table).empty
+    assert not finished.plan("all", table, figure)
+
+    narrowed = ["--config", "regularizers=[w]"]
+    assert finished.plan(table, *narrowed) == Counter(tabulate=1, tabulate_empty=1)
+    finished.run("--until", "tabulate", *narrowed)
+    assert not made()
+
+
+def test_a_sweep_adds_its_outputs_but_not_to_a_redrawn_report(finished):
+    sweep = {"epsilon": [0.1], "scaling": [0.5]}
+    finished.set_study(regularizers=["none", {"name": "sd", "sweeps": [sweep]}])
+    assert finished.plan()["figure"] == DRAWING["figure"] + 1
+    assert "tabulate_empty" not in finished.plan("results/small/tables/sensitivity.csv")
+    assert not finished.plan("results/small/report.html")
 
 
 def test_a_figure_is_redrawn_when_its_own_code_changes(finished, edit_library):
@@ -58,31 +88,35 @@ def test_so_is_all_that_shared_code_or_the_style_makes(finished, edit_library):
     assert finished.plan() == DRAWING
     (finished.results / "small/tables/models.csv").unlink()
     assert finished.plan() >= DRAWING
-    edit_library("best_weight.py")
+    edit_library("tables/speed.py")
     assert finished.plan() == Counter(tabulate=1, correlate=1) + DRAWING
 
 
-def test_a_part_of_the_grid_says_what_it_replaces_and_how_to_get_it_back(finished):
+def test_a_part_of_the_grid_says_what_it_replaces_and_how_to_get_it_back(
+    finished, unleak, monkeypatch
+):
+    monkeypatch.chdir(finished.root)
     finished.plan(*SEEDS)
     assert "replaces" not in finished.output
     finished.run("--until", "tabulate", "--config", "regularizers=[w]")
     assert "leaves out 1 of the 2 models" in finished.output
     assert "with no axis narrowed" in finished.output
-    output = finished.unleak("run", "--study", "small.yaml", "--regularizer", "none", "--dry-run")
-    assert """with --config 'regularizers=["w"]'.""" in output.stdout
+    _, output = unleak("run", "--study", "small.yaml", "--regularizer", "none", "--dry-run")
+    assert """with --config 'regularizers=["w"]'.""" in output
 
 
-def test_export_refuses_while_a_later_run_is_unfinished(finished):
+def test_export_refuses_while_a_later_run_is_unfinished(finished, unleak, monkeypatch):
+    monkeypatch.chdir(finished.root)
     export = ["export", "results/small", "model", "--allow-over-budget"]
     order = next(finished.results.glob("small/.state/*/spec.json"))
     planned = order.parent.with_name("0" * 12)
     planned.mkdir()
     shutil.copy(order, planned)
-    done = finished.unleak(*export)
-    assert (done.returncode, "a later run of it" in done.stdout) == (2, True)
+    status, output = unleak(*export)
+    assert (status, "a later run of it" in output) == (2, True)
     # Going back to the earlier settings settles it.
     assert finished.run("--until", "tabulate") == Counter(tabulate=1)
-    assert finished.unleak(*export).returncode == 0
+    assert unleak(*export)[0] == 0
 
 
 def test_a_second_snakemake_on_a_study_gets_one_message(finished):

@@ -7,7 +7,7 @@ import subprocess
 from filelock import FileLock
 
 from unleak.pipeline.environment import CACHE_VARIABLES, prepare_environment
-from unleak.pipeline.runs import unlock_after_kill
+from unleak.pipeline.snakemake import unlock_after_kill
 
 
 def test_an_input_error_at_the_start_leaves_no_lock_and_runs_no_job(fresh):
@@ -45,7 +45,7 @@ def test_a_queued_job_reads_no_configuration_and_writes_nothing_under_home(finis
     environment = {name: value for name, value in os.environ.items() if name not in shed} | {
         "HOME": str(home),
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
-        "UNLEAK_LAYOUT": json.dumps(["results", "small", "0" * 12]),
+        "UNLEAK_LAYOUT": json.dumps(["results", "small", "0" * 12, []]),
     }
     for name in ("config.yaml", "small.yaml"):
         (finished.root / name).write_text("[not YAML")
@@ -67,7 +67,8 @@ def test_only_the_jobs_that_fetch_may_ask_hugging_face(monkeypatch):
     assert os.environ["HF_HUB_OFFLINE"] == "1"
 
 
-def test_status_and_clean_understand_a_real_run(finished):
-    assert finished.unleak("status").stdout.endswith("Report: results/small/report.html\n")
-    assert "is in use" in finished.unleak("clean", "--remove", "--yes").stdout
+def test_status_and_clean_understand_a_real_run(finished, unleak, monkeypatch):
+    monkeypatch.chdir(finished.root)
+    assert unleak("status")[1].endswith("Report: results/small/report.html\n")
+    assert "is in use" in unleak("clean", "--remove", "--yes")[1]
     assert not list(finished.results.glob("store/models/*/checkpoint"))

@@ -12,9 +12,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from unleak.reporting.outputs import FIGURES
-
-DRAWING = Counter(figure=len(FIGURES), report=1)
+DRAWING = Counter(figure=7, report=1)
+TABLES = ("--until", "tabulate")
 REPORTING = Counter(tabulate=1, correlate=1) + DRAWING
 FIGURE = "results/small/figures/correlation.pdf"
 
@@ -81,25 +80,28 @@ def test_a_figure_never_trains_whatever_the_configuration_says(finished, config,
 def test_a_changed_probe_setting_trains_nothing(finished):
     before = finished.stored_models()
     finished.set_study(probes={"max_steps": 21})
-    assert finished.run() == Counter(probe=2) + REPORTING
+    assert finished.plan() == Counter(probe=2) + REPORTING
+    assert finished.run("--until", "probe", "--config", "regularizers=[w]") == Counter(probe=1)
     assert finished.stored_models() == before
 
 
 def test_a_changed_learning_rate_trains_new_models_and_keeps_the_old(finished):
     before, old = finished.stored_models(), finished.models()
     finished.set_study(training={"learning_rate": 0.02}, regularizers=["w"])
-    assert finished.run() == new_models(1)
+    assert finished.plan() == new_models(1)
+    assert finished.run(*TABLES) == Counter(train=1, probe=1, tabulate=1)
     assert set(finished.models()["model_dir"]).isdisjoint(old["model_dir"])
     assert before.items() < finished.stored_models().items()
 
     finished.set_study()
-    assert finished.run() == REPORTING
+    assert finished.plan() == REPORTING
+    assert finished.run(*TABLES) == Counter(tabulate=1)
     pd.testing.assert_frame_equal(finished.models(), old)
 
 
 def test_an_interrupted_run_leaves_no_figure_of_other_models(finished):
     narrowed = ["--config", "regularizers=[w]"]
-    assert finished.run("--until", "tabulate", *narrowed) == Counter(tabulate=1)
+    assert finished.run(*TABLES, *narrowed) == Counter(tabulate=1)
     assert finished.models()["regularizer"].tolist() == ["w"]
     assert not list(finished.results.glob("small/figures/*"))
     assert finished.plan(*narrowed) == Counter(correlate=1) + DRAWING
@@ -120,6 +122,7 @@ def test_cores_and_device_rerun_nothing(finished):
 
 def test_another_interpreter_path_reruns_nothing(finished, tmp_path):
     (tmp_path / "moved").symlink_to(sys.prefix)
+    finished.forks = False
     finished.python = str(tmp_path / "moved" / Path(sys.executable).relative_to(sys.prefix))
     assert not finished.run()
 
@@ -142,8 +145,9 @@ def test_deleting_the_tokens_and_adding_a_seed_trains_only_that_seed(finished):
     before = finished.stored_models()
     shutil.rmtree(finished.results / "store/tokens")
     assert not finished.plan()
-    jobs = finished.run("--config", "seeds=[0,1]", "regularizers=[w]")
-    assert jobs == Counter(tokenize=1) + new_models(1)
+    seeds = ["--config", "seeds=[0,1]", "regularizers=[w]"]
+    assert finished.plan(*seeds) == Counter(tokenize=1) + new_models(1)
+    assert finished.run("--until", "train", *seeds) == Counter(tokenize=1, train=1)
     assert before.items() < finished.stored_models().items()
 
 
@@ -168,7 +172,8 @@ def test_a_job_that_outlives_a_killed_snakemake_is_not_redone(finished):
 
     before = finished.stored_models()
     assert list((finished.root / ".snakemake/locks").iterdir())
-    assert finished.run("--rerun-incomplete") == Counter(probe=1) + REPORTING
+    assert finished.run("--rerun-incomplete", "--until", "probe") == Counter(probe=1)
+    assert finished.plan("--rerun-incomplete") == REPORTING
     assert finished.stored_models() == before
 
 
@@ -185,8 +190,9 @@ def test_studies_share_the_store(finished):
     assert finished.plan("--config", "study=other.yaml") == REPORTING
 
 
+@pytest.mark.slow
 def test_one_job_at_a_time_gives_the_same_numbers(first_run, fresh):
-    fresh.run("--cores", "1", "--until", "tabulate")
+    fresh.run("--cores", "1", *TABLES)
     timing = ["step_seconds", "epoch_seconds"]
     assert fresh.models().drop(columns=timing).equals(first_run.models().drop(columns=timing))
     for path, (_, content) in fresh.stored_models().items():

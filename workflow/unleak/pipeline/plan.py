@@ -62,7 +62,7 @@ class Plan(Layout):
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
         with _reported():
             self.config = load_config(config)
-            self.grid = expand(load_study(self.config))
+            self.grid = grid = expand(load_study(self.config))
             if found := re.search(PATH_VARIABLE, str(self.config.results)):
                 raise InputError(
                     f"Snakemake reads {found[0]} in results as a variable. Choose another folder, "
@@ -71,10 +71,8 @@ class Plan(Layout):
             unlock_after_kill()
         self._mirror = self.config.mirror and self.config.mirror.resolve()
         self._notices: str | None = None
-        grid = self.grid
-        super().__init__(
-            workflow, self.config.results, grid.study, grid.fingerprint, left_out_tables(grid)
-        )
+        left_out = left_out_tables(grid)
+        super().__init__(workflow, self.config.results, grid.study, grid.fingerprint, left_out)
         probed = list(dict.fromkeys(self._done(entry.probe) for entry in grid.entries))
         self._folder = StudyFolder(self, probed)
 
@@ -107,15 +105,13 @@ class Plan(Layout):
         """
         if self._notices is not None:
             return
-        grid, results = self.grid, self.results
+        grid, results, folder = self.grid, self.results, self._folder
         with _reported():
             if self.snakemake.runs_jobs:
                 claim_study(results, grid.study)
                 keep_private(grid, results, self._mirror)
-            if self._folder.only_redrawing and self._folder.last_produced(self.study):
-                notices = [
-                    _AS_LAST_PRODUCED.format(grid.study) if self._folder.tables_outdated else None
-                ]
+            if folder.only_redrawing and folder.last_produced(self.study):
+                notices = [_AS_LAST_PRODUCED.format(grid.study) if folder.tables_outdated else None]
             else:
                 notices = [replacement_notice(grid, results)]
                 if self.snakemake.is_dry_run:
@@ -228,10 +224,7 @@ class Plan(Layout):
         return "cuda" if job.has_gpu else "cpu"
 
     def print_summary(self) -> None:
-        if (
-            not self._folder.only_redrawing
-            and self.correlated.exists()
-            and self.study.summary.exists()
-        ):
+        is_reported = self.correlated.exists() and self.study.summary.exists()
+        if is_reported and not self._folder.only_redrawing:
             print(f"\n{self.study.summary.read_text(encoding='utf-8')}")
             print(f"{self._notices or ''}Report: {self.study.report}\n", flush=True)

@@ -1,4 +1,4 @@
-"""Where Snakemake's Slurm plugin needs help: caches, preempted jobs, and words that it would garble."""
+"""Where Snakemake's Slurm plugin needs help: caches, preempted jobs, and garbled words."""
 
 import os
 import re

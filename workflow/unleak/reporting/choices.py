@@ -96,7 +96,7 @@ def at_worst_attribute(results: list[Result], max_leakage: float | None) -> list
 
 
 def best_model(results: list[Result], max_leakage: float | None) -> Result | None:
-    """By the rule that recommends a candidate, each at its worst attribute. None if all diverged."""
+    """By the rule that recommends a candidate, at its worst attribute. None if all diverged."""
     audits = _judged_audits(results, max_leakage)
     models = audits.groupby("model").agg(
         {"sound": "first", _SKILL: "first", "validation_excess": "max"}
