@@ -1,5 +1,7 @@
 """`unleak.audit`, as a program calls it."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,7 +48,7 @@ def test_small_labels_are_listed_and_hide_no_leak_of_a_large_one(rng):
     x = rng.normal(size=(len(s), 2)) + 0.5 * (s * (label == "large"))[:, None]
     audit = unleak.audit(x, s, label)
     assert audit.within_labels[0].label == "large"
-    assert '"tiny" are too few or too alike to test within it: 6 with "0"' in audit.notes[-1]
+    assert 'within the label: "tiny" × "0" (6 rows), "tiny" × "1" (6 rows).' in audit.notes[-1]
 
 
 def test_a_label_that_is_the_attribute_clears_nothing(rng):
@@ -90,7 +92,7 @@ def test_every_container_gives_the_same_audit_and_leaves_torch_alone(rng):
     assert torch.equal(torch.get_rng_state(), state)
     assert unleak.audit(torch.tensor(x, requires_grad=True), s.astype(float)) == expected
     assert unleak.audit(x.tolist(), s.tolist()) == expected
-    assert unleak.audit(pd.Series(list(x)), pd.Series(s, index=np.arange(200)[::-1])) == expected
+    assert unleak.audit(pd.Series(list(x)), pd.Series(s)) == expected
     assert unleak.audit(pd.DataFrame(x), pd.Categorical(s)) == expected
 
 
@@ -98,6 +100,35 @@ def test_rows_without_an_attribute_are_counted_and_never_a_category(rng):
     audit = unleak.audit(rng.normal(size=(300, 2)), ["f", "m", None, "f", "m", np.nan] * 50)
     assert audit.chance == 0.5
     assert "100 rows have no attribute" in audit.notes[0]
+
+
+def test_nan_as_text_and_a_missing_label_are_no_categories(rng):
+    attribute, label = np.array(["f", "m", np.nan] * 200), np.array([0, 1, 0, 1, -1.0] * 120)
+    audit = unleak.audit(rng.normal(size=(600, 2)), attribute, label, missing=-1)
+    assert {(cell.label, cell.attribute) for cell in audit.cells} == set(product("01", "fm"))
+    assert sum(cell.rows for cell in audit.cells) == 320
+
+
+def test_pandas_objects_are_matched_by_their_index_or_refused(rng):
+    s = pd.Series(rng.integers(2, size=300))
+    x = pd.DataFrame(rng.normal(size=(300, 2))).add(9 * s, axis=0).sample(frac=1, random_state=0)
+    with pytest.raises(InputError, match=r"attribute.loc\[embeddings.index\]"):
+        unleak.audit(x, s)
+    assert unleak.audit(x.rename(index=str), s.rename(index=str)).leakage == 1
+
+
+def test_scores_are_matched_to_labels_by_name(rng):
+    label = rng.choice(["cat", "dog"], 300)
+    scores = pd.DataFrame({"p_dog": label == "dog", "p_cat": label == "cat"}, dtype=float)
+    given = rng.normal(size=(300, 2)), np.arange(300) % 2, label
+    assert unleak.audit(*given, scores=scores).accuracy == 1
+    with pytest.raises(InputError, match="Name one column after each label"):
+        unleak.audit(*given, scores=scores.rename(columns={"p_cat": "p_owl"}))
+
+
+def test_a_few_codes_that_many_people_share_are_no_copies(rng):
+    code = rng.integers(8, size=1000)
+    assert unleak.audit(rng.normal(size=(8, 4))[code], code % 2).leakage == 1
 
 
 def test_a_given_split_is_kept_and_completed(rng):
@@ -125,11 +156,11 @@ X, S = np.arange(400.0).reshape(200, 2), np.arange(200) % 2
         ({"embeddings": [], "attribute": []}, "Too few rows"),
         ({"attribute": S[:-1]}, "200 embeddings, and 199 rows of attribute"),
         ({"attribute": ["f"] * 200}, 'single value, "f"'),
-        ({"attribute": [*S[:-1], 7]}, 'Too few rows to split: 1 with the attribute "7"'),
+        ({"attribute": [*S[:-1], 7]}, 'Too few rows to split: .* 1 rows with the attribute "7"'),
         ({"attribute": np.arange(200)}, "200 values in 200 rows"),
         ({"attribute": np.eye(2)[S]}, "one value a row"),
-        ({"label": [None, *S[1:]]}, "label is missing in 1 rows, first in row 0"),
-        ({"group": np.arange(200) % 4}, "Too few groups to split: 2"),
+        ({"label": [None] * 150 + [*S[150:]]}, "Too few rows to split and audit: 50"),
+        ({"group": np.arange(200) % 4}, "Too few groups or rows to split: .* 2 groups"),
         ({"split": ["train", "tset"] * 100}, 'Row 1: unknown split "tset". Did you mean "test"'),
         ({"split": ["train"] * 200}, "the test split has 0"),
         ({"scores": X[:5]}, "5 rows of scores"),

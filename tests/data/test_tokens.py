@@ -37,3 +37,14 @@ def test_long_texts_are_cut_and_counted(workshop):
     assert read_frame(workshop.context.folder(spec) / "tokens.parquet")["ids"].map(len).max() == 9
     record = TokensRecord.read(workshop.context.folder(spec) / "record.json")
     assert 0 < record.truncated_rows == (words.str.len() + 2 > 9).sum()
+
+
+@pytest.mark.parametrize("words", [("फल", "फूल"), ("ขาว", "ข้าว"), ("かき", "がき"), ("பல", "பல்")])
+def test_words_keep_the_marks_that_spell_them(words):
+    tokenizer = learn_wordpiece(words, 100)
+    assert tokenizer.encode(words[0]).ids != tokenizer.encode(words[1]).ids
+
+
+def test_accents_are_still_folded():
+    tokenizer = learn_wordpiece(["café", "cafe ❤️"], 100)
+    assert tokenizer.encode("Café").ids == tokenizer.encode("cafe").ids

@@ -1,6 +1,7 @@
 """What is read of a user's table, and how it is split."""
 
 import gzip
+import json
 
 import numpy as np
 import pandas as pd
@@ -128,3 +129,42 @@ def test_only_a_real_correlation_is_warned_of(table, inspected):
 def test_a_class_of_a_few_rows_is_pointed_out_by_its_row(table, inspected):
     table.loc[6, "label"] = "Total"
     assert '"Total" in row 8.' in inspected(table)["notes"][0]
+
+
+def test_missing_leaves_out_a_label_unless_one_class_would_be_left(table, inspected):
+    table["label"] = np.arange(600) % 3 - 1.0
+    found = inspected(table, "--missing", "-1")
+    assert found["label_counts"] == {"0": 200, "1": 200}
+    assert found["dropped"] == {"label named by --missing": 200}
+    assert len(inspected(table, "--missing", "attribute=-1")["label_counts"]) == 3
+    found = inspected(table[table["label"] != 0], "--missing", "-1")
+    assert found["label_counts"] == {"-1": 200, "1": 200}
+    assert "does not apply to the label" in found["notes"][0]
+
+
+@pytest.mark.parametrize("group", [None, "group"])
+def test_people_with_equal_features_are_not_copies(table, split, group):
+    table["size"] = np.arange(600) // 200
+    rows = split(table, text=(), features="size", group=group)
+    assert len(rows.table) == 600
+    assert (rows.table.groupby("feature:size")["split"].nunique() == 4).all()
+
+
+def test_a_feature_of_many_categories_is_mentioned(table, inspected):
+    table["day"] = pd.date_range("2020-01-01", periods=600)
+    found = inspected(
+        table, columns=["--features", "day", "--label", "label", "--attribute", "attribute"]
+    )
+    assert '"day" is read as 600 categories' in found["notes"][0]
+
+
+def test_inspect_and_audit_say_the_same_of_ids_and_small_cells(table, inspected, unleak):
+    table["group"] = [f"{'aB' if row % 2 else 'Ab'}{row // 4}" for row in range(600)]
+    table.loc[:23, "label"] = "owl"
+    table["embedding"] = np.random.default_rng(0).normal(size=600)
+    found = inspected(table, "--group", "group")
+    assert found["groups"] == 300
+    audit = json.loads(unleak("audit", "reviews.csv", "--json")[1])
+    for part in ("300 group ids differ from another in letter case", '"owl" × "north"'):
+        [note] = [note for note in found["notes"] if part in note]
+        assert note in audit["notes"]

@@ -22,7 +22,7 @@ def table_study(workshop_in, tmp_path_factory, invented_rows):
         np.save(folder / "vectors.npy", vectors)
         if task.pop("vectors", False):
             task["embeddings"] = folder / "vectors.npy"
-        elif "features" not in task:
+        elif not task.keys() & {"features", "embeddings"}:
             task["text"] = "text"
         roles = {"kind": "table", "label": "label", "attributes": "attribute"}
         workshop = workshop_in(folder / "results")

@@ -6,7 +6,6 @@ import pytest
 
 from unleak.errors import InputError
 from unleak.reading import limits
-from unleak.reading.categories import categories
 from unleak.reading.tables import read_chunks, read_user_table
 
 CLEAN = 'name,sex\nRenée,NA\n"two\nlines, ""quoted""",007\n'
@@ -85,20 +84,6 @@ def test_what_is_no_whole_table_is_refused(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize(
-    ("given", "typed", "expected"),
-    [
-        (["F", "f ", "F", " M", ""], False, ["F", "F", "F", "M", None]),
-        (["1", "1.0", "10"], False, [1, 1, 10]),
-        (["1", "10"], True, ["1", "10"]),
-        ([1.0, float("nan"), 2.0], True, [1, None, 2]),
-        (["007", "7", "NA", "null", "None"], False, ["007", "7", "NA", "null", "None"]),
-    ],
-)
-def test_spellings_of_one_category_are_merged(given, typed, expected):
-    assert categories(pd.Series(given), typed=typed).tolist() == expected
-
-
 @pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize("kind", ["csv", "jsonl", "parquet"])
 def test_chunks_have_the_rows_of_the_whole(tmp_path, monkeypatch, kind, packed):
@@ -111,7 +96,7 @@ def test_chunks_have_the_rows_of_the_whole(tmp_path, monkeypatch, kind, packed):
     }[kind]
     whole = read(tmp_path, gzip.compress(content) if packed else content)
     monkeypatch.setattr(limits, "CHUNK_BYTES", 30_000)
-    chunks = [chunk.cells for chunk in read_chunks(tmp_path / "table", ["id", "sex"])]
+    chunks = [chunk.cells for chunk in read_chunks(tmp_path / "table", "id", ["id", "sex"])]
     assert len(chunks) > 2
     assert all(list(chunk) == ["sex", "id"] for chunk in chunks)
     pd.testing.assert_frame_equal(pd.concat(chunks), whole)
@@ -121,6 +106,6 @@ def test_chunks_have_the_rows_of_the_whole(tmp_path, monkeypatch, kind, packed):
 def test_no_chunk_comes_of_a_table_whose_needed_column_is_empty(tmp_path):
     read(tmp_path, "sex,age\nf,\nm,#DIV/0!\n")
     with pytest.raises(InputError, match='"age" is empty in every row'):
-        next(read_chunks(tmp_path / "table", ["sex", "age"]))
+        next(read_chunks(tmp_path / "table", "sex", ["sex", "age"]))
     read(tmp_path, "sex,age\nf,\n")
-    assert len(next(read_chunks(tmp_path / "table", ["sex", "age"])).cells) == 1
+    assert len(next(read_chunks(tmp_path / "table", "sex", ["sex", "age"])).cells) == 1

@@ -14,8 +14,7 @@ from safetensors.torch import save_file
 
 from unleak.errors import InputError
 from unleak.reading import limits
-from unleak.reading.arrays import open_vectors, read_vectors
-from unleak.reading.vectors import as_matrix
+from unleak.reading.arrays import read_vectors, vector_chunks
 
 # Sixteenths, which every type of float holds and prints exactly.
 X = np.random.default_rng(0).integers(-40, 40, (9, 12)).astype(np.float32) / 16
@@ -85,11 +84,13 @@ def test_a_print_that_left_numbers_out_is_refused(tmp_path, show):
         read_vectors(saved(tmp_path, table.to_csv))
 
 
-@pytest.mark.parametrize("way", ["npy", "bfloat16 npy"])
-def test_an_npy_file_can_be_read_a_slice_at_a_time(tmp_path, way):
-    stored, _ = open_vectors(saved(tmp_path, FILES[way]))
-    assert isinstance(stored, np.memmap)
-    np.testing.assert_array_equal(as_matrix(stored[2:5], "The embedding"), X[2:5])
+@pytest.mark.parametrize("way", ["npy", "bfloat16 npy", "csv with index"])
+def test_vectors_come_a_few_at_a_time(tmp_path, monkeypatch, way):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 100)
+    chunks = list(vector_chunks(saved(tmp_path, FILES[way])))
+    assert len(chunks) > 2
+    assert pd.concat(chunks).index.tolist() == list(range(1, 10))
+    np.testing.assert_array_equal(pd.concat(chunks), X)
 
 
 @pytest.mark.parametrize("way", ["npy", "npz", "safetensors"])

@@ -48,7 +48,9 @@ def _by_index(given: dict[str, Any]) -> dict[str, Any]:
     An index that merely counts, as a new frame's does, may or may not name the rows. A wrong guess
     would pair them at random and hide any leak, so there is none.
     """
-    indexes = {role: v.index for role, v in given.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    indexes = {
+        role: v.index for role, v in given.items() if isinstance(v, pd.Series | pd.DataFrame)
+    }
     first, order = next(iter(indexes.items()), ("", pd.Index([])))
     matched = {}
     for role, index in indexes.items():

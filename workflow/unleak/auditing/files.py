@@ -1,7 +1,7 @@
 """The files that `unleak audit` takes: a table, an archive of arrays, or vectors and a table."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,11 @@ from unleak.auditing.arrays import from_arrays
 from unleak.auditing.submission import Submission, require_matched
 from unleak.errors import InputError
 from unleak.reading.arrays import read_arrays, read_vectors, vector_key
-from unleak.reading.dimensions import find_embedding
+from unleak.reading.categories import is_filled
+from unleak.reading.dimensions import embedding_in, find_embedding
 from unleak.reading.names import find_column, plain, require_column
 from unleak.reading.tables import read_user_table, reading
-from unleak.reading.vectors import Numbers, from_columns, from_lists
+from unleak.reading.vectors import Numbers, from_lists
 
 _TABLE_ENDINGS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "csv.gz", "tsv.gz", "jsonl.gz")
 
@@ -60,7 +61,7 @@ def read_submission(path: Path, names: Names, table: Path | None = None) -> Subm
             table = None if arrays is None else _table_beside(path)
     if table is None:
         return _from_table(path, names)
-    return _from_table(table, names, read_vectors(path, names.embedding))
+    return _from_table(table, names, read_vectors(path, names.embedding).to_numpy())
 
 
 def _table_beside(path: Path) -> Path:
@@ -86,12 +87,16 @@ def _from_table(path: Path, names: Names, vectors: Numbers | None = None) -> Sub
     table = read_user_table(path, names.attribute, names.sheet)
     with reading(path):
         cells = table.cells.loc[:, table.cells.columns.isin(names.kept(table.cells.columns))]
-        cells, scores = _without_score_columns(cells, names.roles.get("scores"))
-        found = names.find(list(cells.columns), scores is None)
+        scores = _score_columns(cells, names.roles.get("scores"))
+        if scores is not None:
+            cells = cells.drop(columns=scores.columns)
+            names = replace(names, roles={r: n for r, n in names.roles.items() if r != "scores"})
+        found = names.find(list(cells.columns))
         notes, dimensions = list(table.notes), list[str]()
         if vectors is None:
             free = cells.drop(columns=list(found.values()))
-            vectors, dimensions, is_guess = find_embedding(free, names.embedding)
+            dimensions, is_guess = find_embedding(free, names.embedding)
+            vectors = embedding_in(free, dimensions)
             if is_guess:
                 notes.append(
                     f"Every other column of numbers was audited as the embedding: "
@@ -106,8 +111,18 @@ def _from_table(path: Path, names: Names, vectors: Numbers | None = None) -> Sub
         return Submission.of(vectors, columns, scores, names.missing, table.typed).noted(*notes)
 
 
+def _score_columns(cells: pd.DataFrame, named: str | None) -> pd.DataFrame | None:
+    """Those that start with the name, such as `probability.cat`, if no column has it whole."""
+    if named is None or find_column(cells.columns, named):
+        return None
+    columns = [column for column in cells.columns if plain(column).startswith(plain(named))]
+    return cells[columns] if columns else None
+
+
 def _unused(columns: Iterable[str], used: set[str]) -> tuple[str, ...]:
-    unused = [
-        f'"{name}"' for name in columns if name not in used and name.strip() not in ("", "row")
-    ]
-    return (f"These columns were not read: {', '.join(unused)}.",) if unused else ()
+    unused = [name for name in columns if name not in used and name.strip() not in ("", "row")]
+    return (f"These columns were not read: {_quoted(unused)}.",) if unused else ()
+
+
+def _quoted(names: list[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)

@@ -1,6 +1,5 @@
 """From embeddings and their columns to rows that can be audited."""
 
-import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -105,7 +104,9 @@ def audit_rows(given: Submission, seed: int) -> tuple[AuditRows, tuple[str, ...]
                 f"{lacking[0]}."
             )
     _require_categories(rows.table)
-    rows = _split(rows, equal_rows(pd.DataFrame(given.vectors, given.table.index, copy=False)), seed)
+    rows = _split(
+        rows, equal_rows(pd.DataFrame(given.vectors, given.table.index, copy=False)), seed
+    )
     kept = given.table.index.isin(rows.table.index)
     vectors, standardised = in_float32(given.vectors if kept.all() else given.vectors[kept])
     if standardised:
@@ -134,8 +135,8 @@ def _by_label(scores: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
         return scores
     labels = [value_key(label) for label in Column.of(table["label"]).names]
     names = [str(name) for name in scores.columns]
-    start = re.sub(r"[^_.: ]*$", "", os.path.commonprefix(names))
-    spellings = [[value_key(name.removeprefix(part)) for name in names] for part in ("", start)]
+    starts = ["", *(names[0][: mark.end()] for mark in re.finditer(r"[_.: ]", names[0]))]
+    spellings = [[value_key(name.removeprefix(start)) for name in names] for start in starts]
     for keys in spellings:
         if all(keys.count(label) == 1 for label in labels):
             # The scores of a label that no row has may leak too.

@@ -28,7 +28,7 @@ GroupOption = Annotated[str | None, column("Rows that stay in one split, such as
 SplitOption = Annotated[str | None, column("Your own split: train, validation or test.")]
 OtherLabelOption = Annotated[str | None, column("A harmless label, to see what else survives.")]
 MissingOption = Annotated[
-    Repeated, Option(metavar="VALUE", help="Means an empty attribute or feature. Can be repeated.")
+    Repeated, Option(metavar="[COL=]VALUE", help="Means an empty cell. Can be repeated.")
 ]
 EdgesOption = Annotated[
     Repeated, Option(metavar="COL=X,Y", help="Cut a numeric attribute, as in age=30,50.")

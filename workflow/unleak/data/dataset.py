@@ -31,6 +31,10 @@ class Rows:
     """By reason, the index of the first few."""
     notes: tuple[str, ...] = ()
     """What a user should know of the rows. None holds a row's text or a group's id."""
+    encoding: str | None = None
+    """Of a user's text file."""
+    dimensions: tuple[str, ...] = ()
+    """The columns of a user's vectors, if they came in a table."""
 
     @property
     def content(self) -> list[str]:

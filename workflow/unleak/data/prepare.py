@@ -1,6 +1,8 @@
 """The `prepare` job: one task's rows, de-duplicated, split and balanced."""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
@@ -15,14 +17,15 @@ from unleak.data.enough import (
     small_cells,
 )
 from unleak.data.splits import equal_rows, find_copies, repeat_often, with_splits
-from unleak.data.table import attribute_columns
+from unleak.data.table import UserTable, attribute_columns
+from unleak.data.wordpiece import needs_marks
 from unleak.errors import InputError
 from unleak.settings.registry import TASKS
 from unleak.settings.table_task import TableSettings
 from unleak.settings.tasks import SPLITS, TaskSettings
-from unleak.store.data_records import Cell, DataRecord
+from unleak.store.data_records import READING, Cell, DataRecord
 from unleak.store.embeddings import OTHER_LABEL
-from unleak.store.parquet import write_frame
+from unleak.store.parquet import read_frame, write_frame
 from unleak.store.paths import ROWS
 from unleak.study.jobs import JobContext
 from unleak.study.specs import DataSpec
@@ -38,17 +41,34 @@ def prepare(spec: DataSpec, context: JobContext) -> DataRecord:
 
 def store_rows(rows: Rows, spec: DataSpec, context: JobContext) -> DataRecord:
     rows = split_rows(rows, spec.task)
+    write_frame(context.folder(spec) / ROWS, _as_stored(rows))
+    return _describe(rows, spec.fingerprint)
+
+
+def was_misread(spec: DataSpec, results: Path, learns_vocabulary: bool) -> bool:
+    """Whether today's rules make other rows or tokens of a table than those in the store."""
+    copies = {item.source.file: results / item.folder / item.source.file for item in spec.downloads}
+    files = {item.source.file: item.source.local_copy(None) for item in spec.downloads}
+    try:
+        rows = UserTable().read(
+            {n: files[n] or copies[n] for n in files}, cast(TableSettings, spec.task)
+        )
+        today, stored = (
+            _as_stored(split_rows(rows, spec.task)),
+            read_frame(results / spec.folder / ROWS),
+        )
+    except InputError:
+        return True
+    lost_marks = learns_vocabulary and needs_marks(today["text"].tolist())
+    return lost_marks or not today.equals(stored)
+
+
+def _as_stored(rows: Rows) -> pd.DataFrame:
     further = rows.attributes[1:] + [OTHER_LABEL] * (OTHER_LABEL in rows.table)
     # Rows without groups get a column of nulls.
     described = rows.table.reindex(columns=["group", *CELL, *further]).astype("str")
-    table = (
-        rows.table[rows.content]
-        .join(described.mask(described == ""))
-        .rename_axis("row")
-        .reset_index()
-    )
-    write_frame(context.folder(spec) / ROWS, table)
-    return _describe(rows, spec.fingerprint)
+    table = rows.table[rows.content].join(described.mask(described == ""))
+    return table.rename_axis("row").reset_index()
 
 
 def split_rows(rows: Rows, task: TaskSettings) -> Rows:
@@ -144,6 +164,8 @@ def _describe(rows: Rows, fingerprint: str) -> DataRecord:
         groups={str(split): count for split, count in groups},
         dropped=dict(rows.dropped),
         notes=rows.notes,
+        dimensions=rows.dimensions,
+        reading=READING,
     )
 
 

@@ -1,6 +1,7 @@
 """A user's own table as a task. No row is left out unless it cannot be learned from."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,17 +12,20 @@ from unleak.data.dataset import FEATURE, Rows
 from unleak.data.splits import split_names
 from unleak.errors import InputError
 from unleak.reading.arrays import read_vectors
-from unleak.reading.content import category_texts, holds_numbers, joined_text, numbers
+from unleak.reading.categories import as_categories, as_groups, require_filled
+from unleak.reading.dimensions import dimension_names
 from unleak.reading.limits import MOST_CATEGORIES
 from unleak.reading.names import plain, require_column
+from unleak.reading.numbers import FEW_VALUES, holds_numbers, numbers
 from unleak.reading.tables import read_user_table, reading
-from unleak.reading.vectors import Numbers, require_finite
+from unleak.reading.texts import joined_text
+from unleak.reading.vectors import require_finite
 from unleak.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
 from unleak.store.embeddings import FURTHER_ATTRIBUTE, OTHER_LABEL
 
-_MOST_NUMBERED_VALUES = 20
+_MANY_CATEGORIES = 50
 _ID_SHARE, _ID_VALUES = 0.5, 20
-_LOOK_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
+_LOOK_MISSING = {"na", "n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
 _STRONG_CORRELATION = 0.2
 _FEWEST_IN_A_CLASS, _LISTED = 5, 10
 
@@ -29,15 +33,17 @@ _FEWEST_IN_A_CLASS, _LISTED = 5, 10
 class UserTable:
     def read(self, files: Mapping[str, Path], settings: TableSettings) -> Rows:
         path = files[TABLE_FILE]
-        cells = read_user_table(path, settings.label, settings.sheet).cells
+        table = read_user_table(path, settings.label, settings.sheet)
+        cells, notes = table.cells, list(table.notes)
         vectors = read_vectors(files[VECTORS_FILE]) if VECTORS_FILE in files else None
         with reading(path):
             _require_columns(cells, settings)
-            content = _content(cells, settings, vectors)
-            rows = Rows(pd.concat([content, _described(cells, settings)], axis=1))
+            content = _content(cells, settings, vectors, notes)
+            rows = Rows(pd.concat([content, _described(cells, settings, notes)], axis=1))
             if settings.text:
                 rows = rows.keep(rows.table["text"] != "", "empty text")
             rows = rows.keep(rows.table["label"] != "", "empty label")
+            rows = _without_missing_labels(rows, settings)
             if rows.table.empty:
                 raise InputError(f"no row is left. Left out, by reason: {dict(rows.dropped)}.")
             if settings.split:
@@ -45,7 +51,9 @@ class UserTable:
             _require_categories(rows.table["label"], "label", settings.label)
             for name, column in attribute_columns(settings).items():
                 _require_categories(rows.table[column], "attribute", name)
-        return rows.noted(*_notes(rows.table, settings))
+        dimensions = () if vectors is None else dimension_names(vectors)
+        rows = replace(rows, encoding=table.encoding, dimensions=dimensions)
+        return rows.noted(*notes, *_notes(rows.table, settings))
 
 
 def attribute_columns(settings: TableSettings) -> dict[str, str]:
@@ -65,6 +73,8 @@ def _require_columns(cells: pd.DataFrame, settings: TableSettings) -> None:
     for name in (*inputs, settings.label, *settings.attributes, *optional, *settings.categorical):
         if name is not None:
             require_column(cells.columns, name)
+    for name in (*inputs, settings.label, *settings.attributes):
+        require_filled(_column(cells, name))
     roles = [plain(name) for name in (settings.label, *settings.attributes, *optional[:2]) if name]
     for name in roles:
         if roles.count(name) > 1:
@@ -73,19 +83,29 @@ def _require_columns(cells: pd.DataFrame, settings: TableSettings) -> None:
         raise InputError(f'"{settings.label}" is both the label and what the model reads.')
 
 
-def _content(cells: pd.DataFrame, settings: TableSettings, vectors: Numbers | None) -> pd.DataFrame:
+def _without_missing_labels(rows: Rows, settings: TableSettings) -> Rows:
+    """Where the labels are 1 and -1, `--missing -1` is meant for another column."""
+    labels = as_categories(rows.table["label"].rename(settings.label), settings.missing)
+    if labels.nunique() < 2 and labels.isna().any():
+        return rows.noted("--missing does not apply to the label, which would have one class left.")
+    return rows.keep(labels.notna(), "label named by --missing")
+
+
+def _content(
+    cells: pd.DataFrame, settings: TableSettings, vectors: pd.DataFrame | None, notes: list[str]
+) -> pd.DataFrame:
     if settings.text:
         return joined_text(cells, settings.text).to_frame("text")
     if vectors is None:
-        columns = {name: _feature(_column(cells, name), settings) for name in settings.features}
+        columns = {n: _feature(_column(cells, n), settings, notes) for n in settings.features}
         return pd.DataFrame(columns).add_prefix(FEATURE)
     if len(vectors) != len(cells):
         raise InputError(
             f"it has {len(cells):,} rows, and there are {len(vectors):,} embeddings. Give one for "
             "each row, in the same order."
         )
-    require_finite(vectors, "the embedding", cells.index)
-    return pd.DataFrame(vectors, cells.index).add_prefix(FEATURE)
+    require_finite(vectors.to_numpy(), "the embedding", cells.index)
+    return pd.DataFrame(vectors.to_numpy(), cells.index).add_prefix(FEATURE)
 
 
 def _is_numeric(column: pd.Series, settings: TableSettings) -> bool:
@@ -93,35 +113,60 @@ def _is_numeric(column: pd.Series, settings: TableSettings) -> bool:
     return not is_code and holds_numbers(column, settings.missing)
 
 
-def _feature(column: pd.Series, settings: TableSettings) -> pd.Series:
-    if _is_numeric(column, settings):
-        return numbers(column, settings.missing)
-    values = category_texts(column, settings.missing)
-    if (count := values.nunique()) > MOST_CATEGORIES:
-        raise InputError(
-            f'the feature "{column.name}" has {count:,} categories, and the limit is '
-            f"{MOST_CATEGORIES:,}. Leave an id out, and give a text to --text."
-        )
+def _numbers(column: pd.Series, settings: TableSettings, notes: list[str]) -> "pd.Series[float]":
+    values, unit = numbers(column, settings.missing)
+    if unit:
+        how = "as fractions, so 5% is 0.05" if unit == "%" else f'without their unit, "{unit}"'
+        notes.append(f'The numbers of "{column.name}" are read {how}.')
     return values
 
 
-def _described(cells: pd.DataFrame, settings: TableSettings) -> pd.DataFrame:
-    roles = {
-        "label": settings.label,
-        "group": settings.group,
-        "split": settings.split,
-        OTHER_LABEL: settings.other_label,
-    }
-    table = pd.DataFrame(
-        {role: category_texts(_column(cells, name)) for role, name in roles.items() if name}
-    )
+def _feature(column: pd.Series, settings: TableSettings, notes: list[str]) -> pd.Series:
+    values: pd.Series
+    if _is_numeric(column, settings):
+        values = _numbers(column, settings, notes)
+    else:
+        values = as_categories(column, settings.missing)
+        if (count := values.nunique()) > MOST_CATEGORIES:
+            raise InputError(
+                f'the feature "{column.name}" has {count:,} categories, and the limit is '
+                f"{MOST_CATEGORIES:,}. Leave an id out, and give a text to --text."
+            )
+        if count > _MANY_CATEGORIES:
+            notes.append(
+                f'The feature "{column.name}" is read as {count:,} categories, in no order. If it '
+                "is a measurement or a date, save it as plain numbers."
+            )
+    if (gaps := values.isna()).any():
+        notes.append(
+            f'"{column.name}" is empty, an error such as #DIV/0! or named by --missing in '
+            f"{gaps.sum():,} of {len(gaps):,} rows, first in row {gaps.idxmax()}. The model "
+            "is told that it is missing."
+        )
+    return values if values.dtype.kind == "f" else values.fillna("")
+
+
+def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -> pd.DataFrame:
+    def read(name: str, missing: tuple[str, ...] = ()) -> "pd.Series[str]":
+        return as_categories(_column(cells, name), missing).fillna("")
+
+    table = read(settings.label).to_frame("label")
+    if settings.split:
+        table["split"] = read(settings.split)
+    if settings.other_label:
+        table[OTHER_LABEL] = read(settings.other_label, settings.missing)
     if settings.group:
+        ids, remarks = as_groups(_column(cells, settings.group))
+        notes += remarks
         # With its leading space, this can be no name from the table.
-        alone = " row " + table.index.to_series().astype(str)
-        table["group"] = table["group"].mask(table["group"] == "", alone)
+        table["group"] = ids.fillna(" row " + table.index.to_series().astype(str))
     columns = attribute_columns(settings)
     for name, column in columns.items():
-        table[column] = _attribute(_column(cells, name), settings.edges.get(name), settings)
+        given = _column(cells, name)
+        if edges := settings.edges.get(name):
+            table[column] = _ranges(_numbers(given, settings, notes), edges)
+        else:
+            table[column] = _attribute(given, settings)
     if len(columns) > 1:
         each = table[list(columns.values())]
         joined = each.iloc[:, 0].str.cat(each.iloc[:, 1:], sep=" × ")
@@ -129,22 +174,22 @@ def _described(cells: pd.DataFrame, settings: TableSettings) -> pd.DataFrame:
     return table
 
 
-def _attribute(
-    column: pd.Series, edges: tuple[float, ...] | None, settings: TableSettings
-) -> "pd.Series[str]":
-    if edges:
-        between = (f"{low:g} to under {high:g}" for low, high in pairwise(edges))
-        names = np.array([f"under {edges[0]:g}", *between, f"{edges[-1]:g} or over"])
-        measured = numbers(column, settings.missing)
-        ranges = pd.Series(names[np.searchsorted(edges, measured, "right")], column.index, "str")
-        return ranges.where(measured.notna(), "")
-    values = category_texts(column, settings.missing)
-    if values.nunique() > _MOST_NUMBERED_VALUES and _is_numeric(column, settings):
+def _ranges(measured: "pd.Series[float]", edges: tuple[float, ...]) -> "pd.Series[str]":
+    ends = [np.format_float_positional(edge, trim="-") for edge in edges]
+    between = (f"{low} to under {high}" for low, high in pairwise(ends))
+    names = np.array([f"under {ends[0]}", *between, f"{ends[-1]} or over"])
+    ranges = pd.Series(names[np.searchsorted(edges, measured, "right")], measured.index, "str")
+    return ranges.where(measured.notna(), "")
+
+
+def _attribute(column: pd.Series, settings: TableSettings) -> "pd.Series[str]":
+    values = as_categories(column, settings.missing)
+    if values.nunique() > FEW_VALUES and _is_numeric(column, settings):
         raise InputError(
             f'the attribute "{column.name}" has {values.nunique():,} different numbers. Cut it '
             f"into ranges, as with --edges '{column.name}=30,50', or name it with --categorical."
         )
-    return values
+    return values.fillna("")
 
 
 def _require_categories(values: "pd.Series[str]", role: str, name: str) -> None:

@@ -1,14 +1,25 @@
 """A WordPiece vocabulary that is the same every time it is learned."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]
+_DISPENSABLE = ("COMBINING", "VARIATION", "ARABIC", "HEBREW")
+"""Accents, an emoji's style, and vowels that most writers leave out."""
+
+
+def needs_marks(texts: Sequence[str]) -> bool:
+    """Whether marks spell their words, as in Indic scripts, Thai and Japanese. BERT strips them."""
+    letters = unicodedata.normalize("NFD", "".join({c for text in texts for c in text}))
+    marks = (unicodedata.name(c, "") for c in letters if unicodedata.category(c) == "Mn")
+    return any("KATAKANA" in name or not name.startswith(_DISPENSABLE) for name in marks)
 
 
 def learn_wordpiece(texts: Sequence[str], vocabulary_size: int) -> Tokenizer:
-    learner = _tokenizer(None)
+    strips = not needs_marks(texts)
+    learner = _tokenizer(None, strips)
     # The trainer numbers the one-letter continuations in hash order, and breaks ties between
     # merges by those numbers. Listing them first fixes the numbers, and with them the result.
     letters = sorted({c for text in texts for c in learner.normalizer.normalize_str(text)} - {" "})
@@ -18,12 +29,12 @@ def learn_wordpiece(texts: Sequence[str], vocabulary_size: int) -> Tokenizer:
         show_progress=False,
     )
     learner.train_from_iterator(texts, trainer)
-    return _tokenizer(learner.get_vocab())
+    return _tokenizer(learner.get_vocab(), strips)
 
 
-def _tokenizer(vocabulary: dict[str, int] | None) -> Tokenizer:
+def _tokenizer(vocabulary: dict[str, int] | None, strips_marks: bool) -> Tokenizer:
     tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
-    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=True)
+    tokenizer.normalizer = normalizers.BertNormalizer(lowercase=True, strip_accents=strips_marks)
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     tokenizer.post_processor = processors.TemplateProcessing(
         single="[CLS] $A [SEP]",

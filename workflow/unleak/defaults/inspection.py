@@ -23,12 +23,16 @@ class Inspection:
     task: TableSettings
     rows: int
     """Those with a label and, if texts are read, a text."""
+    encoding: str | None
+    """Of a text file."""
     label_counts: dict[str, int]
     attribute_counts: dict[str, int]
     """Of the intersection, if there are several attributes."""
     counts_by_attribute: dict[str, dict[str, int]]
     split_counts: dict[str, int]
     groups: int | None
+    dimensions: int | None
+    dimension_names: tuple[str, ...]
     numeric_features: list[str]
     categorical_features: list[str]
     dropped: Mapping[str, int]
@@ -54,11 +58,14 @@ class Inspection:
         return cls(
             task=task,
             rows=len(table),
+            encoding=rows.encoding,
             label_counts=_counts(table["label"]),
             attribute_counts=_counts(table["attribute"]),
             counts_by_attribute={n: _counts(table[c]) for n, c in attribute_columns(task).items()},
             split_counts={split: splits[split] for split in SPLITS if split in splits},
             groups=table["group"].nunique() if task.group else None,
+            dimensions=len(rows.content) if task.embeddings else None,
+            dimension_names=rows.dimensions,
             numeric_features=[name for name in numeric if numeric[name]],
             categorical_features=[name for name in numeric if not numeric[name]],
             dropped=rows.dropped,
@@ -81,6 +88,8 @@ class Inspection:
         task = self.task
         groups = f", in {self.groups:,} groups" if self.groups else ""
         yield f"Read {self.rows:,} rows from {task.path and task.path.name}{groups}."
+        if self.encoding:
+            yield f"  encoding: {self.encoding}"
         for kind, names in {
             "text": task.text,
             "numbers": self.numeric_features,
@@ -88,6 +97,14 @@ class Inspection:
         }.items():
             if names:
                 yield f"  {kind}: {', '.join(names)}"
+        if self.dimensions:
+            named = self.dimension_names
+            shown = (
+                (*named[:_LISTED], "...", *named[-_LISTED:]) if len(named) > 2 * _LISTED else named
+            )
+            yield f"  embedding: {self.dimensions:,} dimensions" + f" ({', '.join(shown)})" * bool(
+                named
+            )
         yield f'  label "{task.label}": {_listed(self.label_counts)}'
         for name, counts in self.counts_by_attribute.items():
             yield f'  attribute "{name}": {_listed(counts)}'

@@ -101,6 +101,7 @@ def _manifest(result: Result, files: dict[str, str]) -> Manifest:
         text=table.text if table else ("text",) * (reads == "text"),
         features=tokens.features,
         missing=table.missing if table else (),
+        dimensions=tokens.data.dimensions,
         files=files,
     )
 
@@ -118,7 +119,9 @@ def audited_rows(result: Result, results: Path) -> tuple[object, Matrix]:
     elif IMAGE in rows:
         given = np.frombuffer(b"".join(rows[IMAGE]), np.uint8).reshape(-1, *features.shape)
     else:
-        given = rows.filter(regex=f"^{FEATURE}").rename(columns=lambda c: c.removeprefix(FEATURE))
+        columns = rows.filter(regex=f"^{FEATURE}")
+        names = result.model.tokens.data.dimensions or columns.columns.str.removeprefix(FEATURE)
+        given = columns.set_axis(list(names), axis=1)
     return given, stored.vectors[chosen]
 
 

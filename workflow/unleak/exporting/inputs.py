@@ -14,9 +14,11 @@ from tokenizers import Tokenizer
 from unleak.data.features import feature_values
 from unleak.errors import InputError
 from unleak.exporting.manifest import Manifest
-from unleak.reading.categories import value_key
-from unleak.reading.content import category_texts, joined_text, numbers
+from unleak.reading.categories import as_categories, value_key
+from unleak.reading.dimensions import in_order
 from unleak.reading.names import require_column
+from unleak.reading.numbers import numbers
+from unleak.reading.texts import joined_text
 from unleak.reading.vectors import as_matrix, require_finite
 from unleak.store.data_records import FeaturesRecord
 from unleak.training.inputs import Features, Texts
@@ -69,15 +71,20 @@ def _columns(given: Any, record: FeaturesRecord, manifest: Manifest) -> pd.DataF
     for name in names:
         column = cells[require_column(cells.columns, name)]
         if name in record.numbers:
-            columns[name] = numbers(column, manifest.missing)
+            columns[name], _ = numbers(column, manifest.missing)
         else:
-            values = category_texts(column, manifest.missing)
-            columns[name] = _as_in_training(values, record.categories[name])
+            columns[name] = _as_in_training(column, record.categories[name], manifest.missing)
     return pd.DataFrame(columns)
 
 
-def _as_in_training(values: "pd.Series[str]", known: tuple[str, ...]) -> "pd.Series[Any]":
+def _as_in_training(
+    column: pd.Series, known: tuple[str, ...], missing: tuple[str, ...]
+) -> pd.Series:
     spellings = {value_key(value): value for value in known}
+    values = as_categories(column, missing).fillna("")
+    # Earlier releases took a gap such as "nan" for a category, and their models still do.
+    gaps = column.astype(str).str.strip()
+    values = values.mask((values == "") & gaps.isin(known), gaps)
     found = values.map({value: spellings.get(value_key(value)) for value in values.unique()})
     if len(unseen := values[found.isna()]):
         warnings.warn(
@@ -90,6 +97,15 @@ def _as_in_training(values: "pd.Series[str]", known: tuple[str, ...]) -> "pd.Ser
 
 def _array(given: Any, record: FeaturesRecord, manifest: Manifest) -> NDArray[np.number]:
     is_image = manifest.reads == "images"
+    rows = given.index if isinstance(given, pd.DataFrame) else None
+    if rows is not None and manifest.dimensions is not None:
+        given = in_order(given, manifest.dimensions)
+    elif rows is not None and not in_order(given, ()).columns.equals(given.columns):
+        warnings.warn(
+            "The columns are not in the order of their numbers, and this model does not know "
+            "those of its training rows. They are read from left to right.",
+            stacklevel=4,
+        )
     values = np.asarray(given) if is_image else as_matrix(given, "The embedding")
     if values.shape[1:] != record.shape:
         raise InputError(
@@ -100,5 +116,5 @@ def _array(given: Any, record: FeaturesRecord, manifest: Manifest) -> NDArray[np
         if values.dtype != np.uint8:
             raise InputError(f"Give pixels as uint8, from 0 to 255, and not as {values.dtype}.")
         return values
-    require_finite(values, "The embedding", pd.RangeIndex(len(values)))
+    require_finite(values, "The embedding", pd.RangeIndex(len(values)) if rows is None else rows)
     return feature_values(pd.DataFrame(values, columns=list(record.numbers)), record)

@@ -29,6 +29,8 @@ class Manifest(Record):
     """The columns that it was trained on."""
     features: FeaturesRecord | None
     missing: tuple[str, ...]
+    dimensions: tuple[str, ...] | None = None
+    """The columns of the vectors that it was trained on. None if their order is not known."""
     files: dict[str, str]
     """The SHA-256 of each file that decides an embedding, by its path in the folder."""
 

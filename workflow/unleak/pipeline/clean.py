@@ -9,14 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from unleak.errors import InputError
+from unleak.pipeline.current import current_grid
 from unleak.pipeline.runs import Run, folders_of, is_run_going
 from unleak.pipeline.shown import changed_files, own_files, shown_grid
 from unleak.settings.config import AXES
 from unleak.store.locks import is_locked
 from unleak.store.paths import LOCK, SPEC, STORE, StudyPaths
-from unleak.study.grid import Grid, expand
+from unleak.study.grid import Grid
 from unleak.study.jobs import TablesOrder
-from unleak.study.loading import load_config, load_study
+from unleak.study.loading import load_config
 from unleak.study.specs import STAGES, DownloadSpec
 
 PARTIAL_SUFFIX = ".partial"
@@ -80,9 +81,9 @@ def _add_run(usage: Usage, run: Run, repeated: bool) -> None:
     try:
         with chdir(run.directory):
             config = load_config(run.config)
-            today = folders_of(expand(load_study(config)))
+            today = folders_of(current_grid(config))
             # A run of a part of the study speaks for the whole of it too.
-            today |= folders_of(expand(load_study(config.for_whole(config.study))))
+            today |= folders_of(current_grid(config.for_whole(config.study)))
     except (InputError, OSError) as error:
         if made:
             usage.folders |= made

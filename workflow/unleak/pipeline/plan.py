@@ -13,6 +13,7 @@ from typing import Any
 
 from unleak.errors import InputError
 from unleak.pipeline.costs import Work
+from unleak.pipeline.current import current_grid
 from unleak.pipeline.layout import Layout
 from unleak.pipeline.resources import own_gpu_choice, resources
 from unleak.pipeline.runs import claim_study, pending, start_run
@@ -33,9 +34,8 @@ from unleak.store.paths import (
     SPEC,
     StudyPaths,
 )
-from unleak.study.grid import expand
 from unleak.study.jobs import SharedOrder, StoreOrder, TablesOrder
-from unleak.study.loading import load_config, load_study
+from unleak.study.loading import load_config
 from unleak.study.specs import ModelSpec, Spec
 from unleak.study.supplied import keep_private, missing_data_notice, require_supplied_data
 
@@ -62,7 +62,7 @@ class Plan(Layout):
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
         with _reported():
             self.config = load_config(config)
-            self.grid = grid = expand(load_study(self.config))
+            self.grid = grid = current_grid(self.config)
             if found := re.search(PATH_VARIABLE, str(self.config.results)):
                 raise InputError(
                     f"Snakemake reads {found[0]} in results as a variable. Choose another folder, "

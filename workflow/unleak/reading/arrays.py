@@ -2,7 +2,7 @@
 
 import shlex
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,18 @@ import pandas as pd
 from safetensors import SafetensorError, safe_open
 
 from unleak.errors import InputError
-from unleak.reading.dimensions import VECTOR_NAMES, find_embedding, is_vector
-from unleak.reading.limits import require_shape, require_size
+from unleak.reading import limits
+from unleak.reading.dimensions import VECTOR_NAMES, embedding_in, find_embedding, is_vector
 from unleak.reading.names import plain, require_column
-from unleak.reading.tables import read_user_table, reading
-from unleak.reading.vectors import Numbers, as_array, as_matrix, as_numbers, from_lists, require_matrix
+from unleak.reading.tables import read_chunks, reading
+from unleak.reading.vectors import (
+    Numbers,
+    as_array,
+    as_matrix,
+    as_numbers,
+    from_lists,
+    require_matrix,
+)
 
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _FROM_TORCH = "torch.load(sys.argv[1], 'cpu', weights_only=True).detach().float()"
@@ -22,28 +29,44 @@ _FROM_PICKLE = "np.load(sys.argv[1], allow_pickle=True)"
 _LONGEST_LINE = 2**20
 
 
-def read_vectors(path: Path, named: str | None = None) -> Numbers:
+def read_vectors(path: Path, named: str | None = None) -> pd.DataFrame:
     """(rows, dimensions), in memory."""
-    stored, _ = open_vectors(path, named)
-    return as_matrix(np.array(stored) if isinstance(stored, np.memmap) else stored, "The embedding")
-
-
-def open_vectors(path: Path, named: str | None = None) -> tuple[np.ndarray, list[str]]:
-    """The vectors as they are stored, and the columns of a table that held them.
-
-    An .npy file is only mapped into memory, so that `as_matrix` can read one slice at a time.
-    """
+    chunks = list(vector_chunks(path, named))
     with reading(path):
-        if (arrays := read_arrays(path)) is not None:
-            stored = arrays[vector_key(arrays, named)]
+        limits.require_shape(sum(map(len, chunks)), chunks[0].shape[1])
+    return pd.concat(chunks)
+
+
+def vector_chunks(path: Path, named: str | None = None) -> Iterator[pd.DataFrame]:
+    """A few MB at a time, with rows counted from 1. Only a table's columns have names."""
+    start = 1
+    for chunk in _chunks(path, named):
+        yield chunk.set_axis(range(start, start := start + len(chunk)))
+
+
+def _chunks(path: Path, named: str | None) -> Iterator[pd.DataFrame]:
+    with reading(path):
+        if (stored := _unnamed_vectors(path, named)) is not None:
             require_matrix(stored, "The embedding")
-            return stored, []
-        if (lines := _lines_without_header(path)) is not None:
-            return lines, []
-    cells = read_user_table(path, named or VECTOR_NAMES[0]).cells
-    with reading(path):
-        _require_header(cells.columns)
-        return find_embedding(cells, named, "Keep the embedding's columns alone.")[:2]
+            step = max(1, limits.CHUNK_BYTES // max(1, stored[:1].nbytes))
+            for start in range(0, max(1, len(stored)), step):
+                # A map of its own for each slice, as one map would hold on to all that it read.
+                whole = np.load(path, mmap_mode="r") if isinstance(stored, np.memmap) else stored
+                yield pd.DataFrame(as_matrix(whole[start : start + step], "The embedding"))
+            return
+    columns: list[str] = []
+    for table in read_chunks(path, named or VECTOR_NAMES[0]):
+        with reading(path):
+            if not columns:
+                _require_header(table.cells.columns)
+                columns, _ = find_embedding(table.cells, named, "Keep its columns alone.")
+            vectors = embedding_in(table.cells, columns)
+        yield pd.DataFrame(vectors, columns=columns if len(columns) > 1 else None)
+
+
+def _unnamed_vectors(path: Path, named: str | None) -> np.ndarray | None:
+    arrays = read_arrays(path)
+    return _lines_without_header(path) if arrays is None else arrays[vector_key(arrays, named)]
 
 
 def vector_key(arrays: Mapping[str, np.ndarray], named: str | None) -> str:
@@ -58,7 +81,7 @@ def vector_key(arrays: Mapping[str, np.ndarray], named: str | None) -> str:
 
 def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
     """Those of an .npy, .npz or safetensors file. None for another file, which may be a table."""
-    require_size(path.stat().st_size)
+    limits.require_size(path.stat().st_size)
     with path.open("rb") as file:
         start = file.read(9)
     members = _members(path) if start.startswith(b"PK") else []
@@ -85,7 +108,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
             "the embeddings as one array of numbers, and texts with .astype(str)."
         ) from None
     for array in arrays.values():
-        require_shape(*(*array.shape, 1, 1)[:2])
+        limits.require_shape(*(*array.shape, 1, 1)[:2])
     return arrays
 
 
@@ -93,7 +116,7 @@ def _members(path: Path) -> list[str]:
     if not zipfile.is_zipfile(path):
         return []
     with zipfile.ZipFile(path) as archive:
-        require_size(sum(member.file_size for member in archive.infolist()))
+        limits.require_size(sum(member.file_size for member in archive.infolist()))
         return archive.namelist()
 
 
@@ -125,6 +148,6 @@ def _lines_without_header(path: Path) -> Numbers | None:
         file.seek(0)
         lines = {number: line for number, line in enumerate(file, 1) if line.strip()}
     matrix = from_lists(pd.Series(lines, dtype=object, name="The embedding"))
-    require_shape(*matrix.shape)
+    limits.require_shape(*matrix.shape)
     counts_rows = len(matrix) > 1 and (np.diff(matrix[:, 0]) == 1).all()
     return matrix[:, 1:] if counts_rows else matrix

@@ -14,9 +14,8 @@ from unleak.reading.names import plain
 # With three zeros, as in 1.000, the mark may part thousands.
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:[.,](?:0{1,2}|0{4,}))?")
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:[.,]\d+)?(?:e[-+]?\d+)?")
-_PRINTED_GAPS = {"nan", "NaN", "<NA>", "NaT"}
-"""What NumPy and pandas make of a missing value when they turn it into text."""
-_SHEET_ERROR = re.compile(r"#(DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
+GAP = re.compile(r"|nan|NaN|<NA>|NaT|#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
+"""What NumPy, pandas and spreadsheets write for want of a value."""
 
 
 def as_categories(values: Any, missing: Collection[object] = ()) -> "pd.Series[str]":
@@ -27,7 +26,7 @@ def as_categories(values: Any, missing: Collection[object] = ()) -> "pd.Series[s
     """
     texts = _texts(values)
     counts = texts.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    absent = set(map(_missing_key, missing))
+    absent = missing_keys(texts.name, missing)
     spellings: dict[str, str] = {}
     commonest = {
         text: spellings.setdefault(plain(text), text)
@@ -58,13 +57,15 @@ def value_key(value: object) -> str:
     return plain(_text(value))
 
 
-def is_gap(text: str) -> bool:
-    """Whether a program wrote this for want of a value."""
-    return not text or text in _PRINTED_GAPS or bool(_SHEET_ERROR.fullmatch(text))
+def missing_keys(column: object, missing: Collection[object]) -> set[str | float]:
+    """The words and numbers that mean an empty cell there. `age=-1` does so in `age` alone."""
+    scoped = (str(value).partition("=") for value in missing)
+    own = [value for name, sign, value in scoped if sign and plain(name) == plain(str(column))]
+    return set(map(_missing_key, (*missing, *own)))
 
 
 def is_filled(column: pd.Series) -> bool:
-    return not all(is_gap(str(cell).strip()) for cell in column.dropna())
+    return not all(GAP.fullmatch(str(cell).strip()) for cell in column.dropna())
 
 
 def require_filled(column: pd.Series) -> None:
@@ -75,7 +76,7 @@ def require_filled(column: pd.Series) -> None:
         )
 
 
-def _missing_key(value: object) -> object:
+def _missing_key(value: object) -> str | float:
     key = value_key(value)
     return float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else key
 
@@ -90,7 +91,7 @@ def _texts(values: Any) -> "pd.Series[str]":
     except (TypeError, NotImplementedError):
         name = "A column of categories" if values.name is None else f'"{values.name}"'
         raise InputError(f"{name} should have one plain value in each row.") from None
-    texts = pd.array([None if is_gap(text) else text for text in map(_text, distinct)], "str")
+    texts = pd.array([None if GAP.fullmatch(t) else t for t in map(_text, distinct)], "str")
     return pd.Series(texts.take(codes, allow_fill=True), values.index, name=values.name)
 
 
@@ -101,12 +102,3 @@ def _text(value: object) -> str:
     text = unicodedata.normalize("NFC", encoded.decode(errors="backslashreplace"))
     text = text.strip().removesuffix(" 00:00:00")
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
-
-
-def categories(values: pd.Series, *, typed: bool, fold_case: bool = True) -> pd.Series:
-    """As `as_categories` or `as_groups`, with whole numbers as numbers unless they are `typed`."""
-    texts = as_categories(values) if fold_case else as_groups(values)[0]
-    is_text = typed and any(isinstance(value, str) for value in values[texts.notna()])
-    whole = not is_text and all(map(_WHOLE.fullmatch, texts.dropna().unique()))
-    cleaned = [None if pd.isna(text) else int(text) if whole else text for text in texts]
-    return pd.Series(cleaned, values.index, object, values.name)

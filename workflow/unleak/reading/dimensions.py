@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,15 @@ VECTOR_NAMES = ("embedding", "embeddings")
 ASK = "Name the embedding with --embedding."
 
 _NO_DIMENSION = re.compile(r"|row|index|unnamed: \d+|__index_level_\d+__|(.*[_ ])?id")
+_NUMBERED = re.compile(r"(.*?)(\d+)\]?")
 _BEFORE_NUMBER = "_.[ -"
 _ITEM = re.compile(r"[-+]?(\d*\.?\d*(e[-+]?\d+)?|nan|inf)|\.\.\.|…", re.IGNORECASE)
 
 
 def find_embedding(
     cells: pd.DataFrame, named: str | None, ask: str = ASK
-) -> tuple[Numbers, list[str], bool]:
-    """The embedding; its columns; and whether they are merely all that hold numbers.
+) -> tuple[list[str], bool]:
+    """The embedding's columns, and whether they are merely all that hold numbers.
 
     That is the last resort, where there is no column of lists and there are no numbered ones.
     """
@@ -30,7 +32,7 @@ def find_embedding(
         find_column(columns, max(columns, key=columns.count))
     families = defaultdict(list)
     for column in columns:
-        if numbered := re.fullmatch(r"(.*?)\d+\]?", plain(column)):
+        if numbered := _NUMBERED.fullmatch(plain(column)):
             families[numbered[1].rstrip(_BEFORE_NUMBER)].append(column)
     if named is not None:
         family = families.get(plain(named).rstrip(_BEFORE_NUMBER))
@@ -46,9 +48,40 @@ def find_embedding(
     chosen = candidates[0] if candidates else [c for c in columns if _holds_numbers(cells[c])]
     if not chosen:
         raise InputError(f"it has no column of lists, and no columns of numbers. {ask}")
-    if len(chosen) == 1 and not _holds_numbers(cells[chosen[0]]):
-        return from_lists(cells[chosen[0]]), chosen, False
-    return from_columns(cells[chosen]), chosen, not candidates
+    return chosen, not candidates
+
+
+def embedding_in(cells: pd.DataFrame, columns: list[str]) -> Numbers:
+    if len(columns) == 1 and not _holds_numbers(cells[columns[0]]):
+        return from_lists(cells[columns[0]])
+    return from_columns(cells[columns])
+
+
+def dimension_names(vectors: pd.DataFrame) -> tuple[str, ...]:
+    """None, if the columns are merely counted."""
+    is_counted = vectors.columns.equals(pd.RangeIndex(vectors.shape[1]))
+    return () if is_counted else tuple(map(str, vectors.columns))
+
+
+def in_order(vectors: pd.DataFrame, trained: Sequence[str]) -> pd.DataFrame:
+    """With its columns in the order of the `trained` ones: by name, or else by their numbers."""
+    names, known = [plain(str(name)) for name in vectors.columns], list(map(plain, trained))
+    if sorted(names) == sorted(known):
+        return vectors.iloc[:, list(map({n: place for place, n in enumerate(names)}.get, known))]
+    order, own = _by_number(names), _by_number(known)
+    if order is None or own is None:
+        if known and dimension_names(vectors):
+            for name in trained:
+                require_column(map(str, vectors.columns), name)
+        return vectors
+    return vectors.iloc[:, order[own.argsort()] if len(own) == len(order) else order]
+
+
+def _by_number(names: list[str]) -> np.ndarray | None:
+    found = [numbered for name in names if (numbered := _NUMBERED.fullmatch(name))]
+    if len(found) < len(names) or len({numbered[1] for numbered in found}) > 1:
+        return None
+    return np.argsort([int(numbered[2]) for numbered in found])
 
 
 def is_vector(text: str) -> bool:

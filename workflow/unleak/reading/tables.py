@@ -78,14 +78,16 @@ def read_user_table(path: Path, expected: str, sheet: str | None = None) -> Tabl
     return replace(chunks[0], cells=pd.concat([chunk.cells for chunk in chunks]))
 
 
-def read_chunks(path: Path, needed: Sequence[str], sheet: str | None = None) -> Iterator[Table]:
+def read_chunks(
+    path: Path, expected: str, needed: Sequence[str] = (), sheet: str | None = None
+) -> Iterator[Table]:
     """The rows of `read_user_table`, a few MB at a time. A workbook or a JSON array is held whole.
 
     A `needed` column that is empty in all of several rows is refused, in place of the last chunk.
     """
     with reading(path):
         empty, rows = list(needed), 0
-        for chunk, following in pairwise(chain(_chunks(path, needed[0], sheet), [None])):
+        for chunk, following in pairwise(chain(_chunks(path, expected, sheet), [None])):
             assert chunk is not None
             columns = {n: chunk.cells[require_column(chunk.cells.columns, n)] for n in empty}
             empty = [name for name in empty if not is_filled(columns[name])]

@@ -25,15 +25,15 @@ class TableSettings(TaskSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     path: LocalPath | None = Field(default=None, exclude=True)
-    """The table. Its content counts, and its place does not."""
+    """Path of the table. Results follow its content, so moving it trains nothing again."""
     sheet: str | None = None
-    """Of a workbook. By default the one that has the label's column."""
+    """Name of a workbook's sheet. By default it is the one that has the label's column."""
     text: Names = ()
-    """The columns to read as text. Several are joined, one to a line."""
+    """Columns that the model reads as text. Several are joined, one to a line."""
     features: Names = ()
-    """Or the columns to read as numbers and categories."""
+    """Columns that the model reads as numbers and categories, in place of `text`."""
     embeddings: LocalPath | None = Field(default=None, exclude=True)
-    """Or a file with a vector for each row of the table, in its order."""
+    """File with a vector for each row of the table, in its order, read in place of `text`."""
     label: str
     """The column to predict."""
     attributes: Names = Field(min_length=1)
@@ -45,11 +45,11 @@ class TableSettings(TaskSettings):
     other_label: str | None = None
     """The column of a harmless second label, to see what else the embedding keeps."""
     missing: Names = ()
-    """Values that mean an empty cell, in attributes and features."""
+    """Values that mean an empty attribute, feature or label. `age=-1` applies to one column."""
     edges: dict[str, tuple[Number, ...]] = Field(default={})
-    """By numeric attribute, where to cut it. An edge belongs to the range above it."""
+    """Where to cut each numeric attribute into ranges. An edge belongs to the range above it."""
     categorical: Names = ()
-    """Features or attributes whose numbers are codes."""
+    """Features or attributes whose numbers are codes, and so are read as categories."""
     min_value_rows: Count = 20
     """An attribute value with fewer rows is neither hidden nor audited."""
     splits: TableSplitSettings = TableSplitSettings()

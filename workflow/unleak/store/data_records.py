@@ -6,6 +6,9 @@ from pydantic import Field, model_validator
 
 from unleak.store.records import Part, Record
 
+READING = 2
+"""Raise it when some users' tables come to be read, split or tokenized otherwise."""
+
 
 class SourceRecord(Record):
     """Where a download or a pretrained model came from."""
@@ -34,6 +37,10 @@ class DataRecord(Record):
     dropped: dict[str, int]
     """Number of rows left out, by reason."""
     notes: tuple[str, ...] = ()
+    dimensions: tuple[str, ...] | None = None
+    """The columns of a user's vectors, if they had names. None in a record of `reading` 1."""
+    reading: int = 1
+    """Which rules read the rows. pipeline/current.py checks a table that older ones read."""
 
 
 class Scaling(Part):

@@ -1,6 +1,6 @@
 """From a study to its grid of models."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Literal, Self, cast
 
@@ -51,19 +51,24 @@ class Grid(Fingerprinted):
         return cls.model_validate(content, context=STORED)
 
 
-def expand(study: Study) -> Grid:
+def expand(study: Study, corrected: Callable[[DataSpec], DataSpec] = lambda data: data) -> Grid:
     return Grid(
         study=study.name,
-        entries=tuple(entry for task in study.tasks for entry in _entries(study, task)),
+        entries=tuple(entry for task in study.tasks for entry in _entries(study, task, corrected)),
         max_accuracy_loss=study.max_accuracy_loss,
         max_leakage=study.max_leakage,
     )
 
 
-def _entries(study: Study, task: TaskSettings) -> Iterator[GridEntry]:
+def _entries(
+    study: Study, task: TaskSettings, corrected: Callable[[DataSpec], DataSpec]
+) -> Iterator[GridEntry]:
     # Once for each task, as supplied data is read to find its checksum.
     downloads = tuple(DownloadSpec(source=source) for source in task.sources)
-    data = {seed: DataSpec(task=task.for_seed(seed), downloads=downloads) for seed in study.seeds}
+    data = {
+        seed: corrected(DataSpec(task=task.for_seed(seed), downloads=downloads))
+        for seed in study.seeds
+    }
     probes = study.probes_of(task)
     for encoder, listed in product(study.encoders_of(task), study.regularizers_of(task)):
         for regularizer, point in listed.variants():

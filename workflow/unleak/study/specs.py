@@ -90,6 +90,8 @@ class DataSpec(Spec):
     version: int = 1
     task: Task
     downloads: tuple[DownloadSpec, ...]
+    reading: Annotated[int, AddedLater(old=1)] = 1
+    """Higher only for a table that earlier rules misread into this store."""
 
     @property
     def slug(self) -> str:

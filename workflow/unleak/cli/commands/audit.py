@@ -6,13 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from unleak.cli.table_options import column
+from unleak.cli.table_options import MissingOption, column
 
 
 def audit(
-    embeddings: Annotated[
-        Path, Argument(help="A table (Parquet, CSV, TSV, JSON Lines, xlsx), an .npz or an .npy.")
-    ],
+    embeddings: Annotated[Path, Argument(help="A table, or an .npy, .npz or safetensors file.")],
     table: Annotated[
         Path | None, Option(help="The rows of an .npy. By default the table of its name.")
     ] = None,
@@ -20,9 +18,12 @@ def audit(
     label: Annotated[str | None, column("What the embedding is meant to predict.")] = None,
     group: Annotated[str | None, column("Rows that belong together, such as an author's.")] = None,
     split: Annotated[str | None, column("train, aux, validation or test.")] = None,
-    scores: Annotated[str | None, column("The classifier's output for each label.")] = None,
+    scores: Annotated[
+        str | None, column("The classifier's outputs: lists, or a start of names.")
+    ] = None,
     embedding: Annotated[str | None, column("Lists, or the start of numbered columns.")] = None,
     ignore: Annotated[list[str] | None, column("Leave a column out. Can be repeated.")] = None,
+    missing: MissingOption = None,
     sheet: Annotated[str | None, Option(help="Of a workbook.")] = None,
     tolerance: Annotated[float, Option(help="How far over the floor is a leak.")] = 0.05,
     seed: Annotated[int, Option(help="Of the split and the probes.")] = 0,
@@ -44,7 +45,9 @@ def audit(
 
     setup = probe_setup(tolerance, seed, device)
     roles = {"attribute": attribute, "label": label, "group": group, "split": split}
-    names = Names(roles | {"scores": scores}, embedding, tuple(ignore or ()), sheet)
+    names = Names(
+        roles | {"scores": scores}, embedding, tuple(ignore or ()), sheet, tuple(missing or ())
+    )
     submission = read_submission(embeddings, names, table)
     if out:
         require_writable(out)

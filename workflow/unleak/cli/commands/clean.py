@@ -22,16 +22,15 @@ def clean(
     from rich.filesize import decimal
 
     from unleak.pipeline import clean as unused
+    from unleak.pipeline.current import current_grid
     from unleak.store.paths import STORE
-    from unleak.study.grid import expand
-    from unleak.study.loading import load_study
 
     config = read_config(results=out)
     results = config.results
     if not (results / STORE).is_dir():
         raise InputError(f"{results} holds no store. Name the results folder with --out.")
     wholes = [config.for_whole(name) for name in (config.study, *(study or ()))]
-    grids = [expand(load_study(each)) for each in (config, *wholes)]
+    grids = [current_grid(each) for each in (config, *wholes)]
 
     def find() -> tuple[list[Path], list[str]]:
         usage = unused.find_usage(results, grids)

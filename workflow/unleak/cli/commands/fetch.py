@@ -24,15 +24,14 @@ def fetch(
 
     Its jobs then need no network. Options default to the values in ./config.yaml.
     """
+    from unleak.pipeline.current import current_grid
     from unleak.pipeline.jobs import run_store_job
     from unleak.store.paths import DONE, SPEC
-    from unleak.study.grid import expand
     from unleak.study.jobs import StoreOrder
-    from unleak.study.loading import load_study
     from unleak.study.supplied import keep_private, require_supplied_data
 
     config = read_config(study=study, results=out, mirror=mirror, tasks=task or None)
-    grid = expand(load_study(config))
+    grid = current_grid(config)
     models = (entry.probe.model for entry in grid.entries)
     pending = {spec.folder: spec for spec in _unfinished(models, config.results)}
     mirror = config.mirror and config.mirror.resolve()

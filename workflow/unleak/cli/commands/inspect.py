@@ -11,7 +11,7 @@ from unleak.cli import table_options as options
 
 def inspect(
     context: Context,
-    table: Annotated[Path, Argument(help="CSV, TSV, JSON Lines, Parquet or xlsx.")],
+    table: Annotated[Path, Argument(help="CSV, TSV, JSON, Parquet or xlsx.")],
     text: options.TextOption = None,
     features: options.FeaturesOption = None,
     embeddings: options.EmbeddingsOption = None,

@@ -64,14 +64,13 @@ def run(
     from unleak.defaults.study_file import study_name
     from unleak.defaults.table_study import prepare_study
     from unleak.pipeline.costs import Machine, Size
+    from unleak.pipeline.current import current_grid
     from unleak.pipeline.launch import run_workflow, sole_run
     from unleak.pipeline.preflight import require_inputs
     from unleak.pipeline.progress import announce
     from unleak.pipeline.shown import replacement_notice
     from unleak.settings.user_code import anchored
     from unleak.store.paths import StudyPaths
-    from unleak.study.grid import expand
-    from unleak.study.loading import load_study
 
     axes = {"encoders": encoder, "regularizers": regularizer, "weights": weight, "seeds": seed}
     changes: dict[str, Any] = axes | {"steps": steps, "max_leakage": max_leakage}
@@ -86,7 +85,7 @@ def run(
         methods = list(map(anchored, regularizer or ())), weight or (), seed or ()
         choices = Choices(encoder and anchored(encoder), fine_tune, *methods, steps, max_leakage)
         settings, size = prepare_study(study_name(table, name), task, choices, settings, machine)
-    grid = expand(load_study(settings))
+    grid = current_grid(settings)
     require_inputs(grid, settings)
     announce(grid, settings.results, size, machine, is_local=profile is None)
     if notice := replacement_notice(grid, settings.results):

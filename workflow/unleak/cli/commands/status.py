@@ -29,11 +29,11 @@ def status(
     """Show which jobs of a study are done, diverged, running, failed, lost or waiting."""
     from rich.console import Console
 
+    from unleak.pipeline.current import current_grid
     from unleak.pipeline.partial_report import write_partial_report
     from unleak.pipeline.status import preview_lines, progress_lines
     from unleak.settings.base import explained
-    from unleak.study.grid import Grid, expand
-    from unleak.study.loading import load_study
+    from unleak.study.grid import Grid
 
     settings = read_config(config or (), study=study, results=out)
     if run := None if preview or config else _last_run(settings):
@@ -41,7 +41,7 @@ def status(
             grid = Grid.stored(run.grid)
         source = f"as last started, {run.started.astimezone():%Y-%m-%d %H:%M}"
     else:
-        grid, source = expand(load_study(settings)), "as configured"
+        grid, source = current_grid(settings), "as configured"
 
     print(f'Study "{grid.study}" in {settings.results}, {source}. Models: {len(grid.entries)}.\n')
     lines = preview_lines(grid, settings) if preview else progress_lines(grid, settings.results)

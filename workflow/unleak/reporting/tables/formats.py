@@ -26,10 +26,10 @@ _LATEX = str.maketrans(
 
 def write_table(study: StudyPaths, name: str, table: pd.DataFrame) -> None:
     write_frame(study.table(name), table)
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    guarded = table.assign(**{name: texts[name].map(_no_formula) for name in texts.columns})
     # Quoted, as some spreadsheets split at a semicolon too.
-    text = guarded.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    text = without_formulas(table).to_csv(
+        index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
+    )
     write_text(study.table(name, "csv"), text)
     if TABLES[name].printable:
         texts = printable(name, table)
@@ -45,9 +45,18 @@ def printable(name: str, table: pd.DataFrame) -> pd.DataFrame:
     return texts
 
 
-def _no_formula(cell: Any) -> Any:
+def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]|[\t\r]", cell) else cell
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    guarded = table.assign(**{name: texts[name].map(_no_formula) for name in texts.columns})
+    return guarded.rename(columns=_no_formula)
+
+
+def _no_formula(cell: Any) -> Any:
+    if not isinstance(cell, str) or re.fullmatch(r"[-+]\d+(\.\d+)?", cell):
+        return cell
+    # A carriage return of its own goes unquoted, and would start a row.
+    return "'" * bool(re.match(r"\s*[-=+@]|[\t\r]", cell)) + re.sub(r"\r(?!\n)", "\n", cell)
 
 
 def markdown_table(texts: pd.DataFrame) -> str:
