@@ -1,7 +1,7 @@
 """Time and memory on large tables: `python benchmarks/scale.py [PART ...]`.
 
 The texts are stretches of 8 to 24 words from the default task's addresses, with their labels.
-`run`, which times `unleak run` with its defaults, takes longest and must be named.
+`predict`, and `run`, which times `unleak run` with its defaults, take longest and must be named.
 """
 
 import argparse
@@ -66,6 +66,29 @@ def memory(context: JobContext) -> dict[str, Any]:
     return figures
 
 
+def predict(context: JobContext) -> dict[str, Any]:
+    """With a small BiGRU, so that the rows would show in the peak."""
+    unleak, folder = [sys.executable, "-m", "unleak.cli.main"], context.results
+    train = [
+        *unleak,
+        "run",
+        str(write_table(context, 2000)["path"]),
+        "--out",
+        str(folder / "small"),
+    ]
+    train += ["--text", "text", "--label", "label", "--attribute", "attribute", "--encoder", "gru"]
+    measured([*train, "--regularizer", "none", "--steps", "50"])
+    model = str(folder / "model")
+    measured([*unleak, "export", str(folder / "small/2000"), model, "--allow-over-budget"])
+    figures = {}
+    for rows in (100_000, 1_000_000):
+        table = str(write_table(context, rows)["path"])
+        for command, out in (("predict", "out.csv"), ("embed", "out.npy")):
+            words = [*unleak, command, model, table, "--out", str(folder / out)]
+            figures[f"{command}_{rows}"] = measured(words)
+    return figures
+
+
 def run(context: JobContext) -> dict[str, Any]:
     table = write_table(context, 40_000)["path"]
     command = [sys.executable, "-m", "unleak.cli.main", "run", str(table), "--cores", "2"]
@@ -75,7 +98,7 @@ def run(context: JobContext) -> dict[str, Any]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (prepare, memory, run)}
+    parts = {part.__name__: part for part in (prepare, memory, predict, run)}
     named = parse_parts(argparse.ArgumentParser(description=__doc__), parts).parts
     with tempfile.TemporaryDirectory() as folder:
         for name in named or ["prepare", "memory"]:

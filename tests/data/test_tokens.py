@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from tokenizers import Tokenizer
 
 from unleak.data.wordpiece import learn_wordpiece

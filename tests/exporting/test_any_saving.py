@@ -52,7 +52,8 @@ def savings(draw):
     def save(table, path):
         table = table.astype({"label": labels})
         if kind == "xlsx":
-            return table.to_excel(path, index=index)
+            table.to_excel(path, index=index)
+            return
         if kind == "parquet":
             content = table.to_parquet(index=index)
         elif kind == "text":
