@@ -18,7 +18,7 @@ def by_split(
 ) -> pd.DataFrame:
     """(values, splits): the number of rows. A categorical column keeps values that no row has."""
     counts = table.groupby([column, "split"], observed=False).size().unstack(fill_value=0)
-    return counts.reindex(columns=splits, fill_value=0)
+    return counts.reindex(columns=list(splits), fill_value=0)
 
 
 def require_rows(table: pd.DataFrame) -> None:

@@ -66,7 +66,7 @@ def find_copies(rows: Rows, equal: "pd.Series[int]", kind: str) -> tuple[Rows, "
             "and count as other people. If they are copies, a probe can know them again: remove "
             "them, or name each row's person as its group."
         )
-    copies = equal.mask(apart, -1 - np.arange(len(equal)))
+    copies = equal.mask(apart, pd.Series(-1 - np.arange(len(equal)), equal.index))
     if repeat_often(rows.table, copies):
         rows = rows.noted(
             f"{copies.duplicated().mean():.0%} of the rows repeat the {kind} of another, and count "

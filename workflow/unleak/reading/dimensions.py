@@ -67,7 +67,8 @@ def in_order(vectors: pd.DataFrame, trained: Sequence[str]) -> pd.DataFrame:
     """With its columns in the order of the `trained` ones: by name, or else by their numbers."""
     names, known = [plain(str(name)) for name in vectors.columns], list(map(plain, trained))
     if sorted(names) == sorted(known):
-        return vectors.iloc[:, list(map({n: place for place, n in enumerate(names)}.get, known))]
+        places = {name: place for place, name in enumerate(names)}
+        return vectors.iloc[:, [places[name] for name in known]]
     order, own = _by_number(names), _by_number(known)
     if order is None or own is None:
         if known and dimension_names(vectors):

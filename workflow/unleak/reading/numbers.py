@@ -43,7 +43,7 @@ def numbers(column: pd.Series, missing: Collection[str] = ()) -> tuple["pd.Serie
     unit = ""
 
     def refuse(wrong: "pd.Series[bool]", cause: str) -> NoReturn:
-        place = int(wrong.idxmax())
+        place = int(wrong.index[wrong.argmax()])
         raise InputError(
             f'"{column.name}" has "{cells[place]}" in row {column.index[place]}, {cause}'
         )
@@ -102,4 +102,4 @@ def _may_be_thousands(texts: "pd.Series[str]") -> "pd.Series[bool]":
         return commas
     points = texts.str.contains(".", regex=False)
     is_mixed = not points.all() and texts.str.fullmatch(_GROUPED.format(r"\.") + "|0").all()
-    return points & texts.str.endswith("0") & is_mixed
+    return points & texts.str.endswith("0") & bool(is_mixed)
