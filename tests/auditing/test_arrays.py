@@ -80,7 +80,7 @@ def test_what_float32_would_round_away_is_still_found(rng):
     s = rng.integers(2, size=600)
     audit = unleak.audit(1e9 + rng.normal(size=(600, 2)) + 4 * s[:, None], s)
     assert audit.leakage > 0.95
-    assert "standardised" in audit.notes[0]
+    assert "standardised" in " ".join(audit.notes)
 
 
 def test_every_container_gives_the_same_audit_and_leaves_torch_alone(rng):

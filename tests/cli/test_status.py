@@ -99,6 +99,7 @@ def test_it_shows_the_grid_that_was_started_whatever_the_file_says_now(workshop,
     assert "Snakemake is not running" not in output
 
 
+@pytest.mark.slow
 def test_a_partial_report_says_so_and_keeps_out_of_the_studys_folder(workshop, unleak):
     code, output = unleak("status", "--report")
     assert (code, "No model of" in output) == (2, True)

@@ -60,9 +60,9 @@ def test_a_repeated_text_is_kept_once_unless_its_copies_disagree(invented_rows):
 @pytest.mark.parametrize(
     ("change", "settings", "message"),
     [
-        (lambda t: t.assign(attribute="north"), {}, "needs two values of its attribute"),
-        (lambda t: t.assign(group="one"), {}, "split has under 2 rows"),
-        (lambda t: t.assign(attribute=t["label"]), {}, "Set balance: false"),
+        (lambda t: t.assign(attribute="north"), {}, 'a single value, "north", and needs two'),
+        (lambda t: t.assign(group="one"), {}, "They lie in 1 groups, and a group stays whole"),
+        (lambda t: t.assign(attribute=t["label"]), {}, "balance: false"),
         (lambda t: t, {"max_rows": 10}, "raise max_rows"),
     ],
 )

@@ -167,7 +167,7 @@ def test_an_unfit_encoder_is_refused(folder, old, new, message):
     [
         ('"groups": table["author"]', 'Did you mean "group"'),
         ('"split": "dev"', 'unknown split "dev"'),
-        ('"split": "train"', "test split has under 2 rows"),
+        ('"split": "train"', "the test split has 0 of the"),
         ('"group": "one", "split": ["train", "test"] * 600', '"one" has rows in more than one'),
         ('"group": None', "no rows.*no group"),
     ],

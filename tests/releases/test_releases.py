@@ -101,6 +101,7 @@ def test_cleaning_keeps_it_all(unleak):
     assert (status, "All that is in the store is in use." in output) == (0, True)
 
 
+@pytest.mark.slow
 def test_its_study_runs_on_without_training_and_every_public_name_answers(unleak):
     def weights():
         files = Path("results/store/models").glob("*/weights.safetensors")

@@ -61,10 +61,10 @@ def ask(fresh):
 
 
 def test_a_local_run(ask, fresh):
-    seen = ask("made", "--set-resources", "make:gpu=1", "--configfile", "small.yaml", "-C", "a=1")
+    seen = ask("made", "--set-resources", "make:gpu=1", "--configfile", "small.yaml", "-C", "ab=1")
     assert seen.pop("locks")
     snakefile, configfile, setting = seen.pop("words")
-    assert (snakefile, setting) == (str(fresh.root / "Snakefile"), "a=1")
+    assert (snakefile, setting) == (str(fresh.root / "Snakefile"), "ab=1")
     assert configfile.endswith("small.yaml")
     assert {name: str(value) for name, value in seen.pop("own").items()} == {"gpu": "1"}
     assert {name: value for name, value in seen.items() if value} == {
