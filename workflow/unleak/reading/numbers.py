@@ -43,7 +43,7 @@ def numbers(column: pd.Series, missing: Collection[str] = ()) -> tuple["pd.Serie
     unit = ""
 
     def refuse(wrong: "pd.Series[bool]", cause: str) -> NoReturn:
-        place = int(wrong.index[wrong.argmax()])
+        place = int(wrong.index[int(wrong.argmax())])
         raise InputError(
             f'"{column.name}" has "{cells[place]}" in row {column.index[place]}, {cause}'
         )
