@@ -31,8 +31,9 @@ def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
     setup = ProbeSetup(spec.probes, choose_device(context.device, context.gpu_claims))
     model = ModelRecord.read(model_folder / RECORD)
     files = {snapshot.name: model_folder / snapshot.file for snapshot in model.outcome.snapshots}
-    # Snapshots of one size have the same rows.
-    sizes = {name: _split_sizes(file) for name, file in files.items()}
+    # Snapshots of one size have the same rows, and their probes train as one batch. On some
+    # processors that rounds differently, so the selected one is alone, as in `unleak audit`.
+    batches = {name: (name == SELECTED, _split_sizes(file)) for name, file in files.items()}
 
     def rows_of(name: str, column: str = "attribute") -> AuditRows:
         return _rows(Embeddings.read(files[name]), column, model.tokens.data.labels)
@@ -46,7 +47,7 @@ def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
             if not saved[name].exists():
                 print(f"probing {name}{suffix}", flush=True)
                 if name not in papers:
-                    alike = [n for n in files if sizes[n] == sizes[name] and not saved[n].exists()]
+                    alike = [other for other in files if batches[other] == batches[name]]
                     attempts = paper_attempts((rows_of(n, column) for n in alike), setup)
                     papers.update(zip(alike, attempts, strict=True))
                 audit(rows_of(name, column), setup, papers.pop(name)).write(saved[name])

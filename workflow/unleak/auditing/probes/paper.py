@@ -1,7 +1,7 @@
 """The probe of Colombo et al. 2022, appendix D.1, for several snapshots as one batched model.
 
 Under one seed, the snapshots' probes start alike and draw the same batches and dropout. So they
-share those draws here, and each ends as it would alone.
+share those draws here, and each ends as it would alone, but for rounding.
 """
 
 import math
