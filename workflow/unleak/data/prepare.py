@@ -47,16 +47,14 @@ def store_rows(rows: Rows, spec: DataSpec, context: JobContext) -> DataRecord:
 
 def was_misread(spec: DataSpec, results: Path, learns_vocabulary: bool) -> bool:
     """Whether today's rules make other rows or tokens of a table than those in the store."""
-    copies = {item.source.file: results / item.folder / item.source.file for item in spec.downloads}
-    files = {item.source.file: item.source.local_copy(None) for item in spec.downloads}
+    files = {
+        item.source.file: item.source.local_copy(None) or results / item.folder / item.source.file
+        for item in spec.downloads
+    }
     try:
-        rows = UserTable().read(
-            {n: files[n] or copies[n] for n in files}, cast(TableSettings, spec.task)
-        )
-        today, stored = (
-            _as_stored(split_rows(rows, spec.task)),
-            read_frame(results / spec.folder / ROWS),
-        )
+        rows = UserTable().read(files, cast(TableSettings, spec.task))
+        today = _as_stored(split_rows(rows, spec.task))
+        stored = read_frame(results / spec.folder / ROWS)
     except InputError:
         return True
     lost_marks = learns_vocabulary and needs_marks(today["text"].tolist())

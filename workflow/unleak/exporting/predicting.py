@@ -82,7 +82,8 @@ def _results(
             if clashes := set(kept.columns) & set(found.columns):
                 raise InputError(f'--keep "{min(clashes)}" has the name of a column of the result.')
             yield found if request.ending == ARRAY_FORMAT else kept.iloc[part].join(found)
-        count, first = count + len(_empty(given)), (first + _empty(given))[:_ROWS_NAMED]
+        empty = _empty(given)
+        count, first = count + len(empty), (first + empty)[:_ROWS_NAMED]
     if count:
         listed = ", ".join(map(str, first)) + ", ..." * (count > len(first))
         print(f"{count:,} rows have no text, and {if_empty}: {listed}", file=sys.stderr)

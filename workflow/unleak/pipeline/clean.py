@@ -15,7 +15,7 @@ from unleak.pipeline.shown import changed_files, own_files, shown_grid
 from unleak.settings.config import AXES
 from unleak.store.locks import is_locked
 from unleak.store.paths import LOCK, SPEC, STORE, StudyPaths
-from unleak.study.grid import Grid
+from unleak.study.grid import Grid, artefacts_of
 from unleak.study.jobs import TablesOrder
 from unleak.study.loading import load_config
 from unleak.study.specs import STAGES, DownloadSpec
@@ -108,7 +108,7 @@ def _on_unreplaced_rows(run: Run, study: StudyPaths) -> set[Path]:
         return set(run.folders)
     now = own_files(*shown.entries) if shown else {}
     kept = [entry for entry in entries if not changed_files(own_files(entry), now)]
-    return {spec.folder for entry in kept for spec in entry.probe.lineage()}
+    return set(artefacts_of(kept))
 
 
 def _add_unrecorded(usage: Usage, study: StudyPaths, is_named: bool) -> None:

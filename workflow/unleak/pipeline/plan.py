@@ -34,6 +34,7 @@ from unleak.store.paths import (
     SPEC,
     StudyPaths,
 )
+from unleak.study.grid import artefacts_of
 from unleak.study.jobs import SharedOrder, StoreOrder, TablesOrder
 from unleak.study.loading import load_config
 from unleak.study.specs import ModelSpec, Spec
@@ -78,8 +79,7 @@ class Plan(Layout):
 
     @cached_property
     def _specs(self) -> dict[Path, Spec]:
-        lineages = (entry.probe.lineage() for entry in self.grid.entries)
-        return {self._done(spec): spec for lineage in lineages for spec in lineage}
+        return {self._done(spec): spec for spec in artefacts_of(self.grid.entries).values()}
 
     def _done(self, spec: Spec) -> Path:
         return self.results / spec.folder / DONE

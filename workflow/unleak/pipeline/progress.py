@@ -17,7 +17,7 @@ from unleak.store.locks import is_locked
 from unleak.store.model_records import ModelRecord, Progress
 from unleak.store.paths import ATTEMPT, LOCK, LOG, PROGRESS, RECORD, SPEC, format_weight
 from unleak.store.records import Attempt, Record
-from unleak.study.grid import Grid
+from unleak.study.grid import Grid, artefacts_of
 from unleak.study.specs import ModelSpec, Spec
 
 JobState = Literal["done", "diverged", "running", "failed", "lost", "waiting"]
@@ -35,11 +35,10 @@ class JobStatus:
 
 
 def survey(grid: Grid, results: Path) -> list[JobStatus]:
-    specs = {spec.folder: spec for entry in grid.entries for spec in entry.probe.lineage()}
     to_run = {spec.folder for spec in pending(grid, results)}
     return [
         _status(spec, results / folder)
-        for folder, spec in specs.items()
+        for folder, spec in artefacts_of(grid.entries).items()
         if folder in to_run or (results / folder / RECORD).exists()
     ]
 

@@ -14,7 +14,7 @@ from unleak.settings.config import Config
 from unleak.store.locks import hold, is_locked, sign_in, signatures
 from unleak.store.paths import DONE, RUNS, STORE
 from unleak.store.records import Record
-from unleak.study.grid import Grid
+from unleak.study.grid import Grid, artefacts_of
 from unleak.study.specs import Spec
 
 SIGNATURES = Path(".snakemake/unleak")
@@ -24,7 +24,7 @@ _STARTED = ".started"
 
 def folders_of(grid: Grid) -> set[Path]:
     """All artefacts behind a grid's tables, relative to the results folder."""
-    return {spec.folder for entry in grid.entries for spec in entry.probe.lineage()}
+    return set(artefacts_of(grid.entries))
 
 
 def pending(grid: Grid, results: Path) -> list[Spec]:

@@ -20,7 +20,6 @@ Row = tuple[int, Sequence[str]]
 
 _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 30
-_CELL_BYTES = 24
 
 
 def read_delimited(text: TextIO, expected: str) -> Iterator[pd.DataFrame]:
@@ -57,7 +56,9 @@ def under_header(rows: Iterable[Row], expected: str) -> Iterator[pd.DataFrame]:
     limits.require_shape(1, len(header))
     # Files that were joined end to end repeat their header.
     body = (row for row in chain(below, filled) if len(header) < 2 or row[1] != header)
-    for chunk in limits.batches(body, lambda row: len("".join(row[1])) + _CELL_BYTES * len(header)):
+    for chunk in limits.batches(
+        body, lambda row: len("".join(row[1])) + limits.CELL_BYTES * len(header)
+    ):
         columns = zip(*(_fitted(*row, header) for row in chunk), strict=True)
         arrays = {str(place): pa.array(c, pa.large_string()) for place, c in enumerate(columns)}
         frame = pa.table(arrays).to_pandas().set_axis(list(header), axis=1)

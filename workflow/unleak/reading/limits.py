@@ -19,6 +19,8 @@ MOST_CATEGORIES = 1000
 T = TypeVar("T")
 
 CHUNK_BYTES = 2**22
+CELL_BYTES = 24
+"""What a cell is taken to cost in a chunk, beside its text."""
 _CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d{1,9})["']""")
 
 

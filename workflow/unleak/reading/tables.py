@@ -221,7 +221,9 @@ def _read_json(text: TextIO, is_array: bool) -> Iterator[pd.DataFrame]:
         (number, [json.dumps(v) if isinstance(v, list) else v for v in map(record.get, columns)])
         for number, record in _records(text, is_array)
     )
-    for chunk in limits.batches(rows, lambda row: sum(len(str(cell)) + 24 for cell in row[1])):
+    for chunk in limits.batches(
+        rows, lambda row: sum(len(str(cell)) + limits.CELL_BYTES for cell in row[1])
+    ):
         numbers, cells = zip(*chunk, strict=True)
         yield pd.DataFrame(list(cells), list(numbers), columns, dtype=object)
 

@@ -1,7 +1,8 @@
 """From a study to its grid of models."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
+from pathlib import Path
 from typing import Literal, Self, cast
 
 from pydantic import Field
@@ -21,6 +22,7 @@ from unleak.study.specs import (
     ModelSpec,
     PretrainedSpec,
     ProbeSpec,
+    Spec,
     TokensSpec,
 )
 
@@ -49,6 +51,11 @@ class Grid(Fingerprinted):
     def stored(cls, content: object) -> Self:
         """With the folders that it had under the release that wrote it."""
         return cls.model_validate(content, context=STORED)
+
+
+def artefacts_of(entries: Iterable[GridEntry]) -> dict[Path, Spec]:
+    """All that those models and their audits are made from, by folder under the results."""
+    return {spec.folder: spec for entry in entries for spec in entry.probe.lineage()}
 
 
 def expand(study: Study, corrected: Callable[[DataSpec], DataSpec] = lambda data: data) -> Grid:
