@@ -1,6 +1,6 @@
 PYTHON ?= python3
 CORES ?= all
-# More words for Snakemake, such as: make run ARGS="--config study=sotu"
+# Words for Snakemake, which then prints its own log. For example: make run ARGS="--config study=sotu"
 ARGS ?=
 
 BIN := .venv/bin
@@ -13,7 +13,11 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 .PHONY: run gpu-check bench test test-slow test-slurm lint format dry-run
 
 run: .venv/installed
+ifeq ($(strip $(ARGS)),)
+	@$(BIN)/unleak run $(addprefix --cores=,$(filter-out all,$(CORES)))
+else
 	$(BIN)/snakemake --cores $(CORES) --keep-going --rerun-incomplete --show-failed-logs $(ARGS)
+endif
 
 # Installs nothing, as a GPU node may have no network: it takes .venv if that is there, else $(PYTHON).
 gpu-check:

@@ -10,7 +10,7 @@ encoders:
     vocabulary_size: 4000
     pooling: mean
 
-# The measures differ in scale, so each has its own λ, from mild to strong.
+# The measures differ in scale, so each has its own λ: one of the two in demo-sweep.yaml.
 regularizers:
   - none
   # Ours need a narrow embedding, which hides some of the attribute by itself.
@@ -20,13 +20,13 @@ regularizers:
   - {name: guided, rung: 1, weights: [4], ramp: 0.9, encoder: {width: 16}}
   - {name: guided-8-codes, kind: guided, rung: 2, codes: 8, weights: [4], ramp: 0.9, encoder: {width: 16}}
   - {name: guided-2-codes, kind: guided, rung: 3, codes: 2, weights: [4], ramp: 0.9, encoder: {width: 16}}
-  - {name: adv, weights: [1, 3]}
-  - {name: mi, weights: [0.3, 1]}
-  - {name: w, weights: [15, 30]}
-  - {name: j, weights: [0.01, 0.05]}
-  - {name: fr, weights: [0.03, 0.1]}
-  - {name: mmd, weights: [5, 9]}
-  - {name: sd, weights: [0.3, 1.5]}
+  - {name: adv, weights: [3]}
+  - {name: mi, weights: [1]}
+  - {name: w, weights: [30]}
+  - {name: j, weights: [0.01]}
+  - {name: fr, weights: [0.1]}
+  - {name: mmd, weights: [5]}
+  - {name: sd, weights: [1.5]}
 
 seeds: [0]
 

@@ -16,6 +16,7 @@ class ProgressBar:
         self._in_notebook = shown and self._console.is_jupyter
         self._in_terminal = shown and self._console.is_terminal
         self._last_line = time.monotonic() if shown else float("inf")
+        self._printed = ""
         self._bar = Progress(
             *(BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)),
             console=self._console,
@@ -40,7 +41,9 @@ class ProgressBar:
         elif self._in_notebook:
             # There, rich's own bar needs ipywidgets.
             line = f"{'█' * round(share * _CELLS):░<{_CELLS}} {share:4.0%} {text}"
-            print(f"\r{line:{_LINE}}", end="", flush=True)
+            if line != self._printed:
+                self._printed = line
+                print(f"\r{line:{_LINE}}", end="", flush=True)
         elif (now := time.monotonic()) - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now
             self._console.out(f"{share:4.0%} {text}", highlight=False)

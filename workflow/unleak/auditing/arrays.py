@@ -15,6 +15,7 @@ from unleak.auditing.submission import (
     require_matched,
 )
 from unleak.errors import InputError
+from unleak.progress_bar import ProgressBar
 from unleak.reading.dimensions import dimension_names
 from unleak.reading.vectors import as_array, as_matrix
 from unleak.store.audit_records import Audit
@@ -34,6 +35,7 @@ def audit(
     tolerance: float = 0.05,
     seed: int = 0,
     device: str = "auto",
+    progress: bool = True,
 ) -> Audit:
     """Measure how well probes read `attribute` from `embeddings` (rows, dimensions).
 
@@ -43,12 +45,14 @@ def audit(
     is a classifier's output for each label, in columns named after the labels or in their sorted
     order. Rows whose attribute or label is one of `missing` are left out. `attribute` may be a
     frame or a dictionary of several. `edges` cut a number into ranges, as in {"age": [30, 50]}.
-    With `linked`, the verdict covers a group's rows together too. Bad input raises a ValueError
-    that names the cause.
+    With `linked`, the verdict covers a group's rows together too. `progress` shows a bar. Bad
+    input raises a ValueError that names the cause.
     """
     setup = probe_setup(tolerance, seed, device, linked)
     optional = {"label": label, "group": group, "split": split, "scores": scores}
-    return audit_submission(submission_of(embeddings, attribute, optional, missing, edges), setup)
+    given = submission_of(embeddings, attribute, optional, missing, edges)
+    with ProgressBar(progress) as bar:
+        return audit_submission(given, setup, bar.show)
 
 
 def submission_of(

@@ -1,22 +1,25 @@
 """The audit. The `probe` rule, `unleak audit` and `unleak.audit` all end here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 
 from unleak import __version__
-from unleak.auditing import geometry
 from unleak.auditing.certificate import certificate
 from unleak.auditing.checks import Question
 from unleak.auditing.controls import compression, shuffled_leakage
+from unleak.auditing.geometry import Spread
 from unleak.auditing.intervals import influence
 from unleak.auditing.other_label import other_label_figures
 from unleak.auditing.pooling import pooled_check
@@ -24,6 +27,7 @@ from unleak.auditing.predictions import judge_predictions
 from unleak.auditing.probes.guesses import FittedProbe, Guesses, strongest
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.panel import (
+    FULL_PANEL,
     LABEL_PROBE,
     QUICK_PANEL,
     SCORES_PROBE,
@@ -35,15 +39,17 @@ from unleak.auditing.probes.panel import (
     trial_on,
 )
 from unleak.auditing.probes.paper import fit_paper_mlps
+from unleak.auditing.probes.workers import Workers
 from unleak.auditing.rows import AuditRows
 from unleak.auditing.values import exposure_checks, value_checks
 from unleak.auditing.verdict import verdict_fields
-from unleak.auditing.within import label_checks, small_label_checks
+from unleak.auditing.within import label_checks, label_panels, small_label_checks, testable_values
 from unleak.data.enough import small_cells
 from unleak.devices import full_precision, true_float32
 from unleak.store.audit_records import PAPER_PROBE, Audit, Check, Leakage
 
 _CALIBRATED_PAPER = f"{PAPER_PROBE}_calibrated"
+_CONTROL_FITS = 8
 _WHY_UNDEFINED = {
     "leakage_scores": "it needs the classifier's scores",
     "compression": "the fitting rows are too few to cut into blocks",
@@ -68,22 +74,34 @@ def own_torch_state(setup: ProbeSetup) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _probing(setup: ProbeSetup, show: Callable[[int], None] | None = None) -> Iterator[ProbeSetup]:
+    """With workers. The filter of warnings is set here, as all threads share it."""
+    # With its number, as a new thread's current GPU is the first.
+    device = torch.empty(0, device=setup.device).device
+    with own_torch_state(setup), warnings.catch_warnings():
+        # Directions that are Gaussian never settle, and need not.
+        warnings.filterwarnings("ignore", "FastICA did not converge", ConvergenceWarning)
+        with Workers.started(device, show) as workers:
+            yield ProbeSetup(setup.settings, device, workers)
+
+
 def paper_attempts(snapshots: Iterable[AuditRows], setup: ProbeSetup) -> list[FittedProbe]:
     """The paper's probe on snapshots of the same rows, which costs less than one after another."""
-    with own_torch_state(setup):
+    with _probing(setup) as setup:
         trials = (trial_on(rows, "train") for rows in snapshots)
         pairs = [(trial, trial.samples(PAPER_PROBE)) for trial in trials]
         fitting, validation = ([samples[part] for _, samples in pairs] for part in (0, 1))
         predictors = fit_paper_mlps(fitting, validation, setup)
         return [
-            trial.fitted(PAPER_PROBE, predict, *samples[1:])
+            trial.fitted(PAPER_PROBE, (predict(sample.vectors) for sample in samples[1:]))
             for predict, (trial, samples) in zip(predictors, pairs, strict=True)
         ]
 
 
 def quick_audit(rows: AuditRows, setup: ProbeSetup, paper: FittedProbe | None = None) -> Leakage:
     """The cheaper panel, for snapshots other than the selected one."""
-    with own_torch_state(setup):
+    with _probing(setup) as setup:
         trial, paper = largest_trial(rows), paper or _paper(rows, setup)
         probes = [*trial.attempts(QUICK_PANEL, setup), _calibrated(paper)]
         return _leakage(trial, probes, paper, setup)
@@ -91,7 +109,7 @@ def quick_audit(rows: AuditRows, setup: ProbeSetup, paper: FittedProbe | None = 
 
 def screening(rows: AuditRows, setup: ProbeSetup) -> Check:
     """Overall leakage by a few probes, to rank many embeddings of the same rows."""
-    with own_torch_state(setup):
+    with _probing(setup) as setup:
         probes = largest_trial(rows).attempts(SCREENING_PANEL, setup)
         if (unseen := trial_on(rows, "aux")).has_enough_rows:
             probes += unseen.attempts((WHITENED_PROBE, "qda"), setup)
@@ -104,12 +122,24 @@ def full_audit(
     paper: FittedProbe | None = None,
     notes: Sequence[str] = (),
     influence_file: Path | None = None,
+    progress: Callable[[float, str], None] | None = None,
 ) -> Audit:
-    with own_torch_state(setup):
-        trial, paper = largest_trial(rows), paper or _paper(rows, setup)
-        probes = [*full_panel(trial, setup), _calibrated(paper)]
-        fields = verdict_fields(list(_checks(trial, probes, setup)), rows, setup.settings.linked)
-        fields |= dict(_leakage(trial, probes, paper, setup)) | _context(trial, probes, setup)
+    """`progress` is told the share that is done, and the same in words."""
+    trial = largest_trial(rows)
+    with _probing(setup, progress and _counting(trial, progress)) as setup:
+        # The slowest come first, so that no core idles at the end.
+        first, panel, by_label = setup.workers.run(
+            lambda: paper or _paper(rows, setup),
+            partial(full_panel, trial, setup),
+            partial(label_panels, trial, setup),
+        )
+        probes = [*panel, _calibrated(first)]
+        checks, controls = setup.workers.run(
+            lambda: list(_checks(trial, probes, by_label, setup)),
+            partial(_controls, trial, panel, setup),
+        )
+        fields = verdict_fields(checks, rows, setup.settings.linked) | controls
+        fields |= dict(_leakage(trial, probes, first, setup), auc=_auc(strongest(probes).scored))
     if influence_file:
         best = strongest(probes).scored
         influence(best.correct, best.truth, rows.units[best.rows]).write(influence_file)
@@ -129,7 +159,22 @@ def full_audit(
     )
 
 
-def _checks(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) -> Iterator[Check]:
+def _counting(trial: Trial, progress: Callable[[float, str], None]) -> Callable[[int], None]:
+    """How many probes are fitted again depends on which win, so their number is a guess."""
+    rows = trial.rows
+    checks = 1 + (int(testable_values(trial).any(axis=1).sum()) if rows.label else 0)
+    panels = checks * (1 if rows.fold is not None else 2)
+    refits = 0 if rows.fold is None else (checks + 1) * int(rows.fold.max())
+    expected = panels * len(FULL_PANEL) + refits + _CONTROL_FITS
+    return lambda fitted: progress(fitted / max(expected, fitted + 2), f"{fitted} probes fitted")
+
+
+def _checks(
+    trial: Trial,
+    probes: Sequence[FittedProbe],
+    by_label: Mapping[int, list[FittedProbe]],
+    setup: ProbeSetup,
+) -> Iterator[Check]:
     rows, tolerance = trial.rows, setup.settings.tolerance
     floor = trial_on(rows, "train").attempt(LABEL_PROBE, setup) if rows.label else None
     yield Question(rows, "overall", "", tolerance, floor).check(probes)
@@ -137,7 +182,7 @@ def _checks(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) -> I
         # It is the slowest by far to fit again, and would win a further check by luck alone.
         probes = [probe for probe in probes if probe.probe != _CALIBRATED_PAPER]
     if rows.label:
-        yield from label_checks(trial, probes, setup)
+        yield from label_checks(trial, probes, by_label, setup)
         yield from small_label_checks(trial, probes, setup)
     if len(rows.attribute.names) > 2:
         yield from value_checks(rows, probes, floor, tolerance)
@@ -173,7 +218,7 @@ def _leakage(
     scores = [probe.summary(best.scored if probe is best else None) for probe in (*probes, paper)]
     if rows.sampled is not None:
         paper = _paper(rows.as_sampled(), setup)
-    spread = geometry.covariance(rows.vectors[trial.test])
+    spread = Spread(rows.vectors[trial.test])
     return Leakage(
         leakage=best.scored.score,
         leakage_paper=paper.summary().accuracy,
@@ -183,24 +228,21 @@ def _leakage(
         probe=best.probe,
         fitted_on=best.fitted_on,
         probes=tuple(scores),
-        scale=geometry.scale(spread),
-        effective_rank=geometry.effective_rank(spread),
+        scale=spread.scale(),
+        effective_rank=spread.effective_rank(),
         dropped_directions=trial.whitening.dropped,
         off_diagonal={
-            name: geometry.off_diagonal(
-                geometry.covariance(rows.vectors[trial.test & (trial.target == value)])
-            )
+            name: Spread(rows.vectors[trial.test & (trial.target == value)]).off_diagonal()
             for value, name in enumerate(rows.attribute.names)
         },
     )
 
 
-def _context(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) -> dict[str, Any]:
-    # The controls fit their probe a dozen times, which with the paper's would outlast all else.
-    own = strongest(probe for probe in probes if probe.probe != _CALIBRATED_PAPER)
-    again = trial if own.fitted_on == "validation" else trial_on(trial.rows, own.fitted_on)
+def _controls(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) -> dict[str, Any]:
+    """`probes` lack the paper's, as fitting that a dozen times would outlast all else."""
+    own = strongest(probes)
+    again = trial_on(trial.rows, "aux") if own.fitted_on == "aux" else trial
     figures: dict[str, Any] = {
-        "auc": _auc(strongest(probes).scored),
         "compression": compression(again, own.probe, setup),
         "leakage_shuffled": shuffled_leakage(again, own.probe, setup),
     }

@@ -56,7 +56,7 @@ def shuffled_leakage(trial: Trial, probe: str, setup: ProbeSetup) -> float:
     for part in trial.parts:
         _, first, unit = np.unique(units[part], return_index=True, return_inverse=True)
         target[part] = rng.permutation(target[part][first])[unit]
-    return replace(trial, target=target).attempt(probe, setup).test.score
+    return trial.of_target(target).attempt(probe, setup).test.score
 
 
 def _some(trial: Trial, count: int, rng: np.random.Generator) -> Mask:

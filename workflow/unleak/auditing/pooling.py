@@ -44,7 +44,7 @@ def pooled_check(
         )
         return FittedProbe("group_logistic", fold.fitted_on, validation, test)
 
-    candidates = [*(probe.changed(pool) for probe in probes), trial.cross_fitted(on_means)]
+    candidates = [*(probe.changed(pool) for probe in probes), trial.cross_fitted(on_means, setup)]
     # A bias too small to matter for one row decides the mean of many.
     floor = floor and floor.changed(pool).calibrated()
     question = Question(rows, "pooled", "", setup.settings.tolerance, floor)

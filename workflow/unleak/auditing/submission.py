@@ -1,7 +1,7 @@
 """From embeddings and their columns to rows that can be audited."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -157,7 +157,9 @@ def require_groups_if_linked(given: Submission, setup: ProbeSetup) -> None:
         raise InputError("Linked rows are those of one group. Name the column of the groups too.")
 
 
-def audit_submission(given: Submission, setup: ProbeSetup) -> Audit:
+def audit_submission(
+    given: Submission, setup: ProbeSetup, progress: Callable[[float, str], None] | None = None
+) -> Audit:
     """Each attribute is audited as it would be alone, and then their intersection."""
     require_groups_if_linked(given, setup)
     settings, prepared = setup.settings, each_attribute(given, setup.settings)
@@ -167,10 +169,16 @@ def audit_submission(given: Submission, setup: ProbeSetup) -> Audit:
             prepared[" × ".join(given.attributes)] = audit_rows(_intersected(given), settings)
         except InputError as error:
             notes = (f"The intersection of the attributes was not audited. {error}",)
-    audits = {
-        name: full_audit(rows, setup, notes=(*own, *notes)).model_copy(update={"attribute": name})
-        for name, (rows, own) in prepared.items()
-    }
+    audits: dict[str, Audit] = {}
+
+    def of_all(share: float, text: str) -> None:
+        if progress:
+            name = f"{list(prepared)[len(audits)]}: " * (len(prepared) > 1)
+            progress((len(audits) + share) / len(prepared), name + text)
+
+    for name, (rows, own) in prepared.items():
+        audit = full_audit(rows, setup, notes=(*own, *notes), progress=of_all)
+        audits[name] = audit.model_copy(update={"attribute": name})
     return as_one_audit(audits)
 
 

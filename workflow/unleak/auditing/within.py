@@ -1,6 +1,6 @@
 """Leakage among the rows of each label, which an embedding at the floor can still have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from unleak.auditing.probes.guesses import FittedProbe, Guesses
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.panel import Trial, full_panel
 from unleak.auditing.probes.samples import Mask
+from unleak.auditing.rows import AuditRows
 from unleak.auditing.values import comparable, picking_out
 from unleak.data.enough import LEAST_IN_A_CELL
 from unleak.store.audit_records import Check
@@ -28,20 +29,37 @@ def testable_values(trial: Trial) -> Mask:
     return enough
 
 
+def label_panels(trial: Trial, setup: ProbeSetup) -> dict[int, list[FittedProbe]]:
+    """The probes that are fitted on the rows of one label, for each that can be tested."""
+    rows, testable = trial.rows, testable_values(trial)
+
+    def panel(label: int) -> list[FittedProbe]:
+        target = (testable[label].cumsum() - 1)[rows.attribute.codes]
+        return full_panel(trial.among(_compared(rows, label, testable[label]), target), setup)
+
+    labels = np.flatnonzero(testable.any(axis=1)).tolist() if rows.label else []
+    return dict(zip(labels, setup.workers.map(panel, labels), strict=True))
+
+
 def label_checks(
-    trial: Trial, overall: Sequence[FittedProbe], setup: ProbeSetup
+    trial: Trial,
+    overall: Sequence[FittedProbe],
+    panels: Mapping[int, list[FittedProbe]],
+    setup: ProbeSetup,
 ) -> Iterator[Check]:
-    """Probes fitted on one label's rows compete with those of all rows, under a new threshold."""
-    rows = trial.rows
+    """A label's own probes compete with those of all rows, under a new threshold."""
+    rows, testable = trial.rows, testable_values(trial)
     assert rows.label is not None
-    for label, values in enumerate(testable_values(trial)):
-        if values.any():
-            chosen = (rows.labels == label) & values[rows.attribute.codes]
-            own = trial.among(chosen, (values.cumsum() - 1)[rows.attribute.codes])
-            candidates = full_panel(own, setup)
-            candidates += [_narrowed(probe, chosen, values) for probe in overall]
-            question = Question(rows, "label", rows.label.names[label], setup.settings.tolerance)
-            yield question.check(candidates)
+    for label, own in panels.items():
+        chosen = _compared(rows, label, testable[label])
+        narrowed = [_narrowed(probe, chosen, testable[label]) for probe in overall]
+        question = Question(rows, "label", rows.label.names[label], setup.settings.tolerance)
+        yield question.check(own + narrowed)
+
+
+def _compared(rows: AuditRows, label: int, values: Mask) -> Mask:
+    chosen: Mask = (rows.labels == label) & values[rows.attribute.codes]
+    return chosen
 
 
 def _narrowed(probe: FittedProbe, chosen: Mask, values: Mask) -> FittedProbe:

@@ -22,6 +22,10 @@ OutOption = Annotated[
 _FILE = Path("config.yaml")
 
 
+def names_a_study() -> bool:
+    return _FILE.is_file() and bool(re.search(rb"(?m)^study:", _FILE.read_bytes()))
+
+
 def read_config(
     overrides: Iterable[str] = (),
     /,
@@ -40,7 +44,7 @@ def read_config(
     from unleak.study.loading import load_config, parse_yaml
 
     text = _FILE.read_bytes() if _FILE.is_file() else b""
-    given = None if only_ours and not re.search(rb"(?m)^study:", text) else parse_yaml(text, _FILE)
+    given = None if only_ours and not names_a_study() else parse_yaml(text, _FILE)
     if not isinstance(given, dict | None):
         raise InputError(f"{_FILE} should hold `key: value` settings.")
     given = {k: v for k, v in (given or {}).items() if not (without_axes and k in AXES)}

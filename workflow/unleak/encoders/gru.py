@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from unleak.devices import send
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.recurrence import packed_positions, run_layer
+from unleak.networks import Dropout
 from unleak.settings.encoders import GruSettings
 
 
@@ -17,7 +18,7 @@ class Gru(Encoder):
         self.word_pieces = nn.Embedding(inputs.vocabulary_size, settings.token_width)
         # At torch's default of 1, a word piece needs many updates to outgrow its random start.
         nn.init.normal_(self.word_pieces.weight, std=0.1)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         self.gru = nn.GRU(
             settings.token_width,
             settings.hidden_width,
@@ -38,10 +39,9 @@ class Gru(Encoder):
         # One at a time, as cuDNN's dropout between layers has a state that no checkpoint can hold.
         for layer in range(self.gru.num_layers):
             states = run_layer(self.gru, layer, self.dropout(states), batch_sizes)
+        pooled = states.new_zeros(len(lengths), self.width)
         if self.pooling == "mean":
-            weighted = states / length[:, None]
-        else:
-            # Each direction has read the whole text at its far end.
-            at_end = torch.stack([time == length - 1, time == 0], dim=1)
-            weighted = (states.unflatten(1, (2, -1)) * at_end[..., None]).flatten(1)
-        return states.new_zeros(len(lengths), self.width).index_add(0, text, weighted)
+            return pooled.index_add(0, text, states) / send(tokens.lengths, states.device)[:, None]
+        # Each direction has read the whole text at its far end.
+        at_end = torch.stack([time == length - 1, time == 0], dim=1)
+        return pooled.index_add(0, text, (states.unflatten(1, (2, -1)) * at_end[..., None]).flatten(1))

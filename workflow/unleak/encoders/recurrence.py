@@ -1,18 +1,28 @@
-"""A layer of a bidirectional `nn.GRU`, trained faster on the CPU with the same gradients.
+"""A layer of a bidirectional `nn.GRU`, faster on the CPU with the same values and gradients.
 
 torch's own loop slices the packed input at every step, and the backward pass of each slice fills a
 tensor the size of the whole input. Here both directions share a step, and the backward pass is
-written out, so that all but three operations of a step are done once for all tokens.
+written out. A step works on so few numbers that the cost of a call decides, so it uses numpy.
 """
 
 import warnings
+from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from unleak.products import linear
+
 _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+_PADDED_TO = 128
+"""The tokens are padded to a multiple of this, so that the large products have few shapes."""
+
+Array = NDArray[np.floating]
+Places = NDArray[np.int64]
 
 
 def run_layer(gru: nn.GRU, layer: int, inputs: Tensor, batch_sizes: Tensor) -> Tensor:
@@ -20,17 +30,20 @@ def run_layer(gru: nn.GRU, layer: int, inputs: Tensor, batch_sizes: Tensor) -> T
     forwards, backwards = (
         [getattr(gru, f"{name}_l{layer}{side}") for name in _WEIGHTS] for side in ("", "_reverse")
     )
-    is_learning = torch.is_grad_enabled()
-    if inputs.is_cpu and is_learning:
-        both = map(torch.stack, zip(forwards, backwards, strict=True))
-        states: Tensor = _Layer.apply(inputs, *both, _mirror(batch_sizes), batch_sizes.tolist())  # type: ignore[no-untyped-call]
-        return states
-    start = inputs.new_zeros(2, int(batch_sizes[0]), gru.hidden_size)
+    if not inputs.is_cpu:
+        return _by_torch(inputs, batch_sizes, forwards + backwards)
+    both = map(torch.stack, zip(forwards, backwards, strict=True))
+    states: Tensor = _Layer.apply(inputs, *both, _Order(batch_sizes))  # type: ignore[no-untyped-call]
+    return states
+
+
+def _by_torch(inputs: Tensor, batch_sizes: Tensor, weights: list[Tensor]) -> Tensor:
+    start = inputs.new_zeros(2, int(batch_sizes[0]), weights[1].shape[1])
     options: Any = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": True}
     with warnings.catch_warnings():
         # cuDNN copies one layer's weights into a buffer of their own, which costs little.
         warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous")
-        weights = forwards + backwards
+        is_learning = torch.is_grad_enabled()
         return torch.gru(inputs, batch_sizes, start, weights, train=is_learning, **options)[0]
 
 
@@ -39,66 +52,129 @@ def packed_positions(batch_sizes: Tensor) -> tuple[Tensor, ...]:
     return (torch.arange(int(batch_sizes[0])) < batch_sizes[:, None]).nonzero(as_tuple=True)
 
 
-def _mirror(batch_sizes: Tensor) -> Tensor:
-    """The packed positions that read every text from its end to its start. Its own inverse."""
-    time, place = packed_positions(batch_sizes)
-    starts = batch_sizes.cumsum(dim=0) - batch_sizes
-    return starts[place.bincount()[place] - 1 - time] + place
+class _Order:
+    """Where the numbers of each step lie: in the packed order, with the second direction mirrored."""
 
+    def __init__(self, batch_sizes: Tensor) -> None:
+        time, place = (positions.numpy() for positions in packed_positions(batch_sizes))
+        sizes = batch_sizes.tolist()
+        starts = list(accumulate(sizes, initial=0))
+        self.texts, self.tokens = sizes[0], starts[-1]
+        # States have a row of zeros for each text ahead of the first step's.
+        before = [0, *(self.texts + start for start in starts[:-2])]
+        self.previous: Places = np.take(before, time) + place
+        self.steps = [
+            (slice(start, end), slice(first, first + end - start))
+            for (start, end), first in zip(pairwise(starts), before, strict=True)
+        ]
+        """Each step's tokens, and the states that it starts from."""
+        mirror = np.take(starts, np.bincount(place)[place] - 1 - time) + place
+        self.swap: Places = np.column_stack([2 * np.arange(self.tokens), 2 * mirror + 1]).ravel()
+        """Among (token, direction), from this order to the packed one, and back."""
 
-def _by_direction(forwards: Tensor, backwards: Tensor, mirror: Tensor) -> Tensor:
-    return torch.stack([forwards, backwards.index_select(0, mirror)])
+    def swapped(self, x: Array) -> Array:
+        return x.reshape(len(self.swap), -1).take(self.swap, axis=0).reshape(x.shape)
 
 
 class _Layer(torch.autograd.Function):
-    """h = (1 − update) · new + update · previous. Inside, tensors are (direction, tokens, ·)."""
+    """h = (1 − update) · new + update · previous. Gates are (gate, token, direction, width)."""
 
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Tensor:
-        inputs, w_input, w_hidden, b_input, b_hidden, mirror, sizes = arguments
-        width = w_hidden.shape[2]
-        x = _by_direction(inputs, inputs, mirror)
-        # Each step turns its part of this into the reset gate, the update gate and the new state.
-        gates = torch.baddbmm(b_input[:, None], x, w_input.mT)
-        states, previous, recalled = x.new_empty(3, 2, len(inputs), width)
-        parts = gates[..., : 2 * width], *gates.chunk(3, dim=2), states, previous, recalled
-        state, bias, weight = x.new_zeros(2, sizes[0], width), b_hidden[:, None], w_hidden.mT
-        for both, reset, update, new, after, before, memory in _steps(parts, sizes):
-            before.copy_(state[:, : before.shape[1]])
-            h_both, h_new = torch.baddbmm(bias, before, weight).split(2 * width, dim=2)
-            both.add_(h_both).sigmoid_()
-            new.addcmul_(reset, memory.copy_(h_new)).tanh_()
-            state = torch.lerp(new, before, update, out=after)
-        ctx.save_for_backward(x, w_input, w_hidden, gates, previous, recalled, mirror)
-        ctx.sizes = sizes
-        return torch.cat([states[0], states[1].index_select(0, mirror)], dim=1)
+        inputs, w_input, w_hidden, b_input, b_hidden, order = arguments
+        tokens, width = order.tokens, w_hidden.shape[2]
+        x = nn.functional.pad(inputs, (0, 0, 0, -tokens % _PADDED_TO))
+        bias = b_input.clone()
+        bias[:, : 2 * width] += b_hidden[:, : 2 * width]
+        read = linear(x, w_input.flatten(0, 1), bias.flatten()).numpy().reshape(-1, width)
+        places = 3 * order.swap + np.arange(3)[:, None]
+        gates = read.take(places, axis=0).reshape(3, tokens, 2, width)
+        weight = w_hidden.detach().numpy().reshape(2, 3, width, width).swapaxes(0, 1)
+        states, recalled = _recur(gates, weight, b_hidden.detach().numpy()[:, 2 * width :], order)
+        ctx.save_for_backward(x, w_input)
+        ctx.kept = gates, states, recalled, weight, order
+        return torch.from_numpy(order.swapped(states[order.texts :])).flatten(1)
 
     @staticmethod
     @once_differentiable
+    @np.errstate(all="ignore")
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        x, w_input, w_hidden, gates, previous, recalled, mirror = ctx.saved_tensors
-        reset, update, new = gates.chunk(3, dim=2)
-        d_states = _by_direction(*gradient.chunk(2, dim=1), mirror)  # type: ignore[call-arg]
-        # The slopes of h, which each step multiplies by the gradient at h.
-        to_new = torch.ops.aten.tanh_backward(1 - update, new)
-        d_hidden = torch.empty_like(gates)
-        d_reset, d_update, d_recalled = d_hidden.chunk(3, dim=2)
-        torch.ops.aten.sigmoid_backward(to_new * recalled, reset, grad_input=d_reset)
-        torch.ops.aten.sigmoid_backward(previous - new, update, grad_input=d_update)
-        torch.mul(to_new, reset, out=d_recalled)
-        carried = x.new_zeros(2, 0, new.shape[2])
-        parts = d_states, d_states[:, :, None], d_hidden, d_hidden.unflatten(2, (3, -1)), update
-        for d_state, for_each_gate, d_gates, by_gate, kept in _steps(parts, ctx.sizes)[::-1]:
-            d_state[:, : carried.shape[1]] += carried
-            by_gate *= for_each_gate
-            carried = (d_state * kept).baddbmm_(d_gates, w_hidden)
-        d_w_hidden, d_b_hidden = d_hidden.mT @ previous, d_hidden.sum(dim=1)
-        # On the input's side, the new state is not multiplied by the reset gate.
-        torch.mul(d_states, to_new, out=d_recalled)
-        d_forwards, d_backwards = d_hidden @ w_input
-        d_inputs = d_forwards + d_backwards.index_select(0, mirror)
-        return d_inputs, d_hidden.mT @ x, d_w_hidden, d_hidden.sum(dim=1), d_b_hidden, None, None
+        (x, w_input), (gates, states, recalled, weight, order) = ctx.saved_tensors, ctx.kept
+        tokens, width = order.tokens, weight.shape[3]
+        d_states = order.swapped(gradient.numpy()).reshape(tokens, 2, width)
+        d_gates = _recur_back(d_states, gates, states, recalled, weight, order)
+        previous = states.take(order.previous, axis=0).swapaxes(0, 1)
+        # The hidden side has its gates in the order: new, reset, update.
+        d_w_hidden = np.roll(d_gates[:3].transpose(0, 2, 3, 1) @ previous, -1, axis=0)
+        d_biases = np.ones(tokens, d_gates.dtype) @ d_gates.reshape(4, tokens, -1)
+        d_biases = d_biases.reshape(4, 2, width)
+        # The padding takes any finite numbers: `x` is 0 there.
+        places = np.zeros((2 * len(x), 3), np.int64)
+        places[: 2 * tokens] = order.swap[:, None] + 2 * tokens * np.arange(3)
+        d_read = d_gates[1:].reshape(-1, width).take(places, axis=0)
+        d_read = torch.from_numpy(d_read).view(len(x), -1)
+        d_inputs = linear(d_read, w_input.flatten(0, 1).T)[:tokens]
+        d_w_input = linear(x.T, d_read.T).T.reshape(w_input.shape)
+        by_gate = d_w_hidden, d_biases[1:], d_biases[[1, 2, 0]]
+        others = (torch.from_numpy(each).transpose(0, 1).flatten(1, 2) for each in by_gate)
+        return d_inputs, d_w_input, *others, None
 
 
-def _steps(tensors: tuple[Tensor, ...], sizes: list[int]) -> list[tuple[Tensor, ...]]:
-    return list(zip(*(tensor.split_with_sizes(sizes, dim=1) for tensor in tensors), strict=True))
+@np.errstate(all="ignore")  # The training loop looks for a divergence itself.
+def _recur(gates: Array, weight: Array, bias: Array, order: _Order) -> tuple[Array, Array]:
+    """The states, and what the reset gate let through. `gates` turn from inputs into values."""
+    reset, update, new = gates
+    states = np.empty((order.texts + order.tokens, *new.shape[1:]), new.dtype)
+    states[: order.texts] = 0
+    after, recalled = states[order.texts :], np.empty_like(new)
+    weight, bias = np.ascontiguousarray(weight.mT), np.tile(bias, (order.texts, 1, 1))
+    scratch = np.empty((3, *bias.shape), new.dtype)
+    for rows, before in order.steps:
+        previous, both, fresh, state = states[before], gates[:2, rows], new[rows], after[rows]
+        hidden, memory = scratch[:, : len(state)], recalled[rows]
+        np.matmul(previous.swapaxes(0, 1), weight, hidden.swapaxes(1, 2))
+        both += hidden[:2]
+        # numpy has no sigmoid, which is (1 + tanh(x / 2)) / 2.
+        both *= 0.5
+        np.tanh(both, both)
+        both += 1
+        both *= 0.5
+        np.add(hidden[2], bias[: len(state)], memory)
+        memory *= reset[rows]
+        fresh += memory
+        np.tanh(fresh, fresh)
+        np.subtract(previous, fresh, state)
+        state *= update[rows]
+        state += fresh
+    return states, recalled
+
+
+def _recur_back(
+    d_states: Array, gates: Array, states: Array, recalled: Array, weight: Array, order: _Order
+) -> Array:
+    """The gradients before each gate's function: new (hidden side), reset, update, new (input)."""
+    (reset, update, new), after = gates, states[order.texts :]
+    d_gates = np.empty((4, *new.shape), new.dtype)
+    weight = np.roll(weight, 1, axis=0)
+    scratch = np.empty((3, order.texts, *new.shape[1:]), new.dtype)
+    carried = scratch[0, :0]
+    for rows, before in reversed(order.steps):
+        d_state, fresh, own = d_states[rows], new[rows], d_gates[:, rows]
+        d_recalled, d_reset, d_update, d_new = own[0], own[1], own[2], own[3]
+        d_state[: len(carried)] += carried
+        carried = d_state * update[rows]
+        d_state -= carried
+        np.multiply(fresh, fresh, d_new)
+        np.subtract(1, d_new, d_new)
+        d_new *= d_state
+        # (1 − update) · (previous − new) is previous − h.
+        np.subtract(states[before], after[rows], d_update)
+        d_update *= carried
+        np.multiply(d_new, reset[rows], d_recalled)
+        np.subtract(d_new, d_recalled, d_reset)
+        d_reset *= recalled[rows]
+        through = scratch[:, : len(d_state)]
+        np.matmul(own[:3].swapaxes(1, 2), weight, through.swapaxes(1, 2))
+        for gate in range(3):
+            carried += through[gate]
+    return d_gates

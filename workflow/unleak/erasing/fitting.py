@@ -106,7 +106,11 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
         point = curve.point
         projection = moments.matched(point.rank, point.weight) if point.weight else moments.leace()
         bar.show(1 - _AUDIT_SHARE, "auditing the chosen one")
-        audit = audit_submission(replace(given, vectors=projection(given.vectors)), setup)
+        audit = audit_submission(
+            replace(given, vectors=projection(given.vectors)),
+            setup,
+            lambda share, _: bar.show(1 - _AUDIT_SHARE * (1 - share), "auditing the chosen one"),
+        )
     return Erasure(projection, curve, audit, given.reading, given.dimensions)
 
 

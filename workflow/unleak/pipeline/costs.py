@@ -69,13 +69,15 @@ class Machine:
     @classmethod
     def here(cls, cores: int | None, device: Device) -> Self:
         allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-        has_gpu = device == "cuda" or (device == "auto" and _finds_gpu())
+        has_gpu = device == "cuda" or (may_have_gpu(device) and _finds_gpu())
         return cls(cores or allowed or os.cpu_count() or 1, has_gpu)
 
 
+def may_have_gpu(device: Device) -> bool:
+    return device == "cuda" or (device == "auto" and shutil.which("nvidia-smi") is not None)
+
+
 def _finds_gpu() -> bool:
-    if not shutil.which("nvidia-smi"):
-        return False
     import torch  # Takes seconds.
 
     return torch.cuda.is_available()

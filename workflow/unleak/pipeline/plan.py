@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from unleak.errors import InputError
-from unleak.pipeline.costs import Work
+from unleak.pipeline.costs import Work, may_have_gpu
 from unleak.pipeline.current import current_grid
+from unleak.pipeline.job_server import SERVED_RULES, start_server
+from unleak.pipeline.jobs import STORE_JOBS
 from unleak.pipeline.layout import Layout
 from unleak.pipeline.resources import own_gpu_choice, resources
 from unleak.pipeline.runs import claim_study, pending, start_run
@@ -43,6 +45,8 @@ from unleak.study.specs import ModelSpec, Spec
 from unleak.study.supplied import keep_private, missing_data_notice, require_supplied_data
 
 NOTHING = "(?!)"
+_WORTH_A_SERVER = 4
+"""So many jobs."""
 _AS_LAST_PRODUCED = (
     'The tables of "{}" are from other settings or code than today\'s, and its figures are drawn '
     "from them as they are. Run the study to bring all up to date."
@@ -201,7 +205,17 @@ class Plan(Layout):
             move_caches(self.results / CACHE)
             if run := self.snakemake.slurm_run():
                 keep_requeueing(*run)
+        else:
+            self._start_server([job.rule for job in set(jobs.values())])
         self.snakemake.drop_idle_rate_limit()
+
+    def _start_server(self, rules: list[str]) -> None:
+        """A fork is safe on Linux. With a GPU it is untried, and saves little of a long job."""
+        served = [rule for rule in rules if rule in SERVED_RULES]
+        is_plain = sys.platform == "linux" and not self.snakemake.uses_conda
+        if len(served) >= _WORTH_A_SERVER and is_plain and not may_have_gpu(self.config.device):
+            entries = STORE_JOBS | STUDY_JOBS
+            start_server(self.job(None, 1), sorted({entries[rule] for rule in served}))
 
     def _write_orders(self, specs: list[Spec], jobs: dict[Path, Job]) -> None:
         if specs or not self._folder.only_redrawing:

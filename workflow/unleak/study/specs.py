@@ -213,7 +213,7 @@ class ProbeSpec(Spec):
     rule = "probe"
     stage_folder = ModelSpec.stage_folder
 
-    version: int = 3
+    version: int = 4
     model: SerializeAsAny[ErasedSpec | ModelSpec]
     probes: ProbeSettings
 

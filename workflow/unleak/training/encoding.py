@@ -8,6 +8,7 @@ import torch
 from unleak.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
 from unleak.encoders.transformer import Transformer
+from unleak.products import for_inference
 from unleak.settings.encoders import TokenizerSettings, TransformerSettings
 from unleak.store.data_records import EncodedRecord
 from unleak.store.model_records import Progress
@@ -36,6 +37,7 @@ def encode(spec: EncodedSpec, context: JobContext) -> EncodedRecord:
         corpus.record.vocabulary_size, context.folder(spec.pretrained) / PRETRAINED_FILES
     )
     encoder = Transformer(settings, inputs).to(device).eval()
+    for_inference(encoder)
 
     def forward(tokens: object) -> list[torch.Tensor]:
         torch.set_num_threads(1)

@@ -16,9 +16,9 @@ from sklearn.linear_model import LogisticRegression
 from unleak.auditing.probes.calibration import calibration
 from unleak.auditing.probes.classical import decisions
 from unleak.auditing.probes.guesses import Guesses
-from unleak.auditing.probes.mlp import ProbeSetup, Recipe, fit_network
+from unleak.auditing.probes.mlp import ProbeSetup, Recipe, fit_networks
+from unleak.auditing.probes.network import Network
 from unleak.auditing.probes.samples import Codes, Logits, Mask, Sample
-from unleak.networks import mlp
 from unleak.settings.probes import ProbeSettings
 from unleak.store.data_records import GuideRecord
 from unleak.store.embeddings import FURTHER_ATTRIBUTE, Matrix
@@ -87,12 +87,11 @@ def _fit_linear(x: sparse.csr_array, s: Codes, fitting: Mask) -> list[Logits]:
 
 
 def _fit_network(x: Matrix, s: Codes, fitting: Mask, validation: Mask) -> list[Logits]:
-    torch.manual_seed(0)
-    network = mlp([x.shape[1], 256, s.max() + 1], dropout=0.3)
-    samples = Sample(x[fitting], s[fitting]), Sample(x[validation], s[validation])
+    network = Network([x.shape[1], 256, int(s.max()) + 1], dropout=0.3)
+    samples = [Sample(x[fitting], s[fitting])], [Sample(x[validation], s[validation])]
     setup = ProbeSetup(ProbeSettings(), torch.device("cpu"))
     recipe = Recipe(batch_size=256, learning_rate=2e-3, weight_decay=1)
-    return [fit_network(network, *samples, setup, recipe)(x)]
+    return [predict(x) for predict in fit_networks(network, *samples, setup, recipe)]
 
 
 def _calibrated(logits: Logits, s: Codes, validation: Mask) -> Guesses:

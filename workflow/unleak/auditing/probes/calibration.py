@@ -17,20 +17,19 @@ def calibration(logits: Logits, truth: Codes) -> Callable[[Logits], Logits]:
     weights = balancing_weights(truth) / len(truth)
     centre = weights @ _relative(logits)
     spread = np.abs(_relative(logits) - centre).mean() or 1.0
-    x = (_relative(logits) - centre) / spread
-    rows = np.arange(len(x))
+    # (values, rows), as numpy is slow to sum over a short last axis.
+    x = np.ascontiguousarray((_relative(logits) - centre).T / spread)
+    wanted = weights * (truth == np.arange(len(x))[:, None])
 
     def loss(parameters: Vector) -> tuple[float, Vector]:
-        log_p = log_softmax(parameters[0] * x + parameters[1:], axis=1)
-        error = np.exp(log_p)
-        error[rows, truth] -= 1
-        error *= weights[:, None]
+        log_p = log_softmax(parameters[0] * x + parameters[1:, None], axis=0)
+        error = weights * np.exp(log_p) - wanted
         # The weak prior keeps the answer finite where the values are wholly apart.
-        prior = parameters / len(x)
-        gradient = np.append(np.sum(error * x), error.sum(axis=0)) + prior
-        return float(prior @ parameters / 2 - weights @ log_p[rows, truth]), gradient
+        prior = parameters / len(truth)
+        gradient = np.append(np.vdot(error, x), error.sum(axis=1)) + prior
+        return float(prior @ parameters / 2 - np.vdot(wanted, log_p)), gradient
 
-    bounds = [(0, None), *[(None, None)] * x.shape[1]]
+    bounds = [(0, None), *[(None, None)] * len(x)]
     fitted = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds).x
 
     def calibrate(new: Logits) -> Logits:

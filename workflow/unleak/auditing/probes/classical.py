@@ -1,6 +1,5 @@
 """Probes that are no neural network. Each weighs all attribute values alike."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -9,15 +8,14 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 from sklearn.decomposition import FastICA
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import NearestNeighbors
 
 from unleak.auditing.probes.calibration import calibration
 from unleak.auditing.probes.guesses import Guesses
 from unleak.auditing.probes.mlp import ProbeSetup
+from unleak.auditing.probes.nearest import nearest_rows
 from unleak.auditing.probes.samples import Logits, Predictor, Sample, count_pairs
-from unleak.auditing.probes.whitening import Whitening
+from unleak.auditing.probes.whitening import Whitening, principal_axes
 from unleak.store.embeddings import Matrix
 
 _SHRINKAGES = np.array([0.001, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0], np.float32)
@@ -39,24 +37,36 @@ def fit_logistic(fitting: Sample, validation: Sample, setup: ProbeSetup) -> Pred
     return _best((partial(decisions, model) for model in models), validation)
 
 
+class _Gaussian:
+    """Of one value's whitened rows, at each shrinkage."""
+
+    def __init__(self, rows: Matrix) -> None:
+        self.mean = rows.mean(axis=0)
+        spread, axes = principal_axes((rows - self.mean).astype(np.float64), len(rows) * 1e-6)
+        self.axes = axes.T.astype(np.float32)
+        # One more variance stands for all directions in which the rows have next to none.
+        variances = np.append(spread**2 / len(rows), 1e-6)
+        counts = np.append(np.ones(len(spread)), rows.shape[1] - len(spread))
+        shrunk = np.outer(variances, 1 - _SHRINKAGES)
+        shrunk += _SHRINKAGES * np.average(variances, weights=counts)
+        self.precisions, self.log_volumes = 1 / shrunk, counts @ np.log(shrunk)
+
+    def log_densities(self, x: Matrix) -> Logits:
+        """(n, shrinkages)"""
+        centred = x - self.mean
+        along = centred @ self.axes
+        beside = np.square(centred - along @ self.axes.T).sum(axis=1)
+        squares = np.column_stack([np.square(along), beside])
+        return np.asarray((squares @ self.precisions + self.log_volumes) / -2)
+
+
 def fit_quadratic(fitting: Sample, validation: Sample, setup: ProbeSetup) -> Predictor:
     """QDA, with each covariance shrunk towards a sphere of its own size."""
-    gaussians = []
-    for side in fitting.sides():
-        mean = side.mean(axis=0)
-        variances, axes = np.linalg.eigh((side - mean).T @ (side - mean) / len(side))
-        # The input is whitened, so this floor is relative to its spread.
-        variances = variances.clip(min=1e-6)
-        shrunk = np.outer(variances, 1 - _SHRINKAGES)
-        gaussians.append((mean, axes, shrunk + _SHRINKAGES * variances.mean()))
+    gaussians = [_Gaussian(side) for side in fitting.sides()]
 
     def log_densities(x: Matrix) -> Logits:
         """(shrinkages, n, values)"""
-        distances = [
-            np.square((x - mean) @ axes) @ (1 / variances) + np.log(variances).sum(axis=0)
-            for mean, axes, variances in gaussians
-        ]
-        return np.asarray(np.stack(distances).T / -2)
+        return np.stack([gaussian.log_densities(x) for gaussian in gaussians]).T
 
     # Unseen rows lie further out than the fitting rows, which moves the threshold.
     held_out = log_densities(validation.vectors)
@@ -102,11 +112,8 @@ def _least_gaussian(rows: Matrix, seed: int) -> Matrix:
     whiten = Whitening.fit(rows)
     if whiten.projection.shape[1] < 2:
         return np.eye(rows.shape[1], 1, dtype=np.float32)
-    with warnings.catch_warnings():
-        # Directions that are Gaussian never settle, and need not.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        ica = FastICA(whiten=False, max_iter=60, random_state=seed)
-        sources = ica.fit_transform(whiten(rows))
+    ica = FastICA(whiten=False, max_iter=60, random_state=seed)
+    sources = ica.fit_transform(whiten(rows))
     log_cosh = np.logaddexp(sources, -sources).mean(axis=0) - np.log(2)
     chosen = np.abs(log_cosh - _GAUSSIAN_LOG_COSH).argsort()[-2:]
     return np.asarray(whiten.projection @ ica.components_[chosen].T, np.float32)
@@ -115,12 +122,11 @@ def _least_gaussian(rows: Matrix, seed: int) -> Matrix:
 def fit_neighbours(fitting: Sample, validation: Sample, setup: ProbeSetup) -> Predictor:
     """A vote of the nearest rows, of a number that the validation rows choose."""
     kept = np.random.default_rng(setup.settings.seed).permutation(len(fitting))[:_NEIGHBOUR_ROWS]
-    index = NearestNeighbors(n_neighbors=min(len(kept), _NEIGHBOURS[-1]), algorithm="brute")
-    index.fit(fitting.vectors[kept, :NEIGHBOUR_WIDTH])
+    known, most = fitting.vectors[kept, :NEIGHBOUR_WIDTH], min(len(kept), _NEIGHBOURS[-1])
     rates = np.bincount(fitting.attribute) / len(fitting)
 
     def votes(x: Matrix) -> Iterable[Logits]:
-        nearest = fitting.attribute[kept][index.kneighbors(x[:, :NEIGHBOUR_WIDTH], None, False)]
+        nearest = fitting.attribute[kept][nearest_rows(known, x[:, :NEIGHBOUR_WIDTH], most)[1]]
         for count in _NEIGHBOURS:
             voters = nearest[:, :count]
             rows = np.arange(len(x)).repeat(voters.shape[1])
@@ -132,13 +138,11 @@ def fit_neighbours(fitting: Sample, validation: Sample, setup: ProbeSetup) -> Pr
 def fit_similar(fitting: Sample, validation: Sample, setup: ProbeSetup) -> Predictor:
     """A vote of the nearest rows in all directions, in which the very nearest count far more."""
     kept = np.random.default_rng(setup.settings.seed).permutation(len(fitting))[:_NEIGHBOUR_ROWS]
-    index = NearestNeighbors(n_neighbors=min(len(kept), _VOTERS), algorithm="brute")
-    index.fit(fitting.vectors[kept])
     rates = np.bincount(fitting.attribute) / len(fitting)
 
     def votes(x: Matrix) -> Iterable[Logits]:
-        distances, nearest = index.kneighbors(x)
-        squared, voters = np.square(distances), fitting.attribute[kept][nearest]
+        squared, nearest = nearest_rows(fitting.vectors[kept], x, min(len(kept), _VOTERS))
+        voters = fitting.attribute[kept][nearest]
         beyond = (squared - squared[:, :1]) / squared[:, -1:].clip(min=1e-12)
         cells = (np.arange(len(x))[:, None] * len(rates) + voters).ravel()
         for sharpness in _SHARPNESSES:

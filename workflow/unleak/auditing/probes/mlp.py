@@ -1,28 +1,27 @@
 """MLP probes, stopped early on validation rows."""
 
 import math
-from collections.abc import Iterator
-from copy import deepcopy
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Self
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from unleak.auditing.probes.network import Network
 from unleak.auditing.probes.samples import Logits, Predictor, Sample, balancing_weights
+from unleak.auditing.probes.workers import Workers
 from unleak.errors import InputError
-from unleak.networks import AdamW, mlp
+from unleak.networks import AdamW
 from unleak.settings.probes import ProbeSettings
 from unleak.store.embeddings import Matrix
 
 _MIN_STEPS_BETWEEN_CHECKS = 20
 _COOLINGS = (2, 1, 0.5, 0.25, 0.1)
-
-Weighted = tuple[Tensor, Tensor, Tensor]
-"""Vectors, their attribute, and the weight of each."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class ProbeSetup:
 
     settings: ProbeSettings
     device: torch.device
+    workers: Workers = field(default_factory=Workers)
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,11 @@ class Recipe:
 class Stopping:
     """Follows one probe from check to check."""
 
-    def __init__(self, recipe: Recipe, settings: ProbeSettings, held: Weighted) -> None:
+    def __init__(self, recipe: Recipe, settings: ProbeSettings, truth: Tensor, weights: Tensor) -> None:
         self.least_gain, self.patience = recipe.least_gain, settings.patience * recipe.checks
         self.by_loss = recipe.balanced
-        _, self.truth, self.weights = held
+        self.truth, self.weights = truth, weights
+        self.coolings = self.weights.new_tensor(_COOLINGS if self.by_loss else (1,))[:, None, None]
         self.best_score, self.best_loss, self.waited = -math.inf, math.inf, 0
         self.done = False
 
@@ -72,8 +73,10 @@ class Stopping:
         """
         right = logits.argmax(dim=1) == self.truth
         score = float((self.weights * right).mean())
-        cooled = (logits * factor for factor in (_COOLINGS if self.by_loss else (1,)))
-        loss = float(torch.stack([_loss(x, self.truth, self.weights) for x in cooled]).min())
+        # With the rows last, as torch is slow to sum over two or three values.
+        cooled = self.coolings * logits.T.contiguous()
+        losses = cross_entropy(cooled, self.truth.expand(len(cooled), -1), reduction="none")
+        loss = float((self.weights * losses).mean(dim=1).min())
         gained = (
             score > self.best_score + self.least_gain or loss < self.best_loss - self.least_gain
         )
@@ -95,58 +98,79 @@ class Stopping:
 def fit_mlp(
     fitting: Sample, validation: Sample, setup: ProbeSetup, *, width: int = 128
 ) -> Predictor:
-    torch.manual_seed(setup.settings.seed)
-    network = mlp([fitting.vectors.shape[1], width, width, fitting.values])
-    return fit_network(network, fitting, validation, setup, Recipe.quick(len(fitting)))
+    network = Network([fitting.vectors.shape[1], width, width, fitting.values])
+    return fit_networks(network, [fitting], [validation], setup, Recipe.quick(len(fitting)))[0]
 
 
-def fit_network(
-    learner: nn.Module, fitting: Sample, validation: Sample, setup: ProbeSetup, recipe: Recipe
-) -> Predictor:
-    """Train `learner`, and keep its best state."""
+def fit_networks(
+    network: Network,
+    fitting: Sequence[Sample],
+    validation: Sequence[Sample],
+    setup: ProbeSetup,
+    recipe: Recipe,
+) -> list[Predictor]:
+    """The best state of one network for each embedding of the same rows.
+
+    Under one seed they would start alike, and draw the same batches and dropout. So they share
+    those draws, and each ends as it would alone, but for rounding.
+    """
     settings, device = setup.settings, setup.device
-    x, s, weights = as_tensors(fitting, recipe.balanced, device)
-    held = as_tensors(validation, recipe.balanced, device)
-    optimizer = AdamW(learner.to(device).parameters(), recipe.weight_decay)
-    network = deepcopy(learner).requires_grad_(False) if recipe.memory > 1 else learner
-    averaged = [] if network is learner else list(network.parameters())
+    generator = torch.Generator().manual_seed(settings.seed)
+    noise = generator if device.type == "cpu" else torch.Generator(device).manual_seed(settings.seed)
+    vectors = [torch.from_numpy(sample.vectors).to(device) for sample in fitting]
+    s, shares = _targets(fitting[0], recipe.balanced, device)
+    one_hot = torch.eye(network.widths[-1], dtype=torch.float32, device=device)
+    held = [torch.from_numpy(sample.vectors).to(device) for sample in validation]
+    targets = _targets(validation[0], recipe.balanced, device)
+    stoppings = [Stopping(recipe, settings, *targets) for _ in validation]
 
-    stopping, best_state = Stopping(recipe, settings, held), network.state_dict()
-    for stretch in stretches(len(x), recipe, setup):
-        learner.train()
+    mean = network.first_weights(generator).to(device).repeat(len(fitting), 1)
+    optimizer = AdamW([mean.clone().requires_grad_()], recipe.weight_decay)
+    best, learning = mean.clone(), list(range(len(fitting)))
+    for stretch in _stretches(len(s), recipe, setup, generator):
+        setup.workers.pulse()
+        [weights] = optimizer.parameters
+        layers, latest = network.layers(weights.squeeze(0)), weights.detach()
         for step, rows in stretch:
-            _loss(learner(x.index_select(0, rows)), s[rows], weights[rows]).backward()
+            each = [vectors[i].index_select(0, rows) for i in learning]
+            x = torch.stack(each) if len(each) > 1 else each[0]
+            truth = one_hot.index_select(0, s.index_select(0, rows))
+            share = shares.index_select(0, rows).div_(len(rows))[:, None]
+            weights.grad = network.gradient(layers, x, truth, share, noise).view_as(weights)
             optimizer.step(recipe.learning_rate)
-            for mean, latest in zip(averaged, optimizer.parameters, strict=False):
-                mean.lerp_(latest.detach(), 1 / min(step, recipe.memory))
-        if stopping.is_best(logits_of(network, held[0])):
-            best_state = deepcopy(network.state_dict())
-        if stopping.done:
-            break
-    stopping.require_finite()
-    network.load_state_dict(best_state)
-    return predictor(network, device)
+            mean = mean.lerp_(latest, 1 / min(step, recipe.memory)) if recipe.memory > 1 else latest
+        for own, i in zip(mean, learning, strict=True):
+            if stoppings[i].is_best(network.logits(network.layers(own), held[i])):
+                best[i] = own
+        if not all(going_on := [not stoppings[i].done for i in learning]):
+            if not (learning := [i for i in learning if not stoppings[i].done]):
+                break
+            optimizer.keep(kept := torch.tensor(going_on, device=device))
+            mean = mean[kept]
+    for stopping in stoppings:
+        stopping.require_finite()
+    return [partial(_predict, network, weights) for weights in best]
 
 
-def predictor(network: nn.Module, device: torch.device) -> Predictor:
-    def predict(vectors: Matrix) -> Logits:
-        return logits_of(network, torch.from_numpy(vectors).to(device)).cpu().numpy()
-
-    return predict
+def _predict(network: Network, weights: Tensor, vectors: Matrix) -> Logits:
+    x = torch.from_numpy(vectors).to(weights.device)
+    return network.logits(network.layers(weights), x).cpu().numpy()
 
 
-def as_tensors(sample: Sample, balanced: bool, device: torch.device) -> Weighted:
+def _targets(sample: Sample, balanced: bool, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Each row's attribute and weight."""
     weights = balancing_weights(sample.attribute) if balanced else np.ones(len(sample))
     return (
-        torch.from_numpy(sample.vectors).to(device),
         torch.tensor(sample.attribute, device=device),
         torch.tensor(weights, dtype=torch.float32, device=device),
     )
 
 
-def stretches(rows: int, recipe: Recipe, setup: ProbeSetup) -> Iterator[list[tuple[int, Tensor]]]:
+def _stretches(
+    rows: int, recipe: Recipe, setup: ProbeSetup, generator: torch.Generator
+) -> Iterator[list[tuple[int, Tensor]]]:
     """From one check to the next: each step, and its rows."""
-    batches = _batches(rows, recipe.batch_size, setup.device)
+    batches = _batches(rows, recipe.batch_size, setup.device, generator)
     steps = enumerate(islice(batches, setup.settings.max_steps), 1)
     third_of_epoch = rows // (3 * recipe.batch_size)
     length = max(_MIN_STEPS_BETWEEN_CHECKS, recipe.least_stretch, third_of_epoch)
@@ -154,16 +178,9 @@ def stretches(rows: int, recipe: Recipe, setup: ProbeSetup) -> Iterator[list[tup
         yield stretch
 
 
-def _batches(rows: int, size: int, device: torch.device) -> Iterator[Tensor]:
+def _batches(
+    rows: int, size: int, device: torch.device, generator: torch.Generator
+) -> Iterator[Tensor]:
     while True:
-        yield from torch.randperm(rows).to(device).tensor_split(math.ceil(rows / size))
-
-
-def _loss(logits: Tensor, s: Tensor, weights: Tensor) -> Tensor:
-    return (weights * cross_entropy(logits, s, reduction="none")).mean()
-
-
-@torch.no_grad()
-def logits_of(network: nn.Module, x: Tensor) -> Tensor:
-    network.eval()
-    return torch.cat([network(part) for part in x.split(4096)])
+        order = torch.randperm(rows, generator=generator, device="cpu")
+        yield from order.to(device).tensor_split(math.ceil(rows / size))

@@ -21,7 +21,7 @@ from unleak.auditing.probes.classical import (
 from unleak.auditing.probes.guesses import FittedProbe, Guesses
 from unleak.auditing.probes.mlp import ProbeSetup, fit_mlp
 from unleak.auditing.probes.paper import fit_paper_mlp
-from unleak.auditing.probes.samples import Codes, Mask, Predictor, Sample
+from unleak.auditing.probes.samples import Codes, Logits, Mask, Predictor, Sample
 from unleak.auditing.probes.subspace import fit_subspace
 from unleak.auditing.probes.whitening import Whitening
 from unleak.auditing.rows import AuditRows
@@ -81,6 +81,12 @@ class Trial:
         fitting, validation, test = (part & chosen for part in self.parts)
         return replace(self, target=target, fitting=fitting, validation=validation, test=test)
 
+    def of_target(self, target: Codes) -> Self:
+        """The same rows, which need no new whitening."""
+        other = replace(self, target=target)
+        vars(other).update(whitening=self.whitening, whitened=self.whitened)
+        return other
+
     @cached_property
     def whitening(self) -> Whitening:
         return Whitening.fit(self.rows.vectors[self.fitting])
@@ -122,10 +128,11 @@ class Trial:
             for x, part in zip(self._view(PROBES[probe][0]), self.parts, strict=True)
         ]
 
-    def fitted(self, probe: str, predict: Predictor, *held_out: Sample) -> FittedProbe:
+    def fitted(self, probe: str, logits: Iterable[Logits]) -> FittedProbe:
+        """From its guesses at the validation and the test rows."""
         validation, test = (
-            Guesses(predict(sample.vectors), sample.attribute, np.flatnonzero(part))
-            for sample, part in zip(held_out, self.parts[1:], strict=True)
+            Guesses(each, self.target[part], np.flatnonzero(part))
+            for each, part in zip(logits, self.parts[1:], strict=True)
         )
         return FittedProbe(probe, self.fitted_on, validation, test)
 
@@ -138,27 +145,34 @@ class Trial:
         both = self.fitting | self.test
         return [replace(self, fitting=both & ~turn, test=turn) for turn in turns if turn.any()]
 
-    def cross_fitted(self, fit: Callable[[Self], FittedProbe]) -> FittedProbe:
-        return replace(fit(self), refit=lambda: map(fit, self._other_folds))
+    def cross_fitted(self, fit: Callable[[Self], FittedProbe], setup: ProbeSetup) -> FittedProbe:
+        return replace(fit(self), refit=lambda: setup.workers.map(fit, self._other_folds))
 
     def attempt(self, probe: str, setup: ProbeSetup) -> FittedProbe:
         def fit(trial: Trial) -> FittedProbe:
-            fitting, validation, test = trial.samples(probe)
-            predict = PROBES[probe][1](fitting, validation, setup)
-            return trial.fitted(probe, predict, validation, test)
+            samples = trial.samples(probe)
+            numbers = sum(sample.vectors.size for sample in samples)
+            logits = setup.workers.fit(partial(_guess, probe, samples, setup), numbers)
+            return trial.fitted(probe, logits)
 
-        return self.cross_fitted(fit)
+        return self.cross_fitted(fit, setup)
 
     def attempts(self, probes: Iterable[str], setup: ProbeSetup) -> list[FittedProbe]:
         """Calibrated, of those probes that have a view of their own here."""
-        offered = (name for name in probes if self._offers(PROBES[name][0]))
-        return [self.attempt(name, setup).calibrated() for name in offered]
+        offered = [name for name in probes if self._offers(PROBES[name][0])]
+        _ = self.whitened  # Once, and not by each worker.
+        return setup.workers.map(lambda name: self.attempt(name, setup).calibrated(), offered)
 
     @property
     def has_enough_rows(self) -> bool:
         values = self.target[self.fitting | self.validation | self.test].max() + 1
         counts = [np.bincount(self.target[part], minlength=values) for part in self.parts]
         return bool(np.min(counts) >= LEAST_IN_A_CELL)
+
+
+def _guess(probe: str, samples: list[Sample], setup: ProbeSetup) -> list[Logits]:
+    predict = PROBES[probe][1](samples[0], samples[1], setup)
+    return [predict(sample.vectors) for sample in samples[1:]]
 
 
 def trial_on(rows: AuditRows, fitted_on: str) -> Trial:

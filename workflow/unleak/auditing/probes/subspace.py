@@ -5,35 +5,18 @@ Among many directions that hold nothing, an MLP from a random start overfits bef
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
-from unleak.auditing.probes.mlp import ProbeSetup, Recipe, fit_network
+from unleak.auditing.probes.mlp import ProbeSetup, Recipe, fit_networks
+from unleak.auditing.probes.network import Network
 from unleak.auditing.probes.samples import Predictor, Sample
-from unleak.networks import mlp
 from unleak.store.embeddings import Matrix
-
-_DRIFT = 0.1
-"""How fast the directions learn, relative to the layers above them."""
-
-
-class _Projection(nn.Module):
-    start: Tensor
-
-    def __init__(self, directions: Matrix) -> None:
-        super().__init__()
-        self.register_buffer("start", torch.tensor(directions, dtype=torch.float32))
-        self.change = nn.Parameter(torch.zeros_like(self.start))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x @ (self.start + _DRIFT * self.change)
 
 
 def fit_subspace(fitting: Sample, validation: Sample, setup: ProbeSetup, *, rank: int) -> Predictor:
-    directions = differing_directions(fitting, rank)
-    torch.manual_seed(setup.settings.seed)
-    top = mlp([directions.shape[1], 32, 32, fitting.values])
-    network = nn.Sequential(_Projection(directions), top)
-    return fit_network(network, fitting, validation, setup, Recipe.quick(len(fitting)))
+    directions = torch.tensor(differing_directions(fitting, rank).T.copy(), dtype=torch.float32)
+    widths = [len(directions), 32, 32, fitting.values]
+    network = Network(widths, directions=directions.to(setup.device))
+    return fit_networks(network, [fitting], [validation], setup, Recipe.quick(len(fitting)))[0]
 
 
 def differing_directions(sample: Sample, rank: int) -> Matrix:
@@ -49,5 +32,7 @@ def differing_directions(sample: Sample, rank: int) -> Matrix:
     for side, mean in zip(sample.sides(), means, strict=True):
         centred = side - mean
         gap = centred.T @ centred / len(side) - pooled
-        differences += len(side) * gap @ gap
-    return np.hstack([shifts.T, np.linalg.eigh(differences)[1][:, -rank:]])
+        differences += len(side) * (gap @ gap.T)
+    # By torch, as numpy would work in float64.
+    axes = torch.linalg.eigh(torch.from_numpy(differences)).eigenvectors
+    return np.hstack([shifts.T, axes[:, -rank:].numpy()])

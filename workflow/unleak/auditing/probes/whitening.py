@@ -10,13 +10,18 @@ from unleak.store.embeddings import Matrix
 
 ROUNDING = 2 * 2.0**-23
 """Spread, relative to a column's size, that float32 rounding alone can cause."""
+_FEW = 256
+_TRUSTED = 1e-8
+"""The share of the largest eigenvalue down to which a product with itself leaves eight digits."""
+
+Precise = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Whitening:
-    mean: NDArray[np.float64]
+    mean: Precise
     """(d,)"""
-    projection: NDArray[np.float64]
+    projection: Precise
     """(d, kept directions), largest first."""
 
     @classmethod
@@ -28,18 +33,18 @@ class Whitening:
         """
         varies = vectors.max(axis=0) > vectors.min(axis=0)
         mean = vectors.mean(axis=0, dtype=np.float64)
-        # QR then SVD: a covariance matrix would square the condition number and blur the cut.
+        # A covariance matrix would square the condition number and blur the cut. QR does not.
         triangle = np.empty((0, varies.sum()))
         for block in blocks(vectors):
-            stacked = np.vstack([triangle, (block - mean)[:, varies]])
-            triangle = np.asarray(np.linalg.qr(stacked, "r"))
+            triangle = np.vstack([triangle, (block - mean)[:, varies]])
+            if len(triangle) > triangle.shape[1]:
+                triangle = np.asarray(np.linalg.qr(triangle, "r"))
         triangle /= np.sqrt(len(vectors))
         # Rounding is relative to a value's size, so the columns are divided by the uncentred RMS.
         size = np.sqrt(np.square(triangle).sum(axis=0) + np.square(mean[varies]))
-        _, spread, axes = np.linalg.svd(triangle / size, full_matrices=False)
-        kept = spread >= ROUNDING
-        projection = np.zeros((vectors.shape[1], kept.sum()))
-        projection[varies] = axes[kept].T / spread[kept] / size[:, None]
+        spread, axes = principal_axes(triangle / size, ROUNDING**2)
+        projection = np.zeros((vectors.shape[1], len(spread)))
+        projection[varies] = axes.T / spread / size[:, None]
         return cls(mean, projection)
 
     @property
@@ -49,6 +54,27 @@ class Whitening:
     def __call__(self, vectors: Matrix) -> Matrix:
         parts = ((block - self.mean) @ self.projection for block in blocks(vectors))
         return np.concatenate([part.astype(np.float32) for part in parts])
+
+
+def principal_axes(rows: Precise, least: float) -> tuple[Precise, Precise]:
+    """The singular values whose square is `least` or more, largest first, and their axes as rows.
+
+    The eigenvectors of the smaller product of `rows` with itself take a third of the time of an
+    SVD. That product blurs the small directions, so the SVD is taken of those.
+    """
+    if len(rows) > rows.shape[1]:
+        rows = np.asarray(np.linalg.qr(rows, "r"))
+    large, axes = np.empty(0), rows[:0]
+    if len(rows) > _FEW and rows.any():
+        squares, turn = np.linalg.eigh(rows @ rows.T)
+        rows, trusted = turn.T[::-1].copy() @ rows, np.sum(squares > _TRUSTED * squares[-1])
+        large = np.linalg.norm(rows[:trusted], axis=1)
+        axes, rows = rows[:trusted] / large[:, None], rows[trusted:]
+        rows -= rows @ axes.T @ axes
+    _, small, small_axes = np.linalg.svd(rows, full_matrices=False)
+    spread = np.append(large, small)
+    kept = spread**2 >= least
+    return spread[kept], np.vstack([axes, small_axes])[kept]
 
 
 def blocks(vectors: Matrix) -> list[Matrix]:

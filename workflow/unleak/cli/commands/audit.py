@@ -65,6 +65,7 @@ def audit(
     """
     from unleak.auditing.files import Names, origin_of, read_submission
     from unleak.auditing.submission import Reading, audit_submission, probe_setup
+    from unleak.progress_bar import ProgressBar
     from unleak.reading.tables import reading
     from unleak.reporting.pages.audit import audit_page, audit_summary, require_writable
     from unleak.reporting.pages.statement import STRONGER, Statement
@@ -91,8 +92,8 @@ def audit(
         given = read_submission(embeddings, names, table)
     if out:
         require_writable(out)
-    with reading(table if table and is_model else embeddings):
-        result = audit_submission(given, setup)
+    with reading(table if table and is_model else embeddings), ProgressBar() as bar:
+        result = audit_submission(given, setup, bar.show)
 
     origin = origin_of(given, embeddings, vectors)
     audits = result.by_attribute

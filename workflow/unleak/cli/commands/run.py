@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 from unleak.cli import table_options as options
-from unleak.cli.configured import read_config, refuse_twice
+from unleak.cli.configured import names_a_study, read_config, refuse_twice
 from unleak.errors import InputError
 
 
@@ -28,7 +28,8 @@ def run(
     balance: options.BalanceOption = False,
     sheet: options.SheetOption = None,
     study: Annotated[
-        str | None, Option(help="In place of a table: a study's name, such as demo, or its file.")
+        str | None,
+        Option(help="In place of a table: a study's name or file. By default that of ./config.yaml."),
     ] = None,
     encoder: Annotated[
         str | None, Option(help="gru, mlp, bert, a Hugging Face model or a model's folder.")
@@ -100,10 +101,11 @@ def _require_one_source(context: Context) -> None:
     from unleak.defaults.table_options import COLUMN_OPTIONS
 
     given = context.params
-    if (given["table"] is None) == (given["study"] is None):
+    is_configured = given["table"] is None and names_a_study()
+    if (given["table"] is None) == (given["study"] is None) and not is_configured:
         raise InputError("Give either a table or --study. `unleak run --help` lists the options.")
     for name in (
-        (*COLUMN_OPTIONS, "name", "fine_tune", "linked", "certify") if given["study"] else ()
+        (*COLUMN_OPTIONS, "name", "fine_tune", "linked", "certify") if given["table"] is None else ()
     ):
         if given[name]:
             flag = name.replace("_", "-")

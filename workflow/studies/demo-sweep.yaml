@@ -1,0 +1,38 @@
+# The default study with two λ for each method of Colombo et al. It reuses the models of `demo`.
+tasks: [person-era]
+
+encoders:
+  # Far smaller than the paper's BiGRU, whose sizes are the defaults.
+  - name: gru
+    layers: 1
+    token_width: 32
+    hidden_width: 32
+    vocabulary_size: 4000
+    pooling: mean
+
+# The measures differ in scale, so each has its own λ, from mild to strong.
+regularizers:
+  - none
+  # Ours need a narrow embedding, which hides some of the attribute by itself.
+  - {name: none-16, kind: none, encoder: {width: 16}}
+  - {name: wmmd, weights: [10], encoder: {width: 16}}
+  # A ladder: one model, the same rounded to 8 codes, and its prediction alone.
+  - {name: guided, rung: 1, weights: [4], ramp: 0.9, encoder: {width: 16}}
+  - {name: guided-8-codes, kind: guided, rung: 2, codes: 8, weights: [4], ramp: 0.9, encoder: {width: 16}}
+  - {name: guided-2-codes, kind: guided, rung: 3, codes: 2, weights: [4], ramp: 0.9, encoder: {width: 16}}
+  - {name: adv, weights: [1, 3]}
+  - {name: mi, weights: [0.3, 1]}
+  - {name: w, weights: [15, 30]}
+  - {name: j, weights: [0.01, 0.05]}
+  - {name: fr, weights: [0.03, 0.1]}
+  - {name: mmd, weights: [5, 9]}
+  - {name: sd, weights: [0.3, 1.5]}
+
+seeds: [0]
+
+training:
+  steps: 500
+  warmup_steps: 40
+  learning_rate: 0.01
+  batch_size: 128  # Twice the paper's: the measures see less sampling noise.
+  snapshot_rows: 2000
