@@ -24,9 +24,8 @@ gpu-check:
 	PYTHONPATH=workflow$${PYTHONPATH:+:$$PYTHONPATH} $(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m unleak.gpu_check $(ARGS)
 
 # Writes results/benchmark.json.
-bench: .venv/installed
-	$(BIN)/python benchmarks/steps.py
-	$(BIN)/python benchmarks/scale.py
+bench: .venv/installed-dev
+	for part in demo sweep audit steps scale; do $(BIN)/python benchmarks/$$part.py || exit; done
 
 test: .venv/installed-dev
 	$(PYTEST) --dist loadfile --no-loadscope-reorder

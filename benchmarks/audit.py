@@ -1,22 +1,31 @@
-"""Time and memory of `unleak audit`: `python benchmarks/audit.py [--width D] [ROWS ...]`.
+"""Time and memory of the audit, on all cores: `python benchmarks/audit.py [PART ...]`.
 
 The embeddings are Gaussian with a falling spectrum. They hold a label, an author's habits, and a
 weak leak in mean and spread, so that every part of the audit has work to do.
 """
 
 import argparse
-import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from harness import Work, in_checkout, interleaved, measured, parse_parts, ratio, record, released
 
 from unleak.store.embeddings import Embeddings
+from unleak.store.paths import SHIPPED
+
+_PROGRAM = """
+import numpy as np, pandas as pd
+from unleak import audit
+rows = pd.read_parquet({path!r})
+x, scores = (np.stack(rows[name]) for name in ("embedding", "scores"))
+work = lambda: audit(x, rows["attribute"], rows["label"], rows["group"], scores=scores)
+"""
 
 
 def write_embeddings(path: Path, rows: int, width: int) -> None:
@@ -33,29 +42,51 @@ def write_embeddings(path: Path, rows: int, width: int) -> None:
     Embeddings(x @ mixing, np.stack([2 - x[:, 0], x[:, 0]], axis=1), table).write(path)
 
 
-def measure(path: Path) -> str:
-    command = [sys.executable, "-m", "unleak.cli.main", "audit", str(path), "--json"]
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as audit:
-        assert audit.stdout is not None
-        leakage = json.load(audit.stdout)["leakage"]
-        usage = os.wait4(audit.pid, 0)[2]
-    return (
-        f"{time.perf_counter() - started:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU, "
-        f"{usage.ru_maxrss / 1e6:.2f} GB, leakage {leakage:.3f}"
-    )
+def beside_a_busy_process(work: Work) -> None:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            work()
+        finally:
+            busy.kill()
+
+
+def usual(path: Path) -> dict[str, Any]:
+    """`unleak.audit`, once its libraries are loaded."""
+    write_embeddings(path, 12_000, 64)
+    program = _PROGRAM.format(path=str(path))
+    with (
+        released() as release,
+        in_checkout(release, program) as before,
+        in_checkout(SHIPPED, program) as today,
+    ):
+        busy = partial(beside_a_busy_process, today)
+        times = interleaved({"before": before, "today": today, "busy": busy}, 4)
+    return {
+        "audit": ratio(times["before"], times["today"]),
+        "audit_busy_over_alone": ratio(times["busy"], times["today"]),
+    }
+
+
+def _command(path: Path, rows: int, width: int) -> dict[str, Any]:
+    write_embeddings(path, rows, width)
+    command = [sys.executable, "-m", "unleak.cli.main", "audit", str(path)]
+    return {f"audit_{rows}_by_{width}": measured(command)}
+
+
+def wide(path: Path) -> dict[str, Any]:
+    return _command(path, 4000, 4096)
+
+
+def long(path: Path) -> dict[str, Any]:
+    return _command(path, 5000, 768) | _command(path, 50_000, 768)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", type=int, nargs="*", default=[5_000, 50_000])
-    parser.add_argument("--width", type=int, default=768)
-    arguments = parser.parse_args()
+    parts = {part.__name__: part for part in (usual, wide, long)}
+    named = parse_parts(argparse.ArgumentParser(description=__doc__), parts).parts
     with tempfile.TemporaryDirectory() as folder:
-        for rows in arguments.rows:
-            path = Path(folder, "embeddings.parquet")
-            write_embeddings(path, rows, arguments.width)
-            print(f"{rows:,} × {arguments.width}: {measure(path)}", flush=True)
+        for name in named or parts:
+            record(parts[name](Path(folder, "embeddings.parquet")))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,18 @@
 """What the benchmarks share: jobs without Snakemake, interleaved timing, and the results file."""
 
 import argparse
+import io
 import json
 import os
 import platform
 import subprocess
 import sys
+import tarfile
+import tempfile
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -16,12 +20,13 @@ from typing import Any
 import numpy as np
 
 from unleak.settings.study import Study
-from unleak.store.paths import DONE, SPEC
+from unleak.store.paths import DONE, SHIPPED, SPEC
 from unleak.study.grid import expand
 from unleak.study.jobs import JobContext, StoreOrder
 from unleak.study.specs import ModelSpec, Spec
 
 RESULTS = Path("results/benchmark.json")
+RELEASE = "dbf59f9"
 
 Work = Callable[[], object]
 _built_here: list[Work] = []
@@ -62,6 +67,41 @@ def measured(command: Sequence[str]) -> dict[str, float]:
     return {"seconds": time.perf_counter() - started, "gigabytes": kilobytes * 1024 / 1e9}
 
 
+@contextmanager
+def released() -> Iterator[Path]:
+    """A checkout of the release that today's code is timed against."""
+    archive = subprocess.check_output(["git", "-C", SHIPPED, "archive", RELEASE])
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        tarfile.open(fileobj=io.BytesIO(archive)) as files,
+    ):
+        files.extractall(folder, filter="data")
+        yield Path(folder)
+
+
+def environment_of(checkout: Path) -> dict[str, str]:
+    folders = (str(checkout / name) for name in ("workflow", "benchmarks"))
+    return os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
+
+
+@contextmanager
+def in_checkout(checkout: Path, program: str) -> Iterator[Work]:
+    """The function `work` that `program` defines, in a process that runs that checkout's code."""
+    program += "\nimport sys\nprint(flush=True)\nfor _ in sys.stdin: work(); print(flush=True)"
+    pipe, command = subprocess.PIPE, [sys.executable, "-c", program]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment_of(checkout)) as child:
+
+        def tell(line: bytes) -> None:
+            assert child.stdin is not None
+            assert child.stdout is not None
+            os.write(child.stdin.fileno(), line)
+            if child.stdout.readline() != b"\n":
+                raise RuntimeError(f"The work in {checkout} failed.")
+
+        tell(b"")
+        yield lambda: tell(b"\n")
+
+
 def in_own_process(build: Callable[[], Work]) -> Work:
     """The work that `build` returns, with the memory allocator of a newly started Python."""
     pool = ProcessPoolExecutor(1, get_context("spawn"))
@@ -87,6 +127,13 @@ def interleaved(work: Mapping[str, Work], rounds: int) -> dict[str, np.ndarray]:
             work[name]()
             seconds[name].append(time.perf_counter() - started)
     return {name: np.array(times[1:]) for name, times in seconds.items()}
+
+
+def seconds_of(work: Work) -> np.ndarray:
+    """Of a single round, for work that takes minutes."""
+    started = time.perf_counter()
+    work()
+    return np.array([time.perf_counter() - started])
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> dict[str, float]:

@@ -48,9 +48,13 @@ class Bert(nn.Module):
 
 
 def stepper(
-    model: Gru | Bert, next_batch: Callable[[], Batch], *, sinkhorn: bool = False
+    model: Gru | Bert,
+    next_batch: Callable[[], Batch],
+    *,
+    sinkhorn: bool = False,
+    rate: float = 1e-5,
 ) -> Callable[[], None]:
-    optimizer = torch.optim.AdamW(model.parameters(), 1e-5)
+    optimizer = torch.optim.AdamW(model.parameters(), rate)
     divergence = SamplesLoss("sinkhorn", p=1, blur=0.05, backend="tensorized")
 
     def step() -> None:
@@ -68,16 +72,25 @@ def stepper(
     return step
 
 
-def probe(x: Tensor, s: Tensor, held_x: Tensor, held_s: Tensor, steps: int, every: int) -> float:
-    """Its best validation accuracy, which it measures at `every` so many steps."""
+def probe(
+    x: Tensor, s: Tensor, held_x: Tensor, held_s: Tensor, steps: int, every: int, patience: int = 10
+) -> float:
+    """Its best validation accuracy. It stops once neither that nor the loss has gained for long."""
     network = mlp([x.shape[1], 128, 128, 128, 2], 0.1).to(x.device)
-    optimizer, best = torch.optim.AdamW(network.parameters(), weight_decay=0), 0.0
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0)
+    best, least, waited = 0.0, torch.inf, 0
     for step, rows in enumerate(torch.randint(len(x), (steps, 128), device=x.device), 1):
         optimizer.zero_grad()
         cross_entropy(network(x[rows]), s[rows]).backward()
         optimizer.step()
         if step % every == 0:
             with torch.no_grad():
-                best = max(best, (network.eval()(held_x).argmax(1) == held_s).float().mean().item())
+                logits = network.eval()(held_x)
             network.train()
+            score = (logits.argmax(1) == held_s).float().mean().item()
+            loss = cross_entropy(logits, held_s).item()
+            waited = 0 if score > best or loss < least else waited + 1
+            best, least = max(best, score), min(least, loss)
+            if waited >= patience:
+                break
     return best

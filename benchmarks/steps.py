@@ -1,29 +1,45 @@
 """Training steps and probes against the plain script: `python benchmarks/steps.py [PART ...]`.
 
-All run on one thread, on the default task's sentences, with the paper's encoders and batches of 64.
+Steps run on one thread, on the default task's sentences, with the paper's encoders and batches of 64.
 This process tunes its memory as a job does, so the plain script gets another.
 """
 
 import argparse
+import os
+import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import plain
 import torch
-from harness import Work, in_own_process, interleaved, model_spec, parse_parts, ratio, record
+from harness import (
+    Work,
+    in_checkout,
+    in_own_process,
+    interleaved,
+    model_spec,
+    parse_parts,
+    ratio,
+    record,
+    released,
+)
+from threadpoolctl import threadpool_limits
 
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.paper import fit_paper_mlps, paper_recipe
 from unleak.auditing.probes.samples import Sample
 from unleak.devices import choose_device
+from unleak.encoders.base import Tokens
 from unleak.pipeline.environment import tune_memory
 from unleak.pipeline.jobs import make_here
+from unleak.products import linear
 from unleak.settings.probes import ProbeSettings
-from unleak.store.paths import PRETRAINED_FILES
+from unleak.store.parquet import read_frame
+from unleak.store.paths import PRETRAINED_FILES, ROWS
 from unleak.study.jobs import JobContext
 from unleak.study.specs import ModelSpec
 from unleak.training import job
@@ -33,6 +49,14 @@ from unleak.training.sampler import Batches
 BERT = "google-bert/bert-base-uncased"
 GRU = {"name": "gru", "tokenizer": BERT}
 SMALL_GRU = {"name": "gru", "layers": 1, "token_width": 32, "hidden_width": 32}
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+_RELEASED_STEP = """
+from steps import *
+torch.set_num_threads(1)
+tune_memory()
+bench = Bench(Site(Path({folder!r}), "cpu"))
+work = bench.ours(bench.spec(GRU, "none"))
+"""
 MEASURES = ("w", "j", "fr", "mmd", "sd")
 
 
@@ -107,6 +131,70 @@ def gru(bench: Bench) -> dict[str, Any]:
     }
 
 
+def products_alone(batches: Batches) -> Work:
+    """The matrix products of a step of the paper's BiGRU, in the shapes and libraries of ours."""
+    rng = np.random.default_rng(0)
+    states, gates, hidden = (
+        rng.standard_normal(shape, np.float32)
+        for shape in ((8192, 2, 128), (3, 8192, 2, 128), (3, 2, 128, 128))
+    )
+    layers = [(torch.randn(8192, width), torch.randn(768, width)) for width in (64, 256)]
+
+    def multiply() -> None:
+        lengths = cast(Tokens, next(batches).inputs).lengths.numpy()
+        sizes, tokens = (lengths > np.arange(lengths.max())[:, None]).sum(axis=1), lengths.sum()
+        for inputs, weight in layers:
+            x = inputs[: tokens + -tokens % 128]
+            read = linear(x, weight)
+            linear(read, weight.T)
+            linear(x.T, read.T)
+            np.matmul(gates[:, :tokens].transpose(0, 2, 3, 1), states[:tokens].swapaxes(0, 1))
+            for size in sizes:
+                np.matmul(states[:size].swapaxes(0, 1), hidden)
+                np.matmul(gates[:, :size].swapaxes(1, 2), hidden)
+
+    return multiply
+
+
+def release(bench: Bench) -> dict[str, Any]:
+    spec = bench.spec(GRU, "none")
+    work = {"today": bench.ours(spec), "products": products_alone(bench.batches(spec))}
+    with released() as checkout:
+        with in_checkout(checkout, _RELEASED_STEP.format(folder=str(checkout / "results"))) as step:
+            times = interleaved(work | {"before": step}, 120)
+    return {
+        "gru_step_since_release": ratio(times["before"], times["today"]),
+        "gru_step_over_products": ratio(times["today"], times["products"]),
+    }
+
+
+def sentence_transformer(texts: list[str], device: str) -> Work:
+    from sentence_transformers import SentenceTransformer  # An extra, and slow to load.
+
+    return lambda: SentenceTransformer(MINILM, device=device).encode(texts)
+
+
+def encoding(bench: Bench) -> dict[str, Any]:
+    """From texts to vectors, on all cores, with loading the model. Ours also stores both stages."""
+    task = {"name": "person-era", "max_rows": 3000}
+    spec = bench.spec({"name": MINILM, "frozen": True}, "none", task)
+    encoded = spec.encoded
+    assert encoded is not None
+    folders = [bench.context.folder(stage) for stage in (spec.tokens, encoded)]
+    texts = read_frame(bench.context.folder(spec.tokens.data) / ROWS)["text"].tolist()
+
+    def ours() -> None:
+        for folder in folders:
+            shutil.rmtree(folder)
+        torch.set_num_threads(len(os.sched_getaffinity(0)))
+        make_here(encoded, bench.context)
+        torch.set_num_threads(1)
+
+    theirs = in_own_process(partial(sentence_transformer, texts, bench.device.type))
+    times = interleaved({"ours": ours, "theirs": theirs}, 4)
+    return {"encoding": ratio(times["theirs"], times["ours"])}
+
+
 def bert(bench: Bench) -> dict[str, Any]:
     spec = bench.spec("bert", "none")
     script = bench.as_script(partial(bench.plain, spec))
@@ -115,7 +203,7 @@ def bert(bench: Bench) -> dict[str, Any]:
 
 
 def wmmd(bench: Bench) -> dict[str, Any]:
-    frozen = {"name": "sentence-transformers/all-MiniLM-L6-v2", "frozen": True}
+    frozen = {"name": MINILM, "frozen": True}
     settings: dict[str, Any] = {
         "gru": (GRU, 64),
         "small_gru": (SMALL_GRU, 128),
@@ -159,11 +247,12 @@ def probes(bench: Bench) -> dict[str, Any]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (gru, wmmd, probes, bert)}
+    parts = {part.__name__: part for part in (gru, release, wmmd, probes, encoding, bert)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     arguments = parse_parts(parser, parts)
     torch.set_num_threads(1)
+    threadpool_limits(1)
     tune_memory()
     suffix = "_cuda" * (arguments.device == "cuda")
     with tempfile.TemporaryDirectory() as folder:

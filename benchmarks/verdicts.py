@@ -1,7 +1,6 @@
 """The audit's verdicts on planted leaks and on clean data: `python benchmarks/verdicts.py`."""
 
 import argparse
-import time
 from collections import Counter
 
 import numpy as np
@@ -17,7 +16,6 @@ def main() -> None:
     cases = {case.__name__: case for case in (*LEAKS, *CLEAN)}
     arguments = parse_parts(parser, cases)
     for name in arguments.parts or cases:
-        started = time.process_time()
         audits = [
             unleak.audit(**cases[name](np.random.default_rng(seed)), seed=seed, device="cpu")
             for seed in range(arguments.seeds)
@@ -25,7 +23,6 @@ def main() -> None:
         scores = {
             "leakage": float(np.mean([audit.leakage for audit in audits])),
             "probe": Counter(audit.probe for audit in audits).most_common(1)[0][0],
-            "cpu_seconds": (time.process_time() - started) / len(audits),
         }
         record({f"verdicts {name}": {**Counter(audit.verdict for audit in audits), **scores}})
 

@@ -1,8 +1,11 @@
 from copy import deepcopy
+from functools import partial
 
+import pytest
 import torch
 
-from unleak.networks import AdamW, mlp
+from unleak import products
+from unleak.networks import AdamW, Dropout, mlp
 
 
 def test_adamw_takes_the_steps_of_torchs_own():
@@ -19,3 +22,30 @@ def test_adamw_takes_the_steps_of_torchs_own():
         theirs[0](x).square().mean().backward()
         their_optimizer.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("rate", [0, 0.1, 0.9])
+def test_dropout_drops_its_share_at_every_place_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    dropout, x = Dropout(rate), torch.ones(50_001, 4)
+    dropped = dropout(x)
+    assert (dropped == 0).float().mean(dim=0).tolist() == pytest.approx([rate] * 4, abs=0.006)
+    assert dropped.max().item() == pytest.approx(1 / (1 - rate))
+    assert torch.equal(dropout.eval()(x), x)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("onednn", [False, True])
+def test_either_library_multiplies_in_true_float32(onednn, monkeypatch):
+    monkeypatch.setattr(products, "prefers_onednn", lambda: onednn)
+    torch.manual_seed(0)
+    x, weight, bias = torch.randn(2, 200, 300).mT, torch.randn(2, 200, 90).mT, torch.randn(2, 90)
+    expected = (x.double() @ weight.double().mT + bias[:, None]).float()
+    close = partial(torch.testing.assert_close, atol=1e-4, rtol=0)
+    close(products.linear(x, weight, bias), expected)
+    close(products.linear(x[0], weight[0]), expected[0] - bias[0])
+
+    network = mlp([200, 90, 3])
+    before = network(x)
+    products.for_inference(network)
+    close(network(x), before)

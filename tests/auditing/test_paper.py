@@ -1,13 +1,22 @@
 import numpy as np
+import pytest
 import torch
+from torch.nn.functional import cross_entropy, leaky_relu, one_hot
+from torch.nn.utils import parameters_to_vector
 
-from unleak.auditing.probes.mlp import ProbeSetup, fit_network
-from unleak.auditing.probes.paper import fit_paper_mlps, paper_network, paper_recipe
+from unleak.auditing.probes.mlp import ProbeSetup
+from unleak.auditing.probes.network import DRIFT, Network
+from unleak.auditing.probes.paper import fit_paper_mlp, fit_paper_mlps, paper_network
 from unleak.auditing.probes.samples import Sample
+from unleak.networks import dropout_mask, mlp
 from unleak.settings.probes import ProbeSettings
 
 
-def test_batched_probes_end_as_plain_ones_do_alone():
+def seeded(seed=0):
+    return torch.Generator().manual_seed(seed)
+
+
+def test_batched_probes_end_as_each_does_alone():
     """The first snapshot is solved at the first check, and the others learn on without it."""
     rng = np.random.default_rng(0)
     s = rng.integers(3, size=900)
@@ -19,9 +28,48 @@ def test_batched_probes_end_as_plain_ones_do_alone():
     fitting = [Sample(x[:600], s[:600]) for x in snapshots]
     validation = [Sample(x[600:], s[600:]) for x in snapshots]
     setup = ProbeSetup(ProbeSettings(width=(16, 9), patience=2, max_steps=250), torch.device("cpu"))
-    recipe = paper_recipe(fitting[0], setup.settings)
 
     batched = fit_paper_mlps(fitting, validation, setup)
     for together, rows, held in zip(batched, fitting, validation, strict=True):
-        alone = fit_network(paper_network(rows, setup.settings), rows, held, setup, recipe)
+        alone = fit_paper_mlp(rows, held, setup)
         np.testing.assert_allclose(together(held.vectors), alone(held.vectors), atol=1e-4)
+
+
+def test_a_network_starts_and_guesses_as_torchs_own():
+    torch.manual_seed(3)
+    theirs, ours, x = mlp([5, 7, 6, 3]), Network([5, 7, 6, 3]), torch.randn(1500, 5)
+    weights = ours.first_weights(seeded(3))
+    torch.testing.assert_close(weights, parameters_to_vector(theirs.parameters()))
+    torch.testing.assert_close(ours.logits(ours.layers(weights), x), theirs(x))
+
+
+@pytest.mark.parametrize("batch", [(), (2,)])
+@pytest.mark.parametrize(("dropout", "directions"), [(0, False), (0.3, False), (0, True)])
+def test_the_written_gradient_is_that_of_autograd(batch, dropout, directions):
+    torch.manual_seed(0)
+    start = torch.randn(5, 9) if directions else None
+    network = Network([5, 7, 6, 3], dropout, start)
+    weights = torch.randn(*batch, len(network.first_weights(seeded()))) / 2
+    x, s, shares = (
+        torch.randn(*batch, 20, 9 if directions else 5),
+        torch.arange(20) % 3,
+        torch.rand(20),
+    )
+    layers = network.layers(weights)
+    found = network.gradient(layers, x, one_hot(s).float(), shares[:, None], seeded())
+
+    leaves, noise = [layer.clone().requires_grad_() for layer in layers], seeded()
+    z = x @ (start + DRIFT * leaves[-1]).mT if directions else x
+    for place in range(3):
+        if place:
+            z = leaky_relu(z) * dropout_mask(torch.empty(z.shape[-2:]), dropout, noise)
+        z = z @ leaves[2 * place].mT + leaves[2 * place + 1].unsqueeze(-2)
+    losses = (shares @ cross_entropy(each, s, reduction="none") for each in z.view(-1, 20, 3))
+    expected = [part.reshape(*batch, -1) for part in torch.autograd.grad(sum(losses), leaves)]
+    torch.testing.assert_close(found, torch.cat(expected, dim=-1), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("inputs", "hidden"), [(16, 128), (256, 128), (384, 384), (4096, 768)])
+def test_the_papers_probe_is_as_wide_as_theirs(inputs, hidden):
+    sample = Sample(np.zeros((2, inputs), np.float32), np.arange(2))
+    assert paper_network(sample, ProbeSettings()).widths == [inputs, hidden, hidden, hidden, 2]

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from scipy.stats import entropy
 
+from unleak.auditing.geometry import Spread
 from unleak.auditing.probes.quick import quick_leakage
 from unleak.auditing.probes.samples import Sample, accuracy, balanced_accuracy
 from unleak.auditing.probes.whitening import Whitening
@@ -53,3 +55,25 @@ def test_balanced_accuracy_gives_no_credit_for_the_majority():
     truth, guess = np.array([0] * 9 + [2]), np.zeros(10, int)
     assert accuracy(truth, guess) == pytest.approx(0.9)
     assert balanced_accuracy(truth, guess) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("shape", [(300, 500), (700, 300)])
+def test_many_directions_are_cut_where_few_are(shape):
+    """Of 280, from 1 down to 1e-5. The product of the rows with themselves blurs the smallest."""
+    axes = np.linalg.qr(gaussian(shape[1], 280, seed=1))[0].T
+    x = ((gaussian(shape[0], 280) * np.geomspace(1, 1e-5, 280)) @ axes).astype(np.float32)
+    white = Whitening.fit(x)(x)
+    np.testing.assert_allclose(np.cov(white.T, ddof=0), np.eye(280), atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [20, 200])
+def test_the_shape_of_few_rows_or_many_is_that_of_their_covariance(rows):
+    x = (gaussian(rows, 50) @ gaussian(50, 50, seed=1)).astype(np.float32)
+    spread, covariance = Spread(x), np.cov(x.T, ddof=0)
+    beside = covariance - np.diag(covariance.diagonal())
+    sizes = np.linalg.svd(x - x.mean(axis=0), compute_uv=False)
+    assert spread.scale() == pytest.approx(x.std(axis=0).mean(), rel=1e-5)
+    assert spread.off_diagonal() == pytest.approx(
+        np.linalg.norm(beside) / np.linalg.norm(covariance)
+    )
+    assert spread.effective_rank() == pytest.approx(np.exp(entropy(sizes)), rel=1e-4)

@@ -145,3 +145,12 @@ def test_a_file_of_code_is_sought_where_the_command_is_typed(unleak, tmp_path, m
     monkeypatch.chdir("results")
     config = load_config(json.loads(Path("demo/.config.json").read_text()))
     assert load_study(config).regularizers[0].code.path == str(tmp_path / "mine.py")
+
+
+def test_run_with_no_table_takes_the_study_that_config_yaml_names(unleak, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("config.yaml").write_text("port: 80\n")
+    assert "either a table or --study" in unleak("run", "--dry-run")[1]
+    Path("config.yaml").write_text("study: demo\nregularizers: [none, w]\n")
+    assert 'Study "demo" trains and audits 2 models.' in unleak("run", "--dry-run")[1]
+    assert "--label goes with a table" in unleak("run", "--label", "stars")[1]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pad_sequence
 
+from unleak.encoders import recurrence
 from unleak.encoders.base import EncoderInputs, Tokens
 from unleak.encoders.pieces import cuts
 from unleak.errors import InputError
@@ -201,6 +202,6 @@ def test_the_grus_dropout_comes_from_torchs_generator_on_the_path_that_a_gpu_tak
     encoder, kernel = build({"name": "gru", "hidden_width": 5}), Mock(wraps=torch.gru)
     expected = embed()
     monkeypatch.setattr(torch, "gru", kernel)
-    with torch.no_grad():
-        torch.testing.assert_close(embed(), expected)
+    monkeypatch.setattr(recurrence, "_by_hand", recurrence._by_torch)
+    torch.testing.assert_close(embed(), expected)
     assert [call.kwargs["dropout"] for call in kernel.call_args_list] == [0, 0]

@@ -14,13 +14,14 @@ def models(grid):
     return [entry.probe.model for entry in grid.entries]
 
 
-def test_the_demo_runs_our_methods_and_all_eight_methods_at_two_or_three_weights(grid_of):
-    counts = Counter(entry.regularizer for entry in grid_of(study="demo").entries)
+@pytest.mark.parametrize(("study", "weights"), [("demo", 1), ("demo-sweep", 2)])
+def test_the_demo_runs_our_methods_and_all_eight_methods(grid_of, study, weights):
+    counts = Counter(entry.regularizer for entry in grid_of(study=study).entries)
     for name in ("none-16", "wmmd", "guided", "guided-8-codes", "guided-2-codes"):
         assert counts.pop(name) == 1
     assert list(counts) == EIGHT
     assert counts.pop("none") == 1
-    assert set(counts.values()) <= {2, 3}
+    assert set(counts.values()) == {weights}
 
 
 def test_sotu_has_both_tasks_five_weights_and_three_seeds(grid_of):

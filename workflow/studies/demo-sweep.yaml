@@ -1,4 +1,4 @@
-# The default study with two λ for each method of Colombo et al. It reuses the models of `demo`.
+# The default study with two λ for each method of Colombo et al., and snapshots of all for the correlation.
 tasks: [person-era]
 
 encoders:

@@ -10,7 +10,7 @@ encoders:
     vocabulary_size: 4000
     pooling: mean
 
-# The measures differ in scale, so each has its own λ: one of the two in demo-sweep.yaml.
+# The measures differ in scale, so each has its own λ. demo-sweep.yaml has two for each.
 regularizers:
   - none
   # Ours need a narrow embedding, which hides some of the attribute by itself.
@@ -26,7 +26,7 @@ regularizers:
   - {name: j, weights: [0.01]}
   - {name: fr, weights: [0.1]}
   - {name: mmd, weights: [5]}
-  - {name: sd, weights: [1.5]}
+  - {name: sd, weights: [1.5], encoder: {training: {snapshots: 5}}}
 
 seeds: [0]
 
@@ -36,3 +36,4 @@ training:
   learning_rate: 0.01
   batch_size: 128  # Twice the paper's: the measures see less sampling noise.
   snapshot_rows: 2000
+  snapshots: 0  # They serve the correlation alone, which says little at one λ. `sd` shows how it works.

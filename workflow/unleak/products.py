@@ -10,7 +10,7 @@ from itertools import repeat
 import torch
 from torch import Tensor, nn
 
-_LEAST_MULTIPLICATIONS, _LEAST_SIDE = 3_000_000, 16
+_LEAST_MULTIPLICATIONS, _LEAST_SIDE = 2_000_000, 16
 """A smaller product gains less than the call costs."""
 
 

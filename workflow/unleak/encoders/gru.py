@@ -44,4 +44,6 @@ class Gru(Encoder):
             return pooled.index_add(0, text, states) / send(tokens.lengths, states.device)[:, None]
         # Each direction has read the whole text at its far end.
         at_end = torch.stack([time == length - 1, time == 0], dim=1)
-        return pooled.index_add(0, text, (states.unflatten(1, (2, -1)) * at_end[..., None]).flatten(1))
+        return pooled.index_add(
+            0, text, (states.unflatten(1, (2, -1)) * at_end[..., None]).flatten(1)
+        )

@@ -27,12 +27,13 @@ Places = NDArray[np.int64]
 
 def run_layer(gru: nn.GRU, layer: int, inputs: Tensor, batch_sizes: Tensor) -> Tensor:
     """That layer's states (tokens, 2 × hidden) for the data of a packed sequence."""
-    forwards, backwards = (
-        [getattr(gru, f"{name}_l{layer}{side}") for name in _WEIGHTS] for side in ("", "_reverse")
-    )
-    if not inputs.is_cpu:
-        return _by_torch(inputs, batch_sizes, forwards + backwards)
-    both = map(torch.stack, zip(forwards, backwards, strict=True))
+    sides = ("", "_reverse")
+    weights = [getattr(gru, f"{name}_l{layer}{side}") for side in sides for name in _WEIGHTS]
+    return (_by_hand if inputs.is_cpu else _by_torch)(inputs, batch_sizes, weights)
+
+
+def _by_hand(inputs: Tensor, batch_sizes: Tensor, weights: list[Tensor]) -> Tensor:
+    both = map(torch.stack, zip(weights[:4], weights[4:], strict=True))
     states: Tensor = _Layer.apply(inputs, *both, _Order(batch_sizes))  # type: ignore[no-untyped-call]
     return states
 
@@ -111,8 +112,8 @@ class _Layer(torch.autograd.Function):
         # The padding takes any finite numbers: `x` is 0 there.
         places = np.zeros((2 * len(x), 3), np.int64)
         places[: 2 * tokens] = order.swap[:, None] + 2 * tokens * np.arange(3)
-        d_read = d_gates[1:].reshape(-1, width).take(places, axis=0)
-        d_read = torch.from_numpy(d_read).view(len(x), -1)
+        packed = d_gates[1:].reshape(-1, width).take(places, axis=0)
+        d_read = torch.from_numpy(packed).view(len(x), -1)
         d_inputs = linear(d_read, w_input.flatten(0, 1).T)[:tokens]
         d_w_input = linear(x.T, d_read.T).T.reshape(w_input.shape)
         by_gate = d_w_hidden, d_biases[1:], d_biases[[1, 2, 0]]

@@ -22,14 +22,14 @@ from unleak.store.paths import RECORD
 from unleak.study.specs import EncodedSpec, ErasedSpec, GuideSpec, ModelSpec, ProbeSpec, Spec
 
 # Seconds on one core of the machine in docs/performance.md.
-_START = 6
-_STUDY_JOBS = 55
+_START = 2
+_STUDY_JOBS = 40
 _PREPARED_ROW = 6e-5
 _ENCODED_TOKEN = 2.2e-4
 _HEAD_STEP = 0.007
 _GRU_TOKEN, _GRU_TOKEN_WEIGHT = 1e-5, 1.1e-10
 _IMAGE = 0.01
-_PROBED_ROW = 8e-4
+_PROBED_ROW = 4e-4
 _LARGER_MODEL = 8
 """A base-sized transformer against MiniLM."""
 # Seconds on that page's GPU: of a step of the BiGRU of Colombo et al., and of bert-base-uncased.

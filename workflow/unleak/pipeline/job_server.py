@@ -62,6 +62,7 @@ def hand_over() -> int | None:
         for number in _PASSED_ON:
             signal.signal(number, pass_on)
         with suppress(OSError):
+            line.send(b".")
             if status := line.recv(1):
                 return status[0]
     return 128 + signal.SIGKILL
@@ -114,7 +115,10 @@ def _supervise(line: socket.socket, job: Callable[[], int]) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _PASSED_ON)
         sys.exit(job())
 
+    # The command answers once it passes signals on.
     line.send(b".")
+    if not line.recv(1):
+        return
     # A signal must wait until the job has stopped ignoring it.
     signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)
     process = multiprocessing.get_context("fork").Process(target=run)

@@ -58,7 +58,9 @@ class Recipe:
 class Stopping:
     """Follows one probe from check to check."""
 
-    def __init__(self, recipe: Recipe, settings: ProbeSettings, truth: Tensor, weights: Tensor) -> None:
+    def __init__(
+        self, recipe: Recipe, settings: ProbeSettings, truth: Tensor, weights: Tensor
+    ) -> None:
         self.least_gain, self.patience = recipe.least_gain, settings.patience * recipe.checks
         self.by_loss = recipe.balanced
         self.truth, self.weights = truth, weights
@@ -116,7 +118,9 @@ def fit_networks(
     """
     settings, device = setup.settings, setup.device
     generator = torch.Generator().manual_seed(settings.seed)
-    noise = generator if device.type == "cpu" else torch.Generator(device).manual_seed(settings.seed)
+    noise = (
+        generator if device.type == "cpu" else torch.Generator(device).manual_seed(settings.seed)
+    )
     vectors = [torch.from_numpy(sample.vectors).to(device) for sample in fitting]
     s, shares = _targets(fitting[0], recipe.balanced, device)
     one_hot = torch.eye(network.widths[-1], dtype=torch.float32, device=device)

@@ -30,7 +30,9 @@ class Network:
         self, widths: Sequence[int], dropout: float = 0, directions: Tensor | None = None
     ) -> None:
         self.widths, self.dropout, self.directions = widths, dropout, directions
-        self.shapes = [s for i, o in pairwise(widths) for s in ((o, i), (o,))]
+        self.shapes: list[tuple[int, ...]] = [
+            s for i, o in pairwise(widths) for s in ((o, i), (o,))
+        ]
         self.shapes += [] if directions is None else [tuple(directions.shape)]
 
     def first_weights(self, generator: torch.Generator) -> Tensor:
@@ -63,7 +65,9 @@ class Network:
                 error = linear(error, layers[2 * place].mT)
             if place:
                 error = error.mul_(masks.pop()) if masks else error
-                error = torch.ops.aten.leaky_relu_backward.default(error, states[place], _SLOPE, True)
+                error = torch.ops.aten.leaky_relu_backward.default(
+                    error, states[place], _SLOPE, True
+                )
         if self.directions is not None:
             parts.append(linear(error.mT, x.mT).flatten(-2).mul_(DRIFT))
         return torch.cat(parts, dim=-1)

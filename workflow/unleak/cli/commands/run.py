@@ -29,7 +29,9 @@ def run(
     sheet: options.SheetOption = None,
     study: Annotated[
         str | None,
-        Option(help="In place of a table: a study's name or file. By default that of ./config.yaml."),
+        Option(
+            help="In place of a table: a study's name or file. By default that of ./config.yaml."
+        ),
     ] = None,
     encoder: Annotated[
         str | None, Option(help="gru, mlp, bert, a Hugging Face model or a model's folder.")
@@ -105,7 +107,9 @@ def _require_one_source(context: Context) -> None:
     if (given["table"] is None) == (given["study"] is None) and not is_configured:
         raise InputError("Give either a table or --study. `unleak run --help` lists the options.")
     for name in (
-        (*COLUMN_OPTIONS, "name", "fine_tune", "linked", "certify") if given["table"] is None else ()
+        (*COLUMN_OPTIONS, "name", "fine_tune", "linked", "certify")
+        if given["table"] is None
+        else ()
     ):
         if given[name]:
             flag = name.replace("_", "-")

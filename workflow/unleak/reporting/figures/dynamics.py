@@ -51,6 +51,8 @@ def _named(weight: float) -> str:
 def _legend(sets: set[tuple[float, ...]]) -> list[tuple[Artist, str]]:
     """Where methods differ in their λ, their titles list them, and the legend counts along."""
     longest = max(sets, key=len)
+    if len(sets) > 1 and len(longest) == 1:
+        return []
     return [
         (
             Line2D([], [], color="black", linestyle=dashes(place)),
