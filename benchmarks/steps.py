@@ -159,9 +159,11 @@ def products_alone(batches: Batches) -> Work:
 def release(bench: Bench) -> dict[str, Any]:
     spec = bench.spec(GRU, "none")
     work = {"today": bench.ours(spec), "products": products_alone(bench.batches(spec))}
-    with released() as checkout:
-        with in_checkout(checkout, _RELEASED_STEP.format(folder=str(checkout / "results"))) as step:
-            times = interleaved(work | {"before": step}, 120)
+    with (
+        released() as checkout,
+        in_checkout(checkout, _RELEASED_STEP.format(folder=str(checkout / "results"))) as step,
+    ):
+        times = interleaved(work | {"before": step}, 120)
     return {
         "gru_step_since_release": ratio(times["before"], times["today"]),
         "gru_step_over_products": ratio(times["today"], times["products"]),

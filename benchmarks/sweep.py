@@ -1,9 +1,9 @@
 """A whole sweep, from tokens to tables, against a plain script: `python benchmarks/sweep.py`.
 
 The script trains and probes the same models one after another, with torch on all cores. It looks at
-each as often as we do, on as many rows. It gives each snapshot the paper's probe and a logistic one,
-and leaves the last model's audit to `unleak.audit`. So it gets our own audit's speed, and does a
-little less: it has no whitened MLP on snapshots, and stores nothing but a table.
+each as often as we do, on as many rows. It gives each snapshot the paper's probe and a logistic
+one, and leaves the last model's audit to `unleak.audit`. So it gets our own audit's speed, and does
+a little less: it has no whitened MLP on snapshots, and stores nothing but a table.
 """
 
 import json

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from unleak import products
-from unleak.networks import AdamW, Dropout, mlp
+from unleak.networks import AdamW, mlp
 
 
 def test_adamw_takes_the_steps_of_torchs_own():
@@ -22,16 +22,6 @@ def test_adamw_takes_the_steps_of_torchs_own():
         theirs[0](x).square().mean().backward()
         their_optimizer.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
-
-
-@pytest.mark.parametrize("rate", [0, 0.1, 0.9])
-def test_dropout_drops_its_share_at_every_place_and_keeps_the_mean(rate):
-    torch.manual_seed(0)
-    dropout, x = Dropout(rate), torch.ones(50_001, 4)
-    dropped = dropout(x)
-    assert (dropped == 0).float().mean(dim=0).tolist() == pytest.approx([rate] * 4, abs=0.006)
-    assert dropped.max().item() == pytest.approx(1 / (1 - rate))
-    assert torch.equal(dropout.eval()(x), x)
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")

@@ -1,9 +1,8 @@
-"""What training and probing share: the MLP, dropout and the optimiser."""
+"""What training and probing share: the MLP and the optimiser."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
@@ -19,22 +18,6 @@ def mlp(
             layers += [activation(), nn.Dropout(dropout)]
         layers.append(nn.Linear(inputs, outputs))
     return nn.Sequential(*layers)
-
-
-def dropout_mask(like: Tensor, rate: float, generator: torch.Generator | None = None) -> Tensor:
-    """What dropout multiplies by. On a CPU, torch's own takes five times as long to draw."""
-    if not like.is_cpu:
-        return torch.empty_like(like).bernoulli_(1 - rate, generator=generator).div_(1 - rate)
-    # Each random word decides four numbers, with 16 bits for each.
-    words = torch.empty(like.numel() // 4 + 1, dtype=torch.int64)
-    draws = words.random_(-(2**63), None, generator=generator).numpy().view(np.uint16)
-    mask = (draws[: like.numel()] >= round(rate * 2**16)) * np.float32(1 / (1 - rate))
-    return torch.from_numpy(mask.reshape(like.shape))
-
-
-class Dropout(nn.Dropout):
-    def forward(self, x: Tensor) -> Tensor:
-        return x * dropout_mask(x, self.p) if x.is_cpu and self.training else super().forward(x)
 
 
 class AdamW:

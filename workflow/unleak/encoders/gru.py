@@ -6,7 +6,6 @@ from torch import Tensor, nn
 from unleak.devices import send
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.recurrence import packed_positions, run_layer
-from unleak.networks import Dropout
 from unleak.settings.encoders import GruSettings
 
 
@@ -18,7 +17,7 @@ class Gru(Encoder):
         self.word_pieces = nn.Embedding(inputs.vocabulary_size, settings.token_width)
         # At torch's default of 1, a word piece needs many updates to outgrow its random start.
         nn.init.normal_(self.word_pieces.weight, std=0.1)
-        self.dropout = Dropout(settings.dropout)
+        self.dropout = nn.Dropout(settings.dropout)
         self.gru = nn.GRU(
             settings.token_width,
             settings.hidden_width,

@@ -54,7 +54,7 @@ def packed_positions(batch_sizes: Tensor) -> tuple[Tensor, ...]:
 
 
 class _Order:
-    """Where the numbers of each step lie: in the packed order, with the second direction mirrored."""
+    """Where each step's numbers lie: in the packed order, with the second direction mirrored."""
 
     def __init__(self, batch_sizes: Tensor) -> None:
         time, place = (positions.numpy() for positions in packed_positions(batch_sizes))

@@ -1,8 +1,8 @@
 """Local jobs, forked from one process that has loaded torch and the other libraries for them all.
 
 Snakemake still starts a command for each job. That command hands its words, environment and log to
-the server, passes signals on, and ends as the job does. If no server takes the job, it does the work
-itself. It must start quickly, so this module loads little.
+the server, passes signals on, and ends as the job does. If no server takes the job, it does the
+work itself. It must start quickly, so this module loads little.
 """
 
 import gc
@@ -44,7 +44,7 @@ def hand_over() -> int | None:
     """The exit status of this command's job, or None if no server took it."""
     if _VARIABLE not in os.environ:
         return None
-    order = {"words": sys.argv, "folder": os.getcwd(), "environment": dict(os.environ)}
+    order = {"words": sys.argv, "folder": str(Path.cwd()), "environment": dict(os.environ)}
     with socket.socket(socket.AF_UNIX) as line:
         try:
             line.connect(os.environ[_VARIABLE])

@@ -1,18 +1,18 @@
 """An MLP with its gradient written out, as autograd would cost a small probe more than its sums.
 
-All weights lie in one vector. With a further first dimension, on the weights and on the rows, several
-networks learn as a batch.
+All weights lie in one vector. With a further first dimension, on the weights and on the rows,
+several networks learn as a batch.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu_
 
-from unleak.networks import dropout_mask
 from unleak.products import linear
 
 _SLOPE = 0.01
@@ -23,13 +23,32 @@ Layers = list[Tensor]
 """Each layer's weight and bias, as views. The change of the directions comes last, if any."""
 
 
+def dropout_mask(like: Tensor, rate: float, generator: torch.Generator) -> Tensor:
+    """What torch's dropout multiplies by."""
+    return torch.empty_like(like).bernoulli_(1 - rate, generator=generator).div_(1 - rate)
+
+
+def quick_dropout_mask(like: Tensor, rate: float, generator: torch.Generator) -> Tensor:
+    """Another draw of the same, in a fifth of the time on a CPU: a random word decides four."""
+    if not like.is_cpu:
+        return dropout_mask(like, rate, generator)
+    words = torch.empty(like.numel() // 4 + 1, dtype=torch.int64)
+    draws = words.random_(-(2**63), None, generator=generator).numpy().view(np.uint16)
+    mask = (draws[: like.numel()] >= round(rate * 2**16)) * np.float32(1 / (1 - rate))
+    return torch.from_numpy(mask.reshape(like.shape))
+
+
 class Network:
     """`networks.mlp` of these widths. With `directions` (widths[0], d), it reads only those."""
 
     def __init__(
-        self, widths: Sequence[int], dropout: float = 0, directions: Tensor | None = None
+        self,
+        widths: Sequence[int],
+        dropout: float = 0,
+        directions: Tensor | None = None,
+        mask: Callable[[Tensor, float, torch.Generator], Tensor] = dropout_mask,
     ) -> None:
-        self.widths, self.dropout, self.directions = widths, dropout, directions
+        self.widths, self.dropout, self.directions, self.mask = widths, dropout, directions, mask
         self.shapes: list[tuple[int, ...]] = [
             s for i, o in pairwise(widths) for s in ((o, i), (o,))
         ]
@@ -83,7 +102,7 @@ class Network:
             if place:
                 leaky_relu_(x, _SLOPE)
                 if generator and self.dropout:
-                    masks.append(dropout_mask(x[0] if x.ndim == 3 else x, self.dropout, generator))
+                    masks.append(self.mask(x[0] if x.ndim == 3 else x, self.dropout, generator))
                     x.mul_(masks[-1])
             states.append(x := linear(x, layers[2 * place], layers[2 * place + 1]))
         return states, masks
