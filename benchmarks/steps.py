@@ -1,7 +1,7 @@
 """Training steps and probes against the plain script: `python benchmarks/steps.py [PART ...]`.
 
-Steps run on one thread, on the default task's sentences, with the paper's encoders and batches of 64.
-This process tunes its memory as a job does, so the plain script gets another.
+Steps run on one thread, on the default task's sentences, with the paper's encoders and batches of
+64. This process tunes its memory as a job does, so the plain script gets another.
 """
 
 import argparse
@@ -173,11 +173,11 @@ def release(bench: Bench) -> dict[str, Any]:
 def sentence_transformer(texts: list[str], device: str) -> Work:
     from sentence_transformers import SentenceTransformer  # An extra, and slow to load.
 
-    return lambda: SentenceTransformer(MINILM, device=device).encode(texts)
+    return partial(SentenceTransformer(MINILM, device=device).encode, texts)
 
 
 def encoding(bench: Bench) -> dict[str, Any]:
-    """From texts to vectors, on all cores, with loading the model. Ours also stores both stages."""
+    """From texts to vectors, on all cores. Ours also loads the model, and stores both stages."""
     task = {"name": "person-era", "max_rows": 3000}
     spec = bench.spec({"name": MINILM, "frozen": True}, "none", task)
     encoded = spec.encoded
