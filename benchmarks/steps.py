@@ -34,7 +34,7 @@ from unleak.auditing.probes.paper import fit_paper_mlps, paper_recipe
 from unleak.auditing.probes.samples import Sample
 from unleak.devices import choose_device
 from unleak.encoders.base import Tokens
-from unleak.pipeline.environment import tune_memory
+from unleak.memory import tune_memory
 from unleak.pipeline.jobs import make_here
 from unleak.products import linear
 from unleak.settings.probes import ProbeSettings

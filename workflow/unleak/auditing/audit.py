@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from unleak.auditing.controls import compression, shuffled_leakage
 from unleak.auditing.geometry import Spread
 from unleak.auditing.intervals import influence
 from unleak.auditing.other_label import other_label_figures
-from unleak.auditing.pooling import pooled_check
+from unleak.auditing.pooling import pooled_checks
 from unleak.auditing.predictions import judge_predictions
 from unleak.auditing.probes.guesses import FittedProbe, Guesses, strongest
 from unleak.auditing.probes.mlp import ProbeSetup
@@ -135,7 +136,7 @@ def full_audit(
         )
         probes = [*panel, _calibrated(first)]
         checks, controls = setup.workers.run(
-            lambda: list(_checks(trial, probes, by_label, setup)),
+            partial(_checks, trial, probes, by_label, setup),
             partial(_controls, trial, panel, setup),
         )
         fields = verdict_fields(checks, rows, setup.settings.linked) | controls
@@ -174,21 +175,23 @@ def _checks(
     probes: Sequence[FittedProbe],
     by_label: Mapping[int, list[FittedProbe]],
     setup: ProbeSetup,
-) -> Iterator[Check]:
+) -> list[Check]:
     rows, tolerance = trial.rows, setup.settings.tolerance
     floor = trial_on(rows, "train").attempt(LABEL_PROBE, setup) if rows.label else None
-    yield Question(rows, "overall", "", tolerance, floor).check(probes)
+    overall = map(Question(rows, "overall", "", tolerance, floor).check, [probes])
     if rows.fold is not None and strongest(probes).probe != _CALIBRATED_PAPER:
         # It is the slowest by far to fit again, and would win a further check by luck alone.
         probes = [probe for probe in probes if probe.probe != _CALIBRATED_PAPER]
+    # Each kind does its work when it is listed.
+    kinds: list[Iterator[Check]] = [overall]
     if rows.label:
-        yield from label_checks(trial, probes, by_label, setup)
-        yield from small_label_checks(trial, probes, setup)
+        kinds.append(label_checks(trial, probes, by_label, setup))
+        kinds.append(small_label_checks(trial, probes, setup))
     if len(rows.attribute.names) > 2:
-        yield from value_checks(rows, probes, floor, tolerance)
-    yield from exposure_checks(trial, probes, tolerance)
-    if pooled := pooled_check(trial, probes, floor, setup):
-        yield pooled
+        kinds.append(value_checks(rows, probes, floor, tolerance))
+    kinds.append(exposure_checks(trial, probes, tolerance))
+    kinds.append(pooled_checks(trial, probes, floor, setup))
+    return list(chain.from_iterable(setup.workers.map(list, kinds)))
 
 
 def _notes(rows: AuditRows) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What a probe learns from all rows of a group together, as small leaks add up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -16,19 +16,19 @@ from unleak.auditing.rows import AuditRows
 from unleak.store.audit_records import Check
 
 
-def pooled_check(
+def pooled_checks(
     trial: Trial, probes: Sequence[FittedProbe], floor: FittedProbe | None, setup: ProbeSetup
-) -> Check | None:
-    """Over the groups that have one attribute value, if most do.
+) -> Iterator[Check]:
+    """One, over the groups that have one attribute value, if most do.
 
     The candidates are each probe's mean output over a group, and a logistic regression on a
     group's mean embedding. The floor is what a group's labels give together.
     """
     rows = trial.rows
     if not rows.attribute_follows_group:
-        return None
+        return
     if not all(rows.counts(part & rows.in_uniform_group).all() for part in trial.parts):
-        return None
+        return
     pool = partial(_pooled, rows=rows)
 
     def on_means(fold: Trial) -> FittedProbe:
@@ -48,7 +48,7 @@ def pooled_check(
     # A bias too small to matter for one row decides the mean of many.
     floor = floor and floor.changed(pool).calibrated()
     question = Question(rows, "pooled", "", setup.settings.tolerance, floor)
-    return question.check([each.calibrated() for each in candidates], setup.settings.linked)
+    yield question.check([each.calibrated() for each in candidates], setup.settings.linked)
 
 
 def _pooled(guesses: Guesses, rows: AuditRows) -> Guesses:

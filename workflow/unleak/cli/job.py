@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from unleak.errors import InputError
-from unleak.pipeline.environment import prepare_environment, tune_memory
+from unleak.memory import tune_memory
+from unleak.pipeline.environment import prepare_environment
 from unleak.pipeline.job_server import SERVE, SERVED_RULES, hand_over, serve
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from unleak.errors import InputError
-from unleak.pipeline.environment import prepare_environment, tune_memory
+from unleak.memory import tune_memory
+from unleak.pipeline.environment import prepare_environment
 from unleak.settings.config import Device
 from unleak.study.jobs import JobContext
 

@@ -1,8 +1,8 @@
 """What a fitted probe says of rows that it has not seen, and how one probe is chosen."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -64,12 +64,18 @@ class FittedProbe:
     test: Guesses
     refit: Callable[[], Iterable["FittedProbe"]] = tuple
     """For cross-fitting: the same probe, with each other fold as its test rows."""
+    _lock: Lock = field(default_factory=Lock, init=False)
+    _folds: list["FittedProbe"] = field(default_factory=list, init=False)
 
-    @cached_property
+    @property
     def _refitted(self) -> list["FittedProbe"]:
-        return list(self.refit())
+        """Once, though several checks may ask at the same time."""
+        with self._lock:
+            if not self._folds:
+                self._folds.extend(list(self.refit()))
+            return self._folds
 
-    @cached_property
+    @property
     def scored(self) -> Guesses:
         """Of every fold. Only a chosen probe is asked, so only that one is fitted again."""
         return Guesses.joined(each.test for each in (self, *self._refitted))

@@ -22,10 +22,13 @@ from typing import Any, Self, TypeVar
 import torch
 from threadpoolctl import threadpool_limits
 
+from unleak.memory import tune_memory
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MOST = 8
 """Each holds a copy of the rows, and more would mostly wait for the slowest probe."""
+_WAITING = 3
 _SMALL = 8_000_000
 """The most numbers that are sent to a process."""
 
@@ -39,6 +42,7 @@ class Workers:
         self._threads: ThreadPoolExecutor | None = None
         self._processes: ProcessPoolExecutor | None = None
         self._this_thread, self._is_stopped = threading.local(), False
+        self._cores = threading.Semaphore()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A process that is handed a probe fits it alone."""
@@ -56,7 +60,9 @@ class Workers:
             stack.enter_context(threadpool_limits(1))
             torch.set_num_threads(1)
             if (count := min(cores, _MOST)) > 1:
-                workers._threads = ThreadPoolExecutor(count, initializer=workers._enlist)
+                # More threads than cores, as some only wait for the probes of others.
+                workers._cores = threading.Semaphore(count)
+                workers._threads = ThreadPoolExecutor(count + _WAITING, initializer=workers._enlist)
                 stack.callback(workers._threads.shutdown, cancel_futures=True)
                 if _can_fork(device):
                     with suppress(OSError):  # Some sandboxes have no semaphores.
@@ -86,9 +92,10 @@ class Workers:
 
     def fit(self, probe: Callable[[], Result], numbers: int) -> Result:
         """`probe` can be pickled, and holds about so many `numbers`."""
-        self.pulse()
-        is_small = numbers <= _SMALL
-        result = self._processes.submit(probe).result() if self._processes and is_small else probe()
+        with self._cores:
+            self.pulse()
+            elsewhere = self._processes if numbers <= _SMALL else None
+            result = elsewhere.submit(probe).result() if elsewhere else probe()
         self._fitted += 1
         return result
 
@@ -127,6 +134,7 @@ def _follow(listening: Connection, lifeline: Connection) -> None:
         os._exit(0)
 
     lifeline.close()
+    tune_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Those of a notebook or a progress bar need threads that were left behind.
     sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
