@@ -150,9 +150,10 @@ class Trial:
 
     def attempt(self, probe: str, setup: ProbeSetup) -> FittedProbe:
         def fit(trial: Trial) -> FittedProbe:
-            samples = trial.samples(probe)
-            numbers = sum(sample.vectors.size for sample in samples)
-            logits = setup.workers.fit(partial(_guess, probe, samples, setup), numbers)
+            with setup.workers.core():
+                samples = trial.samples(probe)
+                numbers = sum(sample.vectors.size for sample in samples)
+                logits = setup.workers.fit(partial(_guess, probe, samples, setup), numbers)
             return trial.fitted(probe, logits)
 
         return self.cross_fitted(fit, setup)

@@ -90,14 +90,18 @@ class Workers:
                     futures[place].set_result(task())
         return [future.result() for future in futures]
 
-    def fit(self, probe: Callable[[], Result], numbers: int) -> Result:
-        """`probe` can be pickled, and holds about so many `numbers`."""
+    @contextmanager
+    def core(self) -> Iterator[None]:
+        """For one probe. It should copy its rows only once it has one."""
         with self._cores:
             self.pulse()
-            elsewhere = self._processes if numbers <= _SMALL else None
-            result = elsewhere.submit(probe).result() if elsewhere else probe()
+            yield
         self._fitted += 1
-        return result
+
+    def fit(self, probe: Callable[[], Result], numbers: int) -> Result:
+        """`probe` can be pickled, and holds about so many `numbers`."""
+        elsewhere = self._processes if numbers <= _SMALL else None
+        return elsewhere.submit(probe).result() if elsewhere else probe()
 
     def pulse(self) -> None:
         """Long work calls this often, so that the bar moves and Ctrl-C ends it."""
