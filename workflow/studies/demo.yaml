@@ -22,7 +22,7 @@ regularizers:
   - {name: guided-2-codes, kind: guided, rung: 3, codes: 2, weights: [4], ramp: 0.9, encoder: {width: 16}}
   - {name: adv, weights: [3]}
   - {name: mi, weights: [1]}
-  - {name: w, weights: [30]}
+  - {name: w, weights: [15]}
   - {name: j, weights: [0.01]}
   - {name: fr, weights: [0.1]}
   - {name: mmd, weights: [5]}
