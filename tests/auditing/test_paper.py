@@ -5,7 +5,7 @@ from torch.nn.functional import cross_entropy, leaky_relu, one_hot
 from torch.nn.utils import parameters_to_vector
 
 from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.network import DRIFT, Network, dropout_mask, quick_dropout_mask
+from unleak.auditing.probes.network import DRIFT, Network, dropout_mask
 from unleak.auditing.probes.paper import fit_paper_mlp, fit_paper_mlps, paper_network
 from unleak.auditing.probes.samples import Sample
 from unleak.networks import mlp
@@ -73,10 +73,3 @@ def test_the_written_gradient_is_that_of_autograd(batch, dropout, directions):
 def test_the_papers_probe_is_as_wide_as_theirs(inputs, hidden):
     sample = Sample(np.zeros((2, inputs), np.float32), np.arange(2))
     assert paper_network(sample, ProbeSettings()).widths == [inputs, hidden, hidden, hidden, 2]
-
-
-@pytest.mark.parametrize("rate", [0, 0.1, 0.9])
-def test_quick_dropout_drops_its_share_at_every_place_and_keeps_the_mean(rate):
-    mask = quick_dropout_mask(torch.empty(50_001, 4), rate, seeded())
-    assert (mask == 0).float().mean(dim=0).tolist() == pytest.approx([rate] * 4, abs=0.006)
-    assert mask.max().item() == pytest.approx(1 / (1 - rate))

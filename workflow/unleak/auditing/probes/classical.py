@@ -112,17 +112,11 @@ def _least_gaussian(rows: Matrix, seed: int) -> Matrix:
     whiten = Whitening.fit(rows)
     if whiten.projection.shape[1] < 2:
         return np.eye(rows.shape[1], 1, dtype=np.float32)
-    ica = FastICA(whiten=False, fun=_log_cosh_slopes, max_iter=60, random_state=seed)
+    ica = FastICA(whiten=False, max_iter=60, random_state=seed)
     sources = ica.fit_transform(whiten(rows))
     log_cosh = np.logaddexp(sources, -sources).mean(axis=0) - np.log(2)
     chosen = np.abs(log_cosh - _GAUSSIAN_LOG_COSH).argsort()[-2:]
     return np.asarray(whiten.projection @ ica.components_[chosen].T, np.float32)
-
-
-def _log_cosh_slopes(x: Matrix) -> tuple[Matrix, Matrix]:
-    """scikit-learn's own `logcosh`, without its loop over the directions."""
-    slopes = np.tanh(x, out=x)
-    return slopes, 1 - np.einsum("ij,ij->i", slopes, slopes) / x.shape[1]
 
 
 def fit_neighbours(fitting: Sample, validation: Sample, setup: ProbeSetup) -> Predictor:

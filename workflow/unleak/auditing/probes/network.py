@@ -5,10 +5,9 @@ several networks learn as a batch.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu_
@@ -28,16 +27,6 @@ def dropout_mask(like: Tensor, rate: float, generator: torch.Generator) -> Tenso
     return torch.empty_like(like).bernoulli_(1 - rate, generator=generator).div_(1 - rate)
 
 
-def quick_dropout_mask(like: Tensor, rate: float, generator: torch.Generator) -> Tensor:
-    """Another draw of the same, in a fifth of the time on a CPU: a random word decides four."""
-    if not like.is_cpu:
-        return dropout_mask(like, rate, generator)
-    words = torch.empty(like.numel() // 4 + 1, dtype=torch.int64)
-    draws = words.random_(-(2**63), None, generator=generator).numpy().view(np.uint16)
-    mask = (draws[: like.numel()] >= round(rate * 2**16)) * np.float32(1 / (1 - rate))
-    return torch.from_numpy(mask.reshape(like.shape))
-
-
 class Network:
     """`networks.mlp` of these widths. With `directions` (widths[0], d), it reads only those."""
 
@@ -46,9 +35,8 @@ class Network:
         widths: Sequence[int],
         dropout: float = 0,
         directions: Tensor | None = None,
-        mask: Callable[[Tensor, float, torch.Generator], Tensor] = dropout_mask,
     ) -> None:
-        self.widths, self.dropout, self.directions, self.mask = widths, dropout, directions, mask
+        self.widths, self.dropout, self.directions = widths, dropout, directions
         self.shapes: list[tuple[int, ...]] = [
             s for i, o in pairwise(widths) for s in ((o, i), (o,))
         ]
@@ -102,7 +90,7 @@ class Network:
             if place:
                 leaky_relu_(x, _SLOPE)
                 if generator and self.dropout:
-                    masks.append(self.mask(x[0] if x.ndim == 3 else x, self.dropout, generator))
+                    masks.append(dropout_mask(x[0] if x.ndim == 3 else x, self.dropout, generator))
                     x.mul_(masks[-1])
             states.append(x := linear(x, layers[2 * place], layers[2 * place + 1]))
         return states, masks

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from unleak.auditing.probes.mlp import ProbeSetup, Recipe, fit_networks
-from unleak.auditing.probes.network import Network, quick_dropout_mask
+from unleak.auditing.probes.network import Network
 from unleak.auditing.probes.samples import Predictor, Sample
 from unleak.settings.probes import ProbeSettings
 
@@ -17,7 +17,7 @@ def paper_network(fitting: Sample, settings: ProbeSettings) -> Network:
     inputs = fitting.vectors.shape[1]
     width = settings.width or (min(inputs, 768) if inputs > 256 else 128)
     hidden = width if isinstance(width, tuple) else (width,) * settings.layers
-    return Network([inputs, *hidden, fitting.values], settings.dropout, mask=quick_dropout_mask)
+    return Network([inputs, *hidden, fitting.values], settings.dropout)
 
 
 def paper_recipe(fitting: Sample, settings: ProbeSettings) -> Recipe:

@@ -33,6 +33,4 @@ def differing_directions(sample: Sample, rank: int) -> Matrix:
         centred = side - mean
         gap = centred.T @ centred / len(side) - pooled
         differences += len(side) * (gap @ gap.T)
-    # By torch, as numpy would work in float64.
-    axes = torch.linalg.eigh(torch.from_numpy(differences)).eigenvectors
-    return np.hstack([shifts.T, axes[:, -rank:].numpy()])
+    return np.hstack([shifts.T, np.linalg.eigh(differences)[1][:, -rank:]])
