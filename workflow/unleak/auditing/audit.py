@@ -36,15 +36,16 @@ from unleak.auditing.probes.panel import (
     WHITENED_PROBE,
     Trial,
     full_panel,
+    held_out_logits,
     largest_trial,
     trial_on,
 )
 from unleak.auditing.probes.paper import fit_paper_mlps
-from unleak.auditing.probes.workers import Workers
+from unleak.auditing.probes.workers import Workers, on_one_thread
 from unleak.auditing.rows import AuditRows
 from unleak.auditing.values import exposure_checks, value_checks
 from unleak.auditing.verdict import verdict_fields
-from unleak.auditing.within import label_checks, label_panels, small_label_checks, testable_values
+from unleak.auditing.within import label_checks, label_panels, small_label_checks, testable_labels
 from unleak.data.enough import small_cells
 from unleak.devices import full_precision, true_float32
 from unleak.store.audit_records import PAPER_PROBE, Audit, Check, Leakage
@@ -89,13 +90,13 @@ def _probing(setup: ProbeSetup, show: Callable[[int], None] | None = None) -> It
 
 def paper_attempts(snapshots: Iterable[AuditRows], setup: ProbeSetup) -> list[FittedProbe]:
     """The paper's probe on snapshots of the same rows, which costs less than one after another."""
-    with _probing(setup) as setup:
+    with own_torch_state(setup), on_one_thread():
         trials = (trial_on(rows, "train") for rows in snapshots)
         pairs = [(trial, trial.samples(PAPER_PROBE)) for trial in trials]
         fitting, validation = ([samples[part] for _, samples in pairs] for part in (0, 1))
         predictors = fit_paper_mlps(fitting, validation, setup)
         return [
-            trial.fitted(PAPER_PROBE, (predict(sample.vectors) for sample in samples[1:]))
+            trial.fitted(PAPER_PROBE, held_out_logits(predict, samples))
             for predict, (trial, samples) in zip(predictors, pairs, strict=True)
         ]
 
@@ -163,7 +164,7 @@ def full_audit(
 def _counting(trial: Trial, progress: Callable[[float, str], None]) -> Callable[[int], None]:
     """How many probes are fitted again depends on which win, so their number is a guess."""
     rows = trial.rows
-    checks = 1 + (int(testable_values(trial).any(axis=1).sum()) if rows.label else 0)
+    checks = 1 + len(testable_labels(trial))
     panels = checks * (1 if rows.fold is not None else 2)
     refits = 0 if rows.fold is None else (checks + 1) * int(rows.fold.max())
     expected = panels * len(FULL_PANEL) + refits + _CONTROL_FITS
@@ -178,19 +179,23 @@ def _checks(
 ) -> list[Check]:
     rows, tolerance = trial.rows, setup.settings.tolerance
     floor = trial_on(rows, "train").attempt(LABEL_PROBE, setup) if rows.label else None
-    overall = map(Question(rows, "overall", "", tolerance, floor).check, [probes])
+    further = probes
     if rows.fold is not None and strongest(probes).probe != _CALIBRATED_PAPER:
         # It is the slowest by far to fit again, and would win a further check by luck alone.
-        probes = [probe for probe in probes if probe.probe != _CALIBRATED_PAPER]
-    # Each kind does its work when it is listed.
-    kinds: list[Iterator[Check]] = [overall]
+        further = [probe for probe in probes if probe.probe != _CALIBRATED_PAPER]
+
+    def overall() -> Iterator[Check]:
+        yield Question(rows, "overall", "", tolerance, floor).check(probes)
+
+    # Each kind does its work when a worker lists it.
+    kinds = [overall()]
     if rows.label:
-        kinds.append(label_checks(trial, probes, by_label, setup))
-        kinds.append(small_label_checks(trial, probes, setup))
+        kinds.append(label_checks(trial, further, by_label, setup))
+        kinds.append(small_label_checks(trial, further, setup))
     if len(rows.attribute.names) > 2:
-        kinds.append(value_checks(rows, probes, floor, tolerance))
-    kinds.append(exposure_checks(trial, probes, tolerance))
-    kinds.append(pooled_checks(trial, probes, floor, setup))
+        kinds.append(value_checks(rows, further, floor, tolerance))
+    kinds.append(exposure_checks(trial, further, tolerance))
+    kinds.append(pooled_checks(trial, further, floor, setup))
     return list(chain.from_iterable(setup.workers.map(list, kinds)))
 
 

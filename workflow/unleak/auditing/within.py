@@ -29,6 +29,10 @@ def testable_values(trial: Trial) -> Mask:
     return enough
 
 
+def testable_labels(trial: Trial) -> list[int]:
+    return np.flatnonzero(testable_values(trial).any(axis=1)).tolist() if trial.rows.label else []
+
+
 def label_panels(trial: Trial, setup: ProbeSetup) -> dict[int, list[FittedProbe]]:
     """The probes that are fitted on the rows of one label, for each that can be tested."""
     rows, testable = trial.rows, testable_values(trial)
@@ -37,7 +41,7 @@ def label_panels(trial: Trial, setup: ProbeSetup) -> dict[int, list[FittedProbe]
         target = (testable[label].cumsum() - 1)[rows.attribute.codes]
         return full_panel(trial.among(_compared(rows, label, testable[label]), target), setup)
 
-    labels = np.flatnonzero(testable.any(axis=1)).tolist() if rows.label else []
+    labels = testable_labels(trial)
     return dict(zip(labels, setup.workers.map(panel, labels), strict=True))
 
 

@@ -84,7 +84,8 @@ class Trial:
     def of_target(self, target: Codes) -> Self:
         """The same rows, which need no new whitening."""
         other = replace(self, target=target)
-        vars(other).update(whitening=self.whitening, whitened=self.whitened)
+        if "whitened" in vars(self):
+            vars(other).update(whitening=self.whitening, whitened=self.whitened)
         return other
 
     @cached_property
@@ -172,7 +173,10 @@ class Trial:
 
 
 def _guess(probe: str, samples: list[Sample], setup: ProbeSetup) -> list[Logits]:
-    predict = PROBES[probe][1](samples[0], samples[1], setup)
+    return held_out_logits(PROBES[probe][1](samples[0], samples[1], setup), samples)
+
+
+def held_out_logits(predict: Predictor, samples: list[Sample]) -> list[Logits]:
     return [predict(sample.vectors) for sample in samples[1:]]
 
 

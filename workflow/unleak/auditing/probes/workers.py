@@ -33,6 +33,18 @@ _SMALL = 8_000_000
 """The most numbers that are sent to a process."""
 
 
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """The caller gets its thread counts back afterwards."""
+    threads = torch.get_num_threads()
+    try:
+        with threadpool_limits(1):
+            torch.set_num_threads(1)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Workers:
     """Unless they come from `started`, all work is done in the caller's thread."""
 
@@ -53,12 +65,9 @@ class Workers:
     def started(
         cls, device: torch.device, show: Callable[[int], None] | None = None
     ) -> Iterator[Self]:
-        """As many as torch has threads. The caller gets its thread counts back afterwards."""
+        """As many as torch has threads."""
         workers, cores = cls(show), torch.get_num_threads()
-        with ExitStack() as stack:
-            stack.callback(torch.set_num_threads, cores)
-            stack.enter_context(threadpool_limits(1))
-            torch.set_num_threads(1)
+        with on_one_thread(), ExitStack() as stack:
             if (count := min(cores, _MOST)) > 1:
                 # More threads than cores, as some only wait for the probes of others.
                 workers._cores = threading.Semaphore(count)
