@@ -27,6 +27,7 @@ from unleak.study.specs import ModelSpec, Spec
 
 RESULTS = Path("results/benchmark.json")
 RELEASE = "dbf59f9"
+JOB = (sys.executable, "-m", "unleak.cli.job")
 
 Work = Callable[[], object]
 _built_here: list[Work] = []
@@ -48,11 +49,15 @@ def model_spec(
     return expand(study).entries[0].probe.model
 
 
+def job_command(spec: Spec, context: JobContext) -> list[str]:
+    """What the workflow runs for it, with the order that it leaves. Its inputs must be there."""
+    folder, frozen = context.folder(spec), spec.model_dump(mode="json")
+    StoreOrder(spec=frozen, device=context.device, mirror=None).write(folder / SPEC)
+    return [*JOB, spec.rule, str(folder / DONE)]
+
+
 def as_job(spec: Spec, context: JobContext) -> dict[str, float]:
-    """Run it in a process of its own, as the workflow does. Its inputs must be there."""
-    folder = context.folder(spec)
-    StoreOrder(spec=spec.model_dump(mode="json"), device="cpu", mirror=None).write(folder / SPEC)
-    return measured([sys.executable, "-m", "unleak.cli.job", spec.rule, str(folder / DONE)])
+    return measured(job_command(spec, context))
 
 
 def measured(command: Sequence[str]) -> dict[str, float]:

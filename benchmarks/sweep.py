@@ -10,6 +10,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -38,7 +39,8 @@ from unleak.training.inputs import Indices
 from unleak.training.job import read_corpus
 from unleak.training.sampler import Batches
 
-STUDY = {
+BySplit = dict[str, Tensor]
+STUDY: dict[str, Any] = {
     "name": "sweep",
     "tasks": [{"name": "person-era", "max_rows": 8000}],
     "encoders": [{"name": "gru", "tokenizer": "google-bert/bert-base-uncased"}],
@@ -54,13 +56,16 @@ def embed(model: plain.Gru, corpus: Corpus, rows: Indices) -> Tensor:
     batches = (cast(Tokens, corpus.inputs.take(part)) for part in parts)
     z = torch.cat([model.eval()(batch.ids, batch.lengths) for batch in batches])
     model.train()
-    return z
+    return z.cpu()
 
 
-def plain_model(spec: ModelSpec, context: JobContext) -> dict[str, Any]:
-    corpus, training = read_corpus(spec, context, torch.device("cpu")), spec.training
+def plain_training(
+    spec: ModelSpec, context: JobContext, at_snapshot: Callable[[BySplit, BySplit], float]
+) -> tuple[plain.Gru, Corpus, dict[str, Any]]:
+    """`at_snapshot` scores the embeddings against the attribute."""
+    corpus, training = read_corpus(spec, context, torch.device(context.device)), spec.training
     torch.manual_seed(spec.seed)
-    model = plain.Gru(corpus.record.vocabulary_size)
+    model = plain.Gru(corpus.record.vocabulary_size).to(corpus.device)
     batches = Batches(corpus, "train", training, [spec.seed])
     step = plain.stepper(
         model, batches.__next__, sinkhorn=spec.weight > 0, rate=training.learning_rate
@@ -77,13 +82,19 @@ def plain_model(spec: ModelSpec, context: JobContext) -> dict[str, Any]:
             linear = LogisticRegression(max_iter=1000).fit(z["aux"], s["aux"])
             scores[f"linear {done}"] = linear.score(z["validation"], s["validation"])
         if is_snapshot:
-            settings = ProbeSettings()
-            recipe = paper_recipe(Sample(z["train"].numpy(), s["train"].numpy()), settings)
-            held, limits = (
-                (z["validation"], s["validation"]),
-                (settings.max_steps, recipe.least_stretch),
-            )
-            scores[f"paper {done}"] = plain.probe(z["train"], s["train"], *held, *limits)
+            scores[f"snapshot {done}"] = at_snapshot(z, s)
+    return model, corpus, scores
+
+
+def paper_probe(z: BySplit, s: BySplit) -> float:
+    settings = ProbeSettings()
+    recipe = paper_recipe(Sample(z["train"].numpy(), s["train"].numpy()), settings)
+    rows = z["train"], s["train"], z["validation"], s["validation"]
+    return plain.probe(*rows, settings.max_steps, recipe.least_stretch)
+
+
+def plain_model(spec: ModelSpec, context: JobContext) -> dict[str, Any]:
+    model, corpus, scores = plain_training(spec, context, paper_probe)
     whole = embed(model, corpus, np.arange(len(corpus.rows)))
     columns: dict[str, Any] = {
         name: corpus.rows[name] for name in ("attribute", "label", "group", "split")
