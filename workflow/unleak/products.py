@@ -2,6 +2,9 @@
 
 torch multiplies with MKL, which leaves AVX-512 unused on AMD's processors. There oneDNN is about
 twice as fast, in the same float32. It takes milliseconds to prepare each new shape of product.
+
+A long loop should fill one output in place. Small results that are kept between oneDNN's products
+can split the freed memory, so that each further product takes new memory.
 """
 
 from functools import cache, partial

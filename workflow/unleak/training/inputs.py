@@ -91,5 +91,10 @@ def in_batches(
         return [output.cpu().numpy() for output in forward(inputs.take(rows[batch]))]
 
     batches = by_length(inputs.lengths[rows], encoder)
-    back = np.argsort(np.concatenate(batches))
-    return [np.concatenate(parts)[back] for parts in zip(*mapping(outputs, batches), strict=True)]
+    whole: list[Matrix] = []
+    # Filled in place, for the reason in products.py.
+    for batch, parts in zip(batches, mapping(outputs, batches), strict=True):
+        whole = whole or [np.empty((len(rows), *part.shape[1:]), part.dtype) for part in parts]
+        for matrix, part in zip(whole, parts, strict=True):
+            matrix[batch] = part
+    return whole

@@ -22,16 +22,20 @@ def nearest_rows(known: Matrix, x: Matrix, count: int) -> tuple[Matrix, NDArray[
     offsets[len(known) :] = torch.inf
     bundles = len(rows) // bundle
     members = bundles * np.arange(bundle)[:, None]
-    distances, places = [], []
-    for block in torch.tensor(x).split(_BLOCK):
+    # Filled in place, for the reason in products.py.
+    distances = torch.empty(len(x), count, dtype=rows.dtype)
+    places = torch.empty(len(x), count, dtype=torch.int64)
+    for start in range(0, len(x), _BLOCK):
+        own = slice(start, start + _BLOCK)
+        block = torch.tensor(x[own])
         apart = linear(-2 * block, rows, offsets)
         chosen = _least(apart.view(-1, bundle, bundles).amin(dim=1).numpy(), count)
         near = torch.from_numpy(chosen[:, None] + members).flatten(1)
         near = near.gather(1, torch.from_numpy(_least(apart.gather(1, near).numpy(), count)))
         values, order = apart.gather(1, near).sort(stable=True)
-        distances.append((values + block.square().sum(dim=1, keepdim=True)).clip(min=0))
-        places.append(near.gather(1, order))
-    return torch.cat(distances).numpy(), torch.cat(places).numpy()
+        distances[own] = (values + block.square().sum(dim=1, keepdim=True)).clip(min=0)
+        places[own] = near.gather(1, order)
+    return distances.numpy(), places.numpy()
 
 
 def _least(values: Matrix, count: int) -> NDArray[np.int64]:
