@@ -10,6 +10,7 @@ import typer
 import unleak
 from unleak.cli import commands
 from unleak.errors import InputError
+from unleak.memory import tune_memory
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -40,6 +41,7 @@ for module in iter_modules(commands.__path__):
 
 
 def main() -> None:
+    tune_memory()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not cost the result.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -104,9 +104,10 @@ class Trial:
             return [self.rows.labels[part, None].astype(np.float32) for part in self.parts]
         whole = self.rows.scores if name == "scores" else self.rows.vectors
         assert whole is not None
-        parts = [whole[part] for part in self.parts]
         if name == "cosine":
-            return [views.at_unit_length(x - parts[0].mean(axis=0)) for x in parts]
+            mean = whole[self.fitting].mean(axis=0)
+            return [views.at_unit_length(whole[part] - mean) for part in self.parts]
+        parts = [whole[part] for part in self.parts]
         if name in ("raw", "sizes"):
             return parts if name == "raw" else list(map(views.sizes, parts))
         parts = list(map(views.at_unit_length, parts)) if name == "unit" else parts

@@ -36,4 +36,5 @@ def lengths_vary(vectors: Matrix) -> bool:
 
 def at_unit_length(vectors: Matrix) -> Matrix:
     lengths = _lengths(vectors)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1)[:, None], np.float32)
+    unit = np.empty_like(vectors, np.float32)  # Or all rows would first be copied in float64.
+    return np.divide(vectors, np.where(lengths > 0, lengths, 1)[:, None], out=unit)
