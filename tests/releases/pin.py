@@ -49,6 +49,7 @@ STUDIES = {
         ],
         "regularizers": [
             {"name": "wmmd", "tasks": ["text", "features"]},
+            {"name": "coded", "kind": "wmmd", "codes": 6, "tasks": ["features"]},
             {"name": "leace", "head_steps": 20, "tasks": ["vectors"]},
         ],
     },
@@ -63,9 +64,11 @@ STUDIES = {
 EXPORTS = {
     "text": ("pets.csv", "--task", "text", "--encoder", "gru"),
     "pretrained": ("pets.csv", "--task", "text", "--encoder", "bert"),
-    "features": ("pets.csv", "--task", "features"),
+    "features": ("pets.csv", "--task", "features", "--regularizer", "wmmd"),
+    "codes": ("pets.csv", "--task", "features", "--regularizer", "coded"),
     "eraser": ("vectors.npy", "--task", "vectors"),
 }
+ERASING = ("--table", "pets.csv", "--attribute", "side", "--group", "owner")
 
 
 def invent_inputs():
@@ -126,6 +129,8 @@ def pin(checkout):
         unleak("predict", f"exported/{name}", rows, "--out", f"expected/{name}.csv")
         unleak("embed", f"exported/{name}", rows, "--out", f"expected/{name}.npy")
     Path("expected/exports.json").write_text(json.dumps(EXPORTS))
+    unleak("erase", "vectors.npy", *ERASING, "--out", "erased")
+    unleak("embed", "erased", "vectors.npy", "--out", "expected/erased.npy")
     leave_a_checkpoint()
     lister = [sys.executable, Path(__file__).with_name("surface.py"), checkout, "results/finished"]
     Path("expected/surface.txt").write_bytes(subprocess.check_output(lister))
