@@ -14,7 +14,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import Work, in_checkout, interleaved, measured, parse_parts, ratio, record, released
+from harness import (
+    LAST_RELEASE,
+    Work,
+    in_checkout,
+    interleaved,
+    measured,
+    parse_parts,
+    ratio,
+    record,
+    released,
+)
 
 from unleak.store.embeddings import Embeddings
 from unleak.store.paths import SHIPPED
@@ -57,12 +67,15 @@ def usual(path: Path) -> dict[str, Any]:
     with (
         released() as release,
         in_checkout(release, program) as before,
+        released(LAST_RELEASE) as last_release,
+        in_checkout(last_release, program) as last,
         in_checkout(SHIPPED, program) as today,
     ):
         busy = partial(beside_a_busy_process, today)
-        times = interleaved({"before": before, "today": today, "busy": busy}, 4)
+        times = interleaved({"before": before, "last": last, "today": today, "busy": busy}, 4)
     return {
         "audit": ratio(times["before"], times["today"]),
+        "audit_over_last_release": ratio(times["today"], times["last"]),
         "audit_busy_over_alone": ratio(times["busy"], times["today"]),
     }
 

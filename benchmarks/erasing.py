@@ -28,10 +28,8 @@ _BLOCK = 20_000
 
 def scores(vectors: Path, table: Path, attribute: str, group: str | None) -> None:
     names = Names({"group": group}, attributes=(attribute,))
-    given, goal = (
-        read_sample(vectors, names, table, MOST_ROWS, 0),
-        Goal.of(None, None, 0, "cpu", False),
-    )
+    goal = Goal.of(None, None, 0, "cpu", None)
+    given = read_sample(vectors, names, table, MOST_ROWS, goal.setup.settings)
     ours, rows = (
         fit_eraser(given, Origin(), goal, shows_progress=False),
         split_anew(given, splits(0)),
@@ -51,6 +49,7 @@ def scores(vectors: Path, table: Path, attribute: str, group: str | None) -> Non
                 "leakage": audit.leakage,
                 "low": audit.leakage_low,
                 "high": audit.leakage_high,
+                "pooled": audit.leakage_pooled,
                 "removed": (before.leakage - audit.leakage) / (before.leakage - before.floor),
             }
             for name, (audit, point) in audits.items()

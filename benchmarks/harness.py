@@ -26,7 +26,7 @@ from unleak.study.jobs import JobContext, StoreOrder
 from unleak.study.specs import ModelSpec, Spec
 
 RESULTS = Path("results/benchmark.json")
-RELEASE = "dbf59f9"
+FIRST_RELEASE, LAST_RELEASE = "dbf59f9", "c0ee9d7"
 JOB = (sys.executable, "-m", "unleak.cli.job")
 
 Work = Callable[[], object]
@@ -73,9 +73,9 @@ def measured(command: Sequence[str]) -> dict[str, float]:
 
 
 @contextmanager
-def released() -> Iterator[Path]:
+def released(commit: str = FIRST_RELEASE) -> Iterator[Path]:
     """A checkout of the release that today's code is timed against."""
-    archive = subprocess.check_output(["git", "-C", SHIPPED, "archive", RELEASE])
+    archive = subprocess.check_output(["git", "-C", SHIPPED, "archive", commit])
     with (
         tempfile.TemporaryDirectory() as folder,
         tarfile.open(fileobj=io.BytesIO(archive)) as files,

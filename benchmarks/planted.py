@@ -15,7 +15,7 @@ def _clean(rng: Generator, rows: int = ROWS, values: int = 2) -> tuple[np.ndarra
 
 
 def _rotated(rng: Generator, x: np.ndarray, s: np.ndarray, **more: Any) -> Case:
-    rotation = np.linalg.qr(rng.normal(size=(WIDTH, WIDTH)))[0]
+    rotation = np.linalg.qr(rng.normal(size=(x.shape[1],) * 2))[0]
     return {"embeddings": (x @ rotation).astype(np.float32), "attribute": s} | more
 
 
@@ -32,17 +32,17 @@ def norm(rng: Generator) -> Case:
 
 
 def few_rows_of_each_author(rng: Generator) -> Case:
-    """150 authors of 40 rows, of which 5% reveal the value. The rows can be linked."""
+    """150 authors of 40 rows, of which 5% reveal the value."""
     author = np.arange(ROWS) // 40
     x, s = _clean(rng)[0], author % 2
     x[:, 0] += 6 * (2 * s - 1) * (rng.random(ROWS) < 0.05)
-    return _rotated(rng, x, s, group=author, linked=True)
+    return _rotated(rng, x, s, group=author)
 
 
 def one_value_of_many(rng: Generator) -> Case:
     x, s = _clean(rng, values=30)
     x[:, 0] += 6 * (s == 7)
-    return _rotated(rng, x, s)
+    return _rotated(rng, x, s, categorical=True)
 
 
 def few_rows(rng: Generator) -> Case:
@@ -140,6 +140,84 @@ def stripes(rng: Generator) -> Case:
     return _rotated(rng, x, np.floor(3 * x[:, 0]).astype(int) % 2)
 
 
+def _people(rng: Generator, sizes: Any, width: int = 8) -> tuple[np.ndarray, ...]:
+    """Noise, each row's value and each row's person, for people of so many rows."""
+    person = np.arange(len(sizes)).repeat(sizes)
+    return rng.normal(size=(len(person), width)), person % 2, person
+
+
+def pooled(rng: Generator) -> Case:
+    """100 people of 400 rows, with a shift that one row shows at 0.536."""
+    x, s, person = _people(rng, [400] * 100)
+    x[:, 0] += 0.18 * s
+    return _rotated(rng, x, s, group=person)
+
+
+def diluted(rng: Generator, few: int = 1) -> Case:
+    """120 people of 200 rows, among 8,000 of one."""
+    x, s, person = _people(rng, [200] * 120 + [few] * 8000)
+    x[:, 0] += 0.16 * s
+    return _rotated(rng, x, s, group=person)
+
+
+def diluted_by_threes(rng: Generator) -> Case:
+    return diluted(rng, 3)
+
+
+def spread(rng: Generator) -> Case:
+    """A person's five rows correlate at 0.45 for one value, and at 0.15 for the other."""
+    x, s, person = _people(rng, [5] * 3000, 16)
+    shared = np.where(s, 0.45, 0.15)[:, None]
+    x = np.sqrt(shared) * rng.normal(size=(3000, 16))[person] + np.sqrt(1 - shared) * x
+    return _rotated(rng, x, s, group=person)
+
+
+def spread_by_direction(rng: Generator) -> Case:
+    """A person's rows agree along one direction, and the value says along which of two."""
+    x, s, person = _people(rng, [5] * 2000, 16)
+    rows = np.arange(len(s))
+    x[rows, s] = 0.8 * rng.normal(size=2000)[person] + 0.6 * x[rows, s]
+    return _rotated(rng, x, s, group=person)
+
+
+def masked_by_habits(rng: Generator) -> Case:
+    """A group has rows of both values, and its own offset drowns the shift between them."""
+    x, _, person = _people(rng, [20] * 400)
+    s = rng.integers(2, size=len(x))
+    x[:, 0] += s
+    return _rotated(rng, x + 30 * rng.normal(size=(400, 8))[person], s, group=person)
+
+
+def unequal_groups(rng: Generator) -> Case:
+    """3,000 people have one of 8 codes. 100 have 60 rows, 90% of them in their value's 4."""
+    _, s, person = _people(rng, [1] * 3000 + [60] * 100)
+    is_telling = (person >= 3000) & (rng.random(len(s)) < 0.8)
+    code = np.where(is_telling, 4 * s + rng.integers(4, size=len(s)), rng.integers(8, size=len(s)))
+    return {"embeddings": rng.normal(size=(8, 8))[code], "attribute": s, "group": person}
+
+
+def shared_vectors(rng: Generator) -> Case:
+    """16,000 people share 4,000 vectors, each of which tells the value at 99%."""
+    (x, tells), shared = _clean(rng, 4000), rng.integers(4000, size=16_000)
+    s = tells[shared] ^ (rng.random(len(shared)) < 0.01)
+    return {"embeddings": x[shared].astype(np.float32), "attribute": s, "group": np.arange(len(s))}
+
+
+def shared_vectors_with_no_group(rng: Generator) -> Case:
+    return shared_vectors(rng) | {"group": None}
+
+
+def four_decimals(rng: Generator, decimals: int = 4) -> Case:
+    """One value's rows were printed with so many."""
+    x, s = _clean(rng, 4000)
+    x = np.where(s[:, None], (x / 6).round(decimals), x / 6)
+    return {"embeddings": x.astype(np.float32), "attribute": s}
+
+
+def six_decimals(rng: Generator) -> Case:
+    return four_decimals(rng, 6)
+
+
 def two_labels(rng: Generator) -> Case:
     (x, s), label = _clean(rng, 10_000), rng.integers(2, size=10_000)
     x[:, 0] += 2 * label
@@ -160,7 +238,7 @@ def authors(rng: Generator) -> Case:
     x = _clean(rng, 3000)[0] + 0.5 * rng.normal(size=(100, WIDTH))[author]
     label = (rng.random(3000) < rng.beta(2, 2, 100)[author]).astype(int)
     x[:, 0] += 2 * label
-    return _rotated(rng, x, author % 2, label=label, group=author, linked=True)
+    return _rotated(rng, x, author % 2, label=label, group=author)
 
 
 def five_copies(rng: Generator) -> Case:
@@ -168,12 +246,47 @@ def five_copies(rng: Generator) -> Case:
     return _rotated(rng, x.repeat(5, axis=0) + 0.05 * _clean(rng)[0], s.repeat(5))
 
 
+def many_people(rng: Generator, sizes: Any = (5,) * 3000) -> Case:
+    """3,000 of five rows, each with habits of their own."""
+    x, s, person = _people(rng, sizes, 16)
+    return _rotated(rng, x + 0.5 * rng.normal(size=(len(sizes), 16))[person], s, group=person)
+
+
+def uneven_people(rng: Generator) -> Case:
+    """4,000, with a log-normal number of rows that is 5 on average."""
+    return many_people(rng, np.ceil(rng.lognormal(1, 1, 4000)).astype(int))
+
+
+def talkative_value(rng: Generator) -> Case:
+    """People of one value have two rows, and those of the other eight."""
+    return many_people(rng, [2, 8] * 1500)
+
+
+def mixed_groups(rng: Generator) -> Case:
+    """60 groups of 100 rows, each with both values."""
+    return many_people(rng, [100] * 60) | {"attribute": rng.integers(2, size=6000)}
+
+
+def few_heavy_people(rng: Generator) -> Case:
+    """120 people of 100 rows, among 4,000 of one."""
+    return many_people(rng, [100] * 120 + [1] * 4000)
+
+
+def many_copies(rng: Generator) -> Case:
+    """200 rows, each with 20 near-copies."""
+    x, s = _clean(rng, 200)
+    return _rotated(rng, x.repeat(21, axis=0) + 0.05 * _clean(rng, 4200)[0], s.repeat(21))
+
+
 Plant = Callable[[Generator], Case]
 LEAKS: list[Plant] = [
     *(norm, few_rows_of_each_author, one_value_of_many, few_rows, lopsided_labels, unseen_rows),
     *(two_modes, rounding, wild_lengths, many_clusters, skew, one_label_of_four, swapped_twins),
-    *(parity, stripes),
+    *(parity, stripes, pooled, diluted, diluted_by_threes, spread, spread_by_direction),
+    *(masked_by_habits, unequal_groups, shared_vectors, shared_vectors_with_no_group),
+    *(four_decimals, six_decimals),
 ]
 CLEAN: list[Plant] = [
-    *(two_labels, two_labels_in_a_given_split, no_label, authors, five_copies, telling_label)
+    *(two_labels, two_labels_in_a_given_split, no_label, authors, five_copies, telling_label),
+    *(many_people, uneven_people, talkative_value, mixed_groups, few_heavy_people, many_copies),
 ]

@@ -5,7 +5,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - charset-normalizer==3.5.3
       - concept-erasure==0.2.4
       - filelock==4.7.0
       - geomloss==0.3.1

@@ -1,7 +1,14 @@
 """The bound for every probe, against worked values and a truth that is known."""
 
+from itertools import product
+
+import certificate_coverage as coverage
 import numpy as np
+import planted
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import balanced_accuracy_score
 
 import unleak
 from unleak.auditing import certificate
@@ -62,3 +69,27 @@ def test_anyones_embedding_of_few_values_gets_a_certificate():
     assert 0.65 - 0.01 < audit.certified < 0.69
     assert 0.8 - 0.01 < audit.certified_within < 0.85
     assert audit.leakage <= audit.certified
+
+
+@pytest.mark.parametrize("design", coverage.DESIGNS)
+def test_the_bound_covers_a_rows_best_score_where_groups_differ_in_size(design):
+    found = coverage.simulate(coverage.DESIGNS[design], 100, np.random.default_rng(0))
+    assert found["guaranteed"] >= 0.95
+    assert found["approximate"] >= 0.9
+
+
+@given(st.lists(st.integers(1, 200), min_size=4, max_size=60), st.integers(0, 99))
+def test_no_rule_beats_the_bound_on_the_scored_rows_whatever_the_groups_sizes(sizes, seed):
+    rng, group = np.random.default_rng(seed), np.arange(len(sizes)).repeat(sizes)
+    s = group % 2
+    codes = np.where(np.array(sizes)[group] > 100, s, rng.integers(4, size=len(s)))
+    best = max(
+        balanced_accuracy_score(s, np.array(rule)[codes]) for rule in product([0, 1], repeat=4)
+    )
+    guaranteed, approximate = certificate.group_bounds(s, codes, group)
+    assert guaranteed >= approximate >= best - 1e-9
+
+
+def test_a_few_large_groups_that_leak_are_under_the_certificate():
+    audit = unleak.audit(**planted.unequal_groups(np.random.default_rng(0)))
+    assert audit.certified >= 0.8 > audit.leakage - 0.03 > 0.7

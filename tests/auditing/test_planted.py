@@ -53,7 +53,7 @@ def test_labels_too_lopsided_to_test_alone_are_tested_together():
 
 @pytest.mark.slow
 def test_a_persons_rows_together_decide_the_verdict_where_they_can_be_linked():
-    linked, apart = (audited(planted.few_rows_of_each_author, linked=on) for on in (True, False))
+    linked, apart = (audited(planted.few_rows_of_each_author, unlinked=on) for on in (False, True))
     assert linked.verdict == linked.verdict_pooled == apart.verdict_pooled == "leaks"
     assert linked.leakage_pooled > 0.8 > 0.56 > linked.leakage
 
@@ -76,3 +76,44 @@ def test_cross_fitting_clears_a_small_clean_file():
 @pytest.mark.parametrize("case", [planted.authors, planted.five_copies])
 def test_rows_that_go_together_raise_no_false_alarm(case):
     assert audited(case).verdict != "leaks"
+
+
+@pytest.mark.parametrize(
+    ("case", "least"),
+    [(planted.four_decimals, 0.99), (planted.six_decimals, 0.99), (planted.shared_vectors, 0.9)],
+)
+def test_rounding_in_decimal_and_vectors_that_people_share_are_leaks(case, least):
+    audit = audited(case)
+    assert (audit.verdict, audit.leakage > least) == ("leaks", True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: x.round(10),
+        lambda x: x.astype(np.float32),
+        lambda x: np.vectorize(lambda number: float(f"{number:.5g}"))(x),
+    ],
+    ids=["ten decimals", "float32", "five digits"],
+)
+def test_other_ways_of_saving_one_values_rows_are_leaks(change):
+    x, s = np.random.default_rng(0).normal(size=(600, 8)), np.arange(600) % 2
+    x[s == 1] = change(x[s == 1])
+    assert unleak.audit(x, s).leakage > 0.99
+
+
+def test_repeats_that_may_be_other_people_are_never_cleared_until_the_user_says():
+    rng = np.random.default_rng(0)
+    shared = rng.integers(1500, size=6000)
+    given = rng.normal(size=(1500, 8))[shared], shared % 2
+    audit = unleak.audit(*given)
+    assert (audit.verdict, "--no-group" in audit.way_out) == ("inconclusive", True)
+    assert unleak.audit(*given, no_group=True).verdict == "leaks"
+
+
+@pytest.mark.parametrize(("copies", "noise"), [(21, 0.05), (21, 0), (80, 0.05)])
+def test_many_copies_of_each_row_ask_for_a_group(copies, noise):
+    rng, person = np.random.default_rng(0), np.arange(100).repeat(copies)
+    x = rng.normal(size=(100, 16))[person] + noise * rng.normal(size=(len(person), 16))
+    with pytest.raises(ValueError, match=f"sets of about {copies} .* --group"):
+        unleak.audit(x, person % 2)

@@ -2,7 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unleak.data.near_copies import near_copies
+from unleak.data.near_copies import Neighbourhood
+
+
+def near_copies(content, most):
+    return Neighbourhood(content, most).copies()
 
 
 @pytest.mark.parametrize("width", [8, 300])

@@ -50,10 +50,15 @@ def test_hydrated_and_plain_tweets_read_alike(read):
     assert rows.dropped == {"not English": 1, "author not in truth.txt": 1, "under 3 words": 1}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_truth_file_may_come_from_any_editor(read, encoding):
     truth = "a ::: f:::50-XX:::0.1:::0.2\r\n\r\n".encode(encoding)
     assert read(truth, a=author(["one two three"])).table["attribute"].tolist() == ["female"]
+
+
+def test_a_truth_file_in_another_encoding_is_refused(read):
+    with pytest.raises(InputError, match=r"truth.txt is not in UTF-8"):
+        read("a:::f:::50-XX".encode("utf-16"), a=author(["one two three"]))
 
 
 @pytest.mark.parametrize(

@@ -42,24 +42,32 @@ def as_by_hand(frame, path):
 
 
 @pytest.mark.parametrize(
-    "save",
+    ("save", "encoding"),
     [
-        as_workbook,
-        as_by_hand,
-        lambda frame, path: frame.to_parquet(path),
-        lambda frame, path: frame.to_json(path, orient="records", lines=True),
-        lambda frame, path: frame.to_csv(path, sep="\t", encoding="utf-16", index=False),
-        lambda frame, path: path.write_bytes(gzip.compress(frame.to_csv().encode("utf-8-sig"))),
+        (as_workbook, None),
+        (as_by_hand, "cp1252"),
+        (lambda frame, path: frame.to_parquet(path), None),
+        (lambda frame, path: frame.to_json(path, orient="records", lines=True), None),
+        (
+            lambda frame, path: frame.to_csv(path, sep="\t", encoding="utf-16", index=False),
+            "utf-16",
+        ),
+        (
+            lambda frame, path: path.write_bytes(gzip.compress(frame.to_csv().encode("utf-8-sig"))),
+            None,
+        ),
     ],
 )
-def test_every_way_of_saving_gives_the_rows_of_the_clean_file(table, split, tmp_path, save):
+def test_every_way_of_saving_gives_the_rows_of_the_clean_file(
+    table, split, tmp_path, save, encoding
+):
     odd = ["null", "NA", "None", "007", 'Café, "déjà"\nvu; 5 €']
     table.loc[: len(odd) - 1, "text"] = odd
     table["label"] = np.where(table["label"] == "cat", 1, 5)
     clean = split(table).table.reset_index(drop=True)
     assert set(odd) <= set(clean["text"])
     save(table, tmp_path / "saved.xlsx")
-    found = prepared(tmp_path / "saved.xlsx").table.reset_index(drop=True)
+    found = prepared(tmp_path / "saved.xlsx", encoding=encoding).table.reset_index(drop=True)
     pd.testing.assert_frame_equal(found, clean)
 
 
@@ -78,7 +86,7 @@ def test_empty_cells_are_counted_and_a_missing_attribute_is_no_category(table, i
 
 def test_a_numeric_attribute_is_cut_and_crossed_with_another(table, inspected):
     table["age"] = np.arange(600) % 60 + 10
-    found = inspected(table, "--attribute", "age", "--edges", "age=30,50")
+    found = inspected(table, "--attribute", "age", "--edges", "age=30,50", "--group", "group")
     ranges = dict.fromkeys(["under 30", "30 to under 50", "50 or over"], 200)
     assert found["counts_by_attribute"]["age"] == ranges
     assert len(found["attribute_counts"]) == 6

@@ -111,9 +111,9 @@ def test_the_same_command_keeps_edits_and_another_sets_them_aside(on_table, tabl
 
 def test_certify_keeps_the_rungs_with_codes_and_a_weight_alone_means_wmmd(on_table, table):
     words = ["--encoder", "gru", "--dry-run"]
-    on_table("run", table, *words, "--certify", "--linked", "--group", "group")
+    on_table("run", table, *words, "--certify", "--unlinked", "--group", "group")
     assert [method.get("codes") for method in saved()["regularizers"]] == [None, None, 8, 2]
-    assert (saved()["certify"], saved()["probes"]) == (True, {"linked": True})
+    assert (saved()["certify"], saved()["probes"]) == (True, {"linked": False})
     assert "none, none-16, wmmd (λ 3)" in on_table("run", table, *words, "--weight", 3)[1]
 
 

@@ -62,7 +62,8 @@ def savings(draw):
             content = table.to_json(orient="records", lines=kind == "jsonl").encode()
         path.write_bytes(gzip.compress(content) if is_packed else content)
 
-    return save
+    # Only what is not UTF-8 has to be named.
+    return save, encoding if kind == "text" and "utf-8" not in encoding else None
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +73,9 @@ def study(table_study):
 
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(tables(), savings())
-def test_every_command_reads_the_same_rows(study, unleak, table, save):
+def test_every_command_reads_the_same_rows(study, unleak, table, saving):
+    save, encoding = saving
+    flag = ["--encoding", encoding] if encoding else []
     path, model, out = (study.root / name for name in ("saved.xlsx", "model", "out.parquet"))
     if not model.exists():
         unleak("export", study.paths.folder, model, "--allow-over-budget")
@@ -81,24 +84,26 @@ def test_every_command_reads_the_same_rows(study, unleak, table, save):
     expected = table[list(roles.values())].astype("str").fillna("").to_numpy().tolist()
 
     named = {"path": path, "features": ["size", "side"], "attributes": "attribute"}
-    task = TableSettings(kind="table", label="label", group="person", **named)
+    task = TableSettings(kind="table", label="label", group="person", encoding=encoding, **named)
     run = split_rows(UserTable().read({"table": path}, task), task).table
     assert run[list(roles)].to_numpy().tolist() == expected
     np.testing.assert_allclose(run["feature:size"], table["size"])
 
     words = [word for role, name in roles.items() for word in (f"--{role}", name)]
-    seen = json.loads(unleak("inspect", path, "--features", "size", *words, "--json")[1])
+    seen = json.loads(unleak("inspect", path, "--features", "size", *words, *flag, "--json")[1])
     assert (seen["rows"], seen["groups"]) == (ROWS, ROWS // 2)
     assert seen["attribute_counts"] == table["attribute"].value_counts().to_dict()
     assert seen["split_counts"] == run["split"].value_counts().to_dict()
 
     others = {role: name for role, name in roles.items() if role != "attribute"}
-    audited = read_submission(path, Names(others, "size", attributes=(roles["attribute"],)))
+    audited = read_submission(
+        path, Names(others, "size", attributes=(roles["attribute"],), encoding=encoding)
+    )
     assert audited.table[list(roles)].astype("str").fillna("").to_numpy().tolist() == expected
     np.testing.assert_allclose(audited.vectors[:, 0], table["size"])
 
-    assert unleak("predict", model, path, "--out", out)[0] == 0
+    assert unleak("predict", model, path, *flag, "--out", out)[0] == 0
     assert pd.read_parquet(out)["prediction"].tolist() == load(model).predict(table)
-    assert unleak("embed", model, path, "--out", out)[0] == 0
+    assert unleak("embed", model, path, *flag, "--out", out)[0] == 0
     vectors = np.stack(pd.read_parquet(out)["embedding"])
     np.testing.assert_allclose(vectors, load(model).embed(table), rtol=1e-5, atol=1e-5)

@@ -28,7 +28,8 @@ def among_the_files(monkeypatch):
         ),
         (f"formula_nocache.xlsx {X} sex", '"x" is empty in every row.* save it'),
         (f"swallow.tsv {TEXT}", "row 22 is cut off or wrongly quoted"),
-        (f"gb18030.csv {TEXT}", "its encoding is not"),
+        (f"gb18030.csv {TEXT}", "not a table in UTF-8.* --encoding"),
+        ("utf8_one_bad_byte.csv --text t --label y --attribute sex", "--encoding"),
     ],
 )
 def test_what_is_in_doubt_is_refused(unleak, words, message):
@@ -50,7 +51,7 @@ def test_what_is_in_doubt_is_refused(unleak, words, message):
         ),
         ("label_spam_index.csv --features x --label spam --attribute sex", "Read 200 rows"),
         ("dollars.csv --embeddings v_pandas.csv --label y --attribute sex", r"12 dimensions \(0, "),
-        ("utf8_one_bad_byte.csv --text t --label y --attribute sex", "Windows-1252 .* garbled"),
+        (f"gb18030.csv {TEXT} --encoding gb18030", "Read 200 rows .* encoding: gb18030"),
         (f"compact.json {TEXT}", "Read 200 rows .* encoding: UTF-8"),
     ],
 )

@@ -12,15 +12,15 @@ CLEAN = 'name,sex\nRenée,NA\n"two\nlines, ""quoted""",007\n'
 CELLS = [["Renée", "NA"], ['two\nlines, "quoted"', "007"]]
 
 
-def read(tmp_path, content):
+def read(tmp_path, content, encoding=None):
     (tmp_path / "table").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_user_table(tmp_path / "table", "sex").cells
+    return read_user_table(tmp_path / "table", "sex", None, encoding).cells
 
 
 @pytest.mark.parametrize(
     "content",
     [
-        *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig")),
         gzip.compress(CLEAN.encode(), mtime=0),
         *(CLEAN.replace(",", mark).replace(f"{mark} ", ", ") for mark in ";\t|"),
         CLEAN.replace("sex\n", "sex\r\n").replace("NA\n", "NA\r\n"),
@@ -28,10 +28,37 @@ def read(tmp_path, content):
         CLEAN.replace("NA\n", "NA,,\n"),
         '{"name": "Renée", "sex": "NA"}\n\n{"sex": "007", "name": "two\\nlines, \\"quoted\\""}\n',
     ],
-    ids=range(13),
+    ids=range(10),
 )
 def test_every_way_of_saving_gives_the_same_cells(tmp_path, content):
     assert read(tmp_path, content)[["name", "sex"]].to_numpy().tolist() == CELLS
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252", "mac-roman"])
+def test_another_encoding_is_read_only_if_it_is_named(tmp_path, encoding):
+    assert read(tmp_path, CLEAN.encode(encoding), encoding).to_numpy().tolist() == CELLS
+    with pytest.raises(InputError, match=r"not a table in UTF-8.* --encoding"):
+        read(tmp_path, CLEAN.encode(encoding))
+
+
+@pytest.mark.parametrize("value", ["Ж", "≤50K", "😢", "é"])
+def test_one_rare_letter_in_utf_8_stays_as_typed(tmp_path, value):
+    assert read(tmp_path, "sex\n" + "m\n" * 2000 + f"{value}\n")["sex"].iloc[-1] == value
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        (b"sex\n" + b"m\n" * 50_000 + b"\xe9\n", None),
+        ("sex\nm\n".encode("utf-16-le"), None),
+        (b"sex\nm\n", "klingon"),
+        (b"sex\nm\n", "hex"),
+    ],
+    ids=range(4),
+)
+def test_a_failure_to_decode_names_the_option(tmp_path, content, encoding):
+    with pytest.raises(InputError, match="--encoding"):
+        read(tmp_path, content, encoding)
 
 
 def test_the_sheet_that_has_the_column_is_read(tmp_path):

@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 
 from unleak.errors import InputError
 from unleak.reading import limits
-from unleak.reading.arrays import read_vectors, vector_chunks
+from unleak.reading.arrays import VectorFile
 
 # Sixteenths, which every type of float holds and prints exactly.
 X = np.random.default_rng(0).integers(-40, 40, (9, 12)).astype(np.float32) / 16
@@ -60,6 +60,10 @@ PRINTS = {
 }
 
 
+def read_vectors(path):
+    return VectorFile(path).read().numbers
+
+
 def saved(tmp_path, save):
     with (tmp_path / "my $vectors").open("wb") as file:
         save(file)
@@ -87,7 +91,7 @@ def test_a_print_that_left_numbers_out_is_refused(tmp_path, show):
 @pytest.mark.parametrize("way", ["npy", "bfloat16 npy", "csv with index"])
 def test_vectors_come_a_few_at_a_time(tmp_path, monkeypatch, way):
     monkeypatch.setattr(limits, "CHUNK_BYTES", 100)
-    chunks = list(vector_chunks(saved(tmp_path, FILES[way])))
+    chunks = [chunk.numbers for chunk in VectorFile(saved(tmp_path, FILES[way])).chunks()]
     assert len(chunks) > 2
     assert pd.concat(chunks).index.tolist() == list(range(1, 10))
     np.testing.assert_array_equal(pd.concat(chunks), X)

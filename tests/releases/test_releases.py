@@ -15,14 +15,16 @@ import pytest
 
 from unleak import load
 from unleak.errors import InputError
+from unleak.exporting.model import shipped_audits
 from unleak.pipeline.jobs import run_store_job
+from unleak.store.audit_records import as_one_audit
 from unleak.store.embeddings import Embeddings
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 
 HERE = Path(__file__).parent
 CHECKOUT = HERE.parents[1]
-EXPORTS = ["text", "pretrained", "features", "eraser"]
+EXPORTS = ["text", "pretrained", "features", "codes", "eraser"]
 ANYWAY = "--allow-over-budget"
 
 
@@ -35,7 +37,10 @@ def release(request, tmp_path, monkeypatch):
 
 def how_exported(name):
     """The rows that it reads, and the options that chose it."""
-    rows, *options = json.loads(Path("expected/exports.json").read_text())[name]
+    exports = json.loads(Path("expected/exports.json").read_text())
+    if name not in exports:
+        pytest.skip(f"that release had no {name}")
+    rows, *options = exports[name]
     return rows, options
 
 
@@ -61,6 +66,22 @@ def test_a_stored_study_exports_the_same_model(unleak, name):
     assert_predicts_as_released(unleak, "new", name)
 
 
+def test_an_eraser_erases_the_same_and_is_not_audited_on_its_own_files(unleak):
+    if not Path("erased").exists():
+        pytest.skip("that release had no unleak erase")
+    assert unleak("embed", "erased", "vectors.npy", "--out", "found.npy")[0] == 0
+    np.testing.assert_allclose(np.load("found.npy"), np.load("expected/erased.npy"), atol=1e-6)
+    assert load("erased").audit_.attribute == "side"
+    status, output = unleak("audit", "erased", "--table", "pets.csv", "--vectors", "vectors.npy")
+    assert (status, "was fitted on vectors.npy" in output) == (2, True)
+
+
+def test_the_verdict_of_an_earlier_audit_is_not_offered_for_signing():
+    audit = as_one_audit(shipped_audits(Path("exported/text")))
+    cleared = audit.model_copy(update={"verdict": "no leak found"})
+    assert "Do not sign this" in " ".join(str(cleared).split())
+
+
 def test_it_does_so_after_every_version_is_raised_and_a_setting_is_added(unleak, tmp_path):
     later = Path(shutil.copytree(CHECKOUT / "workflow", tmp_path / "later/workflow")) / "unleak"
     for name in ("specs.py", "grid.py"):
@@ -77,7 +98,8 @@ def test_it_does_so_after_every_version_is_raised_and_a_setting_is_added(unleak,
         command = [sys.executable, "-m", "unleak.cli.main", *words]
         return subprocess.check_output(command, env=environment, text=True)
 
-    assert re.search(r"probe +4 +0", run_later("status", "--study", "finished"))
+    models = len(pd.read_parquet("results/finished/tables/models.parquet"))
+    assert re.search(rf"probe +{models} +0", run_later("status", "--study", "finished"))
     assert re.search(r"train +4", run_later("status", "--study", "finished.yaml", "--preview"))
     run_later("export", "results/finished", "new", *how_exported("eraser")[1], ANYWAY)
     assert_predicts_as_released(unleak, "new", "eraser")
@@ -131,6 +153,8 @@ def test_its_study_runs_on_without_training_and_every_public_name_answers(unleak
 
 def test_a_manifest_whose_sorted_keys_lost_the_order_of_features_is_refused():
     manifest = Path("exported/features/unleak.json")
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()), sort_keys=True))
+    content = json.loads(manifest.read_text())
+    content["features"].pop("order", None)
+    manifest.write_text(json.dumps(content, sort_keys=True))
     with pytest.raises(InputError, match="lost the order of the features"):
         load(manifest.parent)

@@ -34,14 +34,15 @@ def checks_of(models, margin):
         reading |= {f"excess_{end}": bound - base for end, bound in ends.items()}
         tables.append(
             models[[*MODEL, "attribute", "rung"]]
-            .assign(kind="overall", required=True, allowance=0.05, chosen_score=score)
-            .assign(score=models[name], base=0.5)
+            .assign(kind="overall" if name == "leakage" else "label", subject="cat")
+            .assign(required=True, allowance=0.05, chosen_score=score)
+            .assign(score=models[name], base=0.5, excess_high=models[name] + margin - 0.5)
             .assign(**{f"validation_{key}": value for key, value in reading.items()})
         )
     return pd.concat(tables, ignore_index=True)
 
 
-def candidates(rows, budget=None, margin=0.005, **changes):
+def judged(rows, budget=None, margin=0.005, **changes):
     given = ["regularizer", "weight", "status", "validation_balanced_accuracy"]
     models = pd.DataFrame(rows, columns=[*given, "validation_leakage", "leakage"])
     defaults = dict.fromkeys(
@@ -51,7 +52,12 @@ def candidates(rows, budget=None, margin=0.005, **changes):
     names = {"task": "t", "encoder": "e", "attribute": "", "verdict": "leaks", "rung": np.nan}
     names["seed"] = models.groupby(["regularizer", "weight"]).cumcount()
     models = models.join(pd.DataFrame(others | names | changes, models.index))
-    return over_seeds(models.merge(standings(checks_of(models, margin), budget)))
+    checks = checks_of(models, margin)
+    return over_seeds(models.merge(standings(checks, budget))), checks
+
+
+def candidates(*given, **changes):
+    return judged(*given, **changes)[0]
 
 
 def best(*rows):
@@ -60,9 +66,9 @@ def best(*rows):
 
 def recommended(rows, budget=None, study=STUDY, **changes):
     study = study.model_copy(update={"max_leakage": budget})
-    offered = candidates(rows, budget, **changes)
+    offered, checks = judged(rows, budget, **changes)
     table = recommend(offered, study)
-    return table.iloc[0], next(answers(offered, table, study)).headline
+    return table.iloc[0], next(answers(offered, table, study, checks)).headline
 
 
 def test_the_best_weight_is_chosen_on_validation_and_reported_on_test():
@@ -134,7 +140,13 @@ def test_a_model_that_is_within_the_budget_by_less_than_its_error_is_not_recomme
     rows = [("w", 1, "ok", 0.8, 0.54, 0.54)]
     chosen, headline = recommended(rows, margin=0.03)
     assert chosen["choice"] == "nearest to budget"
-    assert headline.endswith("but by less than their sampling error.")
+    assert headline.endswith("is 0.540: under the budget of 0.550, but within its error of it.")
+
+
+def test_the_headline_names_the_check_that_failed_with_the_digits_that_show_it():
+    rows = [("w", 1, "ok", 0.8, 0.5, 0.5)]
+    headline = recommended(rows, validation_leakage_within=0.55004)[1]
+    assert headline.endswith('within the label "cat" is 0.55004, over the budget of 0.55000.')
 
 
 def test_the_luckiest_of_many_near_the_budget_must_be_further_within_it():
@@ -185,7 +197,7 @@ def test_with_nothing_in_budget_the_nearest_sound_model_is_shown(status):
     chosen, headline = recommended([BASELINE, *failing, ("w", 1, "ok", 0.7, 0.65, 0.65)], 0.6)
     assert (chosen["weight"], chosen["choice"]) == (1, "nearest to budget")
     assert headline.startswith("No model is recommended: none is clearly within the leakage budget")
-    assert headline.endswith("on validation rows. The nearest is w at λ = 1, 0.050 over.")
+    assert headline.endswith("is w at λ = 1. There, leakage is 0.650, over the budget of 0.600.")
     assert "diverged or collapsed" in recommended(failing, 0.6)[1]
 
 

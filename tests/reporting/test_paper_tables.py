@@ -140,7 +140,7 @@ def test_the_wide_table_sets_encoders_side_by_side_and_bolds_no_leakage_bought_t
         rows, columns=["encoder", "regularizer", "weight", "accuracy", "leakage", "note"]
     )
     best = pd.concat([one.assign(task=task) for task in "ab"], ignore_index=True)
-    best = best.assign(accuracy_sd=0.004, leakage_sd=0.012, width=16, attribute="s")
+    best = best.assign(accuracy_sd=0.004, leakage_sd=0.012, width=16, attribute="s", majority=0.6)
     study = StudyRecord.model_construct(
         methods=[Method(name="none", kind="none", has_weight=False)]
     )
@@ -150,4 +150,5 @@ def test_the_wide_table_sets_encoders_side_by_side_and_bolds_no_leakage_bought_t
     assert r"& w & 10 & \textbf{73.2 ± 0.4} & \textbf{55.0 ± 1.2} & n/a & n/a & n/a \\" in latex
     assert r"& fr & 10 & 57.6 ± 0.4$^\dagger$ & 50.0 ± 1.2 & & & \\ \midrule b & none & &" in latex
     assert "**76.2 ± 0.4**" in markdown_table(texts)
+    assert "commonest label gives an accuracy of 60.0 on a, 60.0 on b." in latex
     assert "gru leakage ↓" in markdown_table(texts)

@@ -37,3 +37,6 @@ training:
   batch_size: 128  # Twice the paper's: the measures see less sampling noise.
   snapshot_rows: 2000
   snapshots: 0  # They serve the correlation alone, which says little at one λ. `sd` shows how it works.
+
+# As in Colombo et al., each row is probed alone. The report still gives a group's rows together.
+probes: {linked: false}

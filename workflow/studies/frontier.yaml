@@ -39,3 +39,6 @@ regularizers:
 seeds: [0, 1, 2]
 
 training: {cooldown: 0.5, evaluations: 5, snapshots: 0, snapshot_rows: 3000, early_steps: []}
+
+# As in Colombo et al., each row is probed alone. The report still gives a group's rows together.
+probes: {linked: false}

@@ -17,3 +17,6 @@ training:
   learning_rate: 5.0e-4
   evaluations: 5
   snapshot_rows: 1000
+
+# As in Colombo et al., each row is probed alone. The report still gives a group's rows together.
+probes: {linked: false}

@@ -19,3 +19,6 @@ seeds: [0]
 training:
   warmup_steps: 1000
   snapshot_rows: 10000
+
+# As in Colombo et al., each row is probed alone. The report still gives a group's rows together.
+probes: {linked: false}

@@ -17,3 +17,6 @@ training:
   warmup_steps: 150
   evaluations: 5
   snapshot_rows: 3000
+
+# As in Colombo et al., each row is probed alone. The report still gives a group's rows together.
+probes: {linked: false}

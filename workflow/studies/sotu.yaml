@@ -20,3 +20,6 @@ training:
   learning_rate: 0.01
   batch_size: 128
   snapshot_rows: 2000
+
+# As in Colombo et al., each row is probed alone. The report still gives a group's rows together.
+probes: {linked: false}

@@ -14,3 +14,6 @@ regularizers:
 weights: [0.1, 1, 10]
 
 training: {steps: 500, warmup_steps: 40, learning_rate: 0.01, batch_size: 128, snapshot_rows: 2000}
+
+# As in Colombo et al., each row is probed alone. The report still gives a group's rows together.
+probes: {linked: false}

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from unleak.regularizers.factory import regularizer
 
 __all__ = ["Eraser", "audit", "load", "regularizer", "run"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that planning a workflow does not load torch.
 _EXPORTS = {

@@ -8,12 +8,13 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from unleak.auditing.arrays import submission_of
+from unleak.auditing.arrays import Keywords, submission_of
 from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser
 from unleak.errors import InputError
 from unleak.exporting.eraser_folder import write_eraser
 from unleak.exporting.inputs import as_vectors
 from unleak.reporting.pages.eraser import EraserPage
+from unleak.settings.probes import are_linked
 from unleak.store.embeddings import Matrix
 from unleak.store.study_records import Origin
 
@@ -31,13 +32,15 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         min_neighbours: float | None = None,
         max_leakage: float | None = None,
         *,
-        linked: bool = False,
+        linked: bool | None = None,
+        unlinked: bool = False,
         seed: int = 0,
         device: str = "auto",
         progress: bool = True,
     ) -> None:
         self.min_neighbours, self.max_leakage = min_neighbours, max_leakage
-        self.linked, self.seed, self.device, self.progress = linked, seed, device, progress
+        self.linked, self.unlinked = linked, unlinked
+        self.seed, self.device, self.progress = seed, device, progress
 
     def fit(
         self,
@@ -49,16 +52,21 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         split: Any = None,
         missing: Any = (),
         edges: Any = None,
+        categorical: Any = (),
+        id: str | None = None,
+        no_group: bool = False,
     ) -> Self:
         """`y` is the attribute, unless `attribute` is given, as where a pipeline's y is a label.
 
         The arguments are read as those of `unleak.audit` are.
         """
-        goal = Goal.of(self.min_neighbours, self.max_leakage, self.seed, self.device, self.linked)
+        linked = are_linked(self.linked, self.unlinked)
+        goal = Goal.of(self.min_neighbours, self.max_leakage, self.seed, self.device, linked)
         if (hidden := y if attribute is None else attribute) is None:
             raise InputError("Give the attribute to erase, with one value for each vector.")
-        given = submission_of(vectors, hidden, {"group": group, "split": split}, missing, edges)
-        sample, _ = given.sample(MOST_ROWS, self.seed)
+        keywords = Keywords(missing, edges, categorical, id, no_group)
+        given = submission_of(vectors, hidden, {"group": group, "split": split}, keywords)
+        sample, _ = given.sample(MOST_ROWS, goal.setup.settings)
         self._erasure = erasure = fit_eraser(sample, Origin(), goal, self.progress)
         self.audit_, self.neighbours_ = erasure.audit, erasure.curve.point.test.neighbours
         self.n_features_in_ = given.vectors.shape[1]

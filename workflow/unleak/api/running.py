@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from unleak.api.study import Study
-from unleak.auditing.arrays import by_index, named_edges
+from unleak.auditing.arrays import as_list, named_edges
 from unleak.defaults.choices import Choices
 from unleak.defaults.study_file import study_name
 from unleak.defaults.table_options import table_task
@@ -20,9 +20,14 @@ from unleak.defaults.table_study import prepare_study
 from unleak.errors import InputError
 from unleak.pipeline.costs import Machine
 from unleak.pipeline.launch import INTERRUPTED, plan_run, run_workflow, sole_run
+from unleak.reading.arrays import VectorFile
+from unleak.reading.frames import by_index, without_ids
 from unleak.reading.names import require_column
+from unleak.reading.pairing import id_columns, pair
+from unleak.reading.people import ask_for_group, person_column
 from unleak.reading.vectors import as_matrix
 from unleak.settings.config import Device
+from unleak.settings.probes import are_linked
 from unleak.store.files import atomic
 from unleak.store.paths import StudyPaths
 from unleak.study.loading import load_config
@@ -40,7 +45,9 @@ def run(
     text: Names = (),
     features: Names = (),
     embeddings: Any = None,
+    id: str | None = None,
     group: str | None = None,
+    no_group: bool = False,
     split: str | None = None,
     other_label: str | None = None,
     missing: Any = (),
@@ -48,6 +55,7 @@ def run(
     categorical: Names = (),
     balance: bool = False,
     sheet: str | None = None,
+    encoding: str | None = None,
     encoder: str | None = None,
     fine_tune: bool = False,
     regularizer: Names = (),
@@ -55,7 +63,8 @@ def run(
     seed: int | Sequence[int] = (),
     steps: int | None = None,
     max_leakage: float | None = None,
-    linked: bool = False,
+    linked: bool | None = None,
+    unlinked: bool = False,
     certify: bool = False,
     name: str | None = None,
     out: str | PathLike[str] = "results",
@@ -72,7 +81,8 @@ def run(
     that fails a RuntimeError.
     """
     options = dict(locals())
-    options |= {key: _listed(options[key]) for key in _REPEATED}
+    options |= {key: as_list(options[key]) for key in _REPEATED}
+    options["linked"] = are_linked(linked, unlinked)
     options["weight"] = list(map(float, options["weight"]))
     options["edges"] = named_edges(edges, options["attribute"])
     if cores is not None and cores < 1:
@@ -100,22 +110,23 @@ def run(
     return Study(paths, grid.fingerprint)
 
 
-def _listed(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    return pd.Series(given if pd.api.types.is_list_like(given) else [given], dtype=object).tolist()
-
-
 def _as_files(
     table: Any, options: Mapping[str, Any], study: StudyPaths
 ) -> tuple[Path, Path | None]:
     """Jobs read files, so what is in memory is saved in the study's folder."""
-    vectors = options["embeddings"]
+    vectors, named = options["embeddings"], options["id"]
     if not isinstance(vectors, str | PathLike | None):
-        if isinstance(table, pd.DataFrame):
+        if isinstance(table, pd.DataFrame) and named is None:
             table = by_index({"embeddings": vectors, "table": table})["table"]
-        np.save(saved := io.BytesIO(), as_matrix(vectors, "The embedding"))
-        vectors = _saved(saved.getvalue(), study, "vectors.npy")
+        vectors = without_ids({"embeddings": vectors}, named)["embeddings"]
+        matrix, saved = as_matrix(vectors, "The embedding"), io.BytesIO()
+        if named is None:
+            np.save(saved, matrix)
+        else:
+            ids = {id_columns(named)[0]: vectors.index.astype("str"), "embedding": list(matrix)}
+            pd.DataFrame(ids).to_parquet(saved)
+        name = "vectors.npy" if named is None else "vectors.parquet"
+        vectors = _saved(saved.getvalue(), study, name)
     if not isinstance(table, str | PathLike):
         table = _saved(_used_columns(table, options).to_parquet(), study, "frame.parquet")
     return Path(table).expanduser(), Path(vectors).expanduser() if vectors else None
@@ -127,13 +138,30 @@ def _used_columns(table: Any, options: Mapping[str, Any]) -> pd.DataFrame:
             f"Give a pandas frame or the path of a table, not a {type(table).__name__} of "
             f"{type(table).__module__}."
         )
-    frame = pd.DataFrame(table).rename(columns=str).reset_index(drop=True)
-    names = (str(name) for role in _COLUMNS for name in _listed(options[role]))
+    frame = pd.DataFrame(table).rename(columns=str)
+    named_levels = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = frame.reset_index(named_levels).reset_index(drop=True)
+    names = [str(name) for role in _COLUMNS for name in as_list(options[role])]
+    if options["id"] is not None:
+        names.append(id_columns(options["id"])[1])
+    elif isinstance(options["embeddings"], str | PathLike):
+        names += _pairing_columns(Path(options["embeddings"]).expanduser(), frame, options)
     used = frame[list(dict.fromkeys(require_column(frame.columns, name) for name in names))]
     if used.columns.has_duplicates:
         raise InputError(f'Two columns are called "{used.columns[used.columns.duplicated()][0]}".')
+    if not (options["group"] or options["no_group"]):
+        attributes = [require_column(frame.columns, str(name)) for name in options["attribute"]]
+        if person := person_column(frame.drop(columns=used.columns), frame[attributes]):
+            raise ask_for_group(person)
     # Parquet has no type for these, or for a mix of texts and numbers.
     return used.astype(dict.fromkeys(used.select_dtypes(["object", "category"], "str"), "str"))
+
+
+def _pairing_columns(vectors: Path, frame: pd.DataFrame, options: Mapping[str, Any]) -> list[str]:
+    """The frame's ids, if it and a file of vectors both have them."""
+    source = VectorFile(vectors, encoding=options["encoding"], ids=list(frame.columns))
+    beside = pd.concat(chunk.beside for chunk in source.chunks())
+    return as_list(pair(beside, frame, None).column)
 
 
 def _saved(content: bytes, study: StudyPaths, name: str) -> Path:

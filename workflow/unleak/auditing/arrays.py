@@ -1,23 +1,21 @@
 """`unleak.audit`: the audit of embeddings that a program holds."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from unleak.auditing.submission import (
-    Reading,
-    Submission,
-    audit_submission,
-    probe_setup,
-    require_matched,
-)
+from unleak.auditing.submission import Reading, Submission, audit_submission, probe_setup
 from unleak.errors import InputError
 from unleak.progress_bar import ProgressBar
+from unleak.reading.bits import unpacked
 from unleak.reading.dimensions import dimension_names
+from unleak.reading.frames import by_index, without_ids
+from unleak.reading.pairing import require_matched
 from unleak.reading.vectors import as_array, as_matrix
+from unleak.settings.probes import are_linked
 from unleak.store.audit_records import Audit
 
 
@@ -31,7 +29,11 @@ def audit(
     scores: Any = None,
     missing: Any = (),
     edges: Any = None,
-    linked: bool = False,
+    categorical: Any = (),
+    id: str | None = None,
+    no_group: bool = False,
+    linked: bool | None = None,
+    unlinked: bool = False,
     tolerance: float = 0.05,
     seed: int = 0,
     device: str = "auto",
@@ -40,37 +42,65 @@ def audit(
     """Measure how well probes read `attribute` from `embeddings` (rows, dimensions).
 
     Each argument before `missing` has one entry a row: an array, a tensor, a series or a list.
-    pandas objects are matched by their index. `group` names rows that must stay in one split, such
-    as an author's. `split` is train, aux, validation or test, and is drawn if not given. `scores`
-    is a classifier's output for each label, in columns named after the labels or in their sorted
-    order. Rows whose attribute or label is one of `missing` are left out. `attribute` may be a
-    frame or a dictionary of several. `edges` cut a number into ranges, as in {"age": [30, 50]}.
-    With `linked`, the verdict covers a group's rows together too. `progress` shows a bar. Bad
-    input raises a ValueError that names the cause.
+    pandas objects are matched by their index, or by the column `id`. `group` names a person's rows,
+    and `no_group` says that each row is another person's. `split` is train, aux, validation or
+    test, and is drawn if not given. `scores` is a classifier's output for each label, in columns
+    named after the labels or in their sorted order. Rows whose attribute or label is one of
+    `missing` are left out. `attribute` may be a frame or a dictionary of several. `edges` cut a
+    number into ranges, as in {"age": [30, 50]}, and `categorical` names attributes whose numbers
+    are codes, or is True for all. The verdict covers a group's rows together, unless you state that
+    they are `unlinked`. `progress` shows a bar. Bad input raises a ValueError that names the cause.
     """
-    setup = probe_setup(tolerance, seed, device, linked)
+    setup = probe_setup(tolerance, seed, device, are_linked(linked, unlinked))
     optional = {"label": label, "group": group, "split": split, "scores": scores}
-    given = submission_of(embeddings, attribute, optional, missing, edges)
+    given = submission_of(
+        embeddings, attribute, optional, Keywords(missing, edges, categorical, id, no_group)
+    )
     with ProgressBar(progress) as bar:
         return audit_submission(given, setup, bar.show)
 
 
+@dataclass(frozen=True)
+class Keywords:
+    """Those of `audit` that say how to read the rows, as a program gives them."""
+
+    missing: Any
+    edges: Any
+    categorical: Any
+    id: str | None
+    no_group: bool
+
+    def reading(self, attributes: Collection[str]) -> Reading:
+        codes = attributes if self.categorical is True else as_list(self.categorical or ())
+        edges = named_edges(self.edges, attributes)
+        return Reading(as_list(self.missing), edges, codes, self.no_group)
+
+
+def as_list(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return pd.Series(given if pd.api.types.is_list_like(given) else [given], dtype=object).tolist()
+
+
 def submission_of(
-    embeddings: Any, attribute: Any, optional: Mapping[str, Any], missing: Any, edges: Any
+    embeddings: Any, attribute: Any, optional: Mapping[str, Any], keywords: Keywords
 ) -> Submission:
     """`optional` has the other arguments of `audit` that have one entry a row."""
-    if not isinstance(attribute, Mapping | pd.DataFrame):
+    given = {"embeddings": embeddings, "attribute": attribute}
+    given |= {role: values for role, values in optional.items() if values is not None}
+    given = without_ids(given, keywords.id)
+    if not isinstance(attribute := given.pop("attribute"), Mapping | pd.DataFrame):
         name = getattr(attribute, "name", None)
         attribute = {name if isinstance(name, str) else "attribute": attribute}
     named = {str(name): values for name, values in attribute.items()}
     if not named or len(named) < len(list(attribute.keys())):
         raise InputError("Give one attribute or more, each under a name of its own.")
     roles = {name: "attribute" + f'["{name}"]' * (len(named) > 1) for name in named}
-    given = {"embeddings": embeddings} | {roles[name]: named[name] for name in named}
-    given = by_index(given | {role: v for role, v in optional.items() if v is not None})
-    absent = list(missing) if pd.api.types.is_list_like(missing) else [missing]
+    given = by_index(given | {roles[name]: named[name] for name in named})
+    indexed = [v for v in given.values() if isinstance(v, pd.Series | pd.DataFrame)]
     attributes = {name: given.pop(role) for name, role in roles.items()}
-    return from_arrays(given, attributes, Reading(absent, named_edges(edges, named)))
+    others = indexed[0].index.to_frame(index=False) if indexed else None
+    return from_arrays(given, attributes, keywords.reading(named), others)
 
 
 def named_edges(edges: Any, attributes: Collection[str]) -> dict[str, Any]:
@@ -81,43 +111,25 @@ def named_edges(edges: Any, attributes: Collection[str]) -> dict[str, Any]:
     return dict.fromkeys(attributes, edges)
 
 
-def by_index(given: dict[str, Any]) -> dict[str, Any]:
-    """In the embeddings' order.
+def from_arrays(
+    given: dict[str, Any], attributes: dict[str, Any], reading: Reading, others: pd.DataFrame | None
+) -> Submission:
+    """`given` has `embeddings`, and the other arguments of `audit` by their names.
 
-    An index that merely counts, as a new frame's does, may or may not name the rows. A wrong guess
-    would pair them at random and hide any leak, so there is none.
+    `others` are any further columns of the same rows.
     """
-    indexes = {
-        role: v.index for role, v in given.items() if isinstance(v, pd.Series | pd.DataFrame)
-    }
-    first, order = next(iter(indexes.items()), ("", pd.Index([])))
-    matched = {}
-    for role, index in indexes.items():
-        if index.equals(order):
-            continue
-        are_names = all(i.is_unique and not i.equals(pd.RangeIndex(len(i))) for i in (index, order))
-        if not (first == "embeddings" and are_names and order.isin(index).all()):
-            raise InputError(
-                f"The index of {role} differs from that of {first}. If it names the rows, give "
-                f"{role}.loc[{first}.index]. If the rows are in the same order, give "
-                f"{role}.to_numpy()."
-            )
-        matched[role] = given[role].reindex(order)
-    return given | matched
-
-
-def from_arrays(given: dict[str, Any], attributes: dict[str, Any], reading: Reading) -> Submission:
-    """`given` has `embeddings`, and the other arguments of `audit` by their names."""
     columns = dict(given)
-    vectors = as_matrix(embeddings := columns.pop("embeddings"), "The embedding")
+    vectors, notes = unpacked(as_matrix(embeddings := columns.pop("embeddings"), "The embedding"))
     if (scores := columns.pop("scores", None)) is not None:
         if not isinstance(scores, pd.DataFrame):
             scores = pd.DataFrame(as_matrix(scores, "The scores column"))
         require_matched("scores", len(scores), len(vectors))
     series = {role: _column(role, values, len(vectors)) for role, values in columns.items()}
     named = {name: _column(name, values, len(vectors)) for name, values in attributes.items()}
-    dimensions = dimension_names(embeddings) if isinstance(embeddings, pd.DataFrame) else ()
-    return replace(Submission.of(vectors, named, series, scores, reading), dimensions=dimensions)
+    others = pd.DataFrame() if others is None else others.rename(columns=str)
+    found = Submission.of(vectors, named, series, scores, reading, others).noted(*notes)
+    has_names = isinstance(embeddings, pd.DataFrame) and not notes
+    return replace(found, dimensions=dimension_names(embeddings) if has_names else ())
 
 
 def _column(role: str, given: Any, rows: int) -> pd.Series:

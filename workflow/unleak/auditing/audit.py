@@ -55,7 +55,7 @@ _CONTROL_FITS = 8
 _WHY_UNDEFINED = {
     "leakage_scores": "it needs the classifier's scores",
     "compression": "the fitting rows are too few to cut into blocks",
-    "leakage_pooled": "it needs groups of several rows, each with one attribute value",
+    "leakage_pooled": "it needs groups of several rows",
     "leakage_within": "it needs a label that has enough rows of two attribute values",
     "exposed": "it needs a label that has rows of two attribute values",
     "certified": "it needs an embedding that takes few distinct values",
@@ -109,13 +109,15 @@ def quick_audit(rows: AuditRows, setup: ProbeSetup, paper: FittedProbe | None = 
         return _leakage(trial, probes, paper, setup)
 
 
-def screening(rows: AuditRows, setup: ProbeSetup) -> Check:
-    """Overall leakage by a few probes, to rank many embeddings of the same rows."""
+def screening(rows: AuditRows, setup: ProbeSetup) -> list[Check]:
+    """By a few probes, to rank many embeddings: the overall check, and the pooled that count."""
     with _probing(setup) as setup:
-        probes = largest_trial(rows).attempts(SCREENING_PANEL, setup)
+        probes = (trial := largest_trial(rows)).attempts(SCREENING_PANEL, setup)
         if (unseen := trial_on(rows, "aux")).has_enough_rows:
             probes += unseen.attempts((WHITENED_PROBE, "qda"), setup)
-        return Question(rows, "overall", "", setup.settings.tolerance, None).check(probes)
+        overall = Question(rows, "overall", "", setup.settings.tolerance, None).check(probes)
+        pooled = pooled_checks(trial, probes, None, setup) if setup.settings.linked else ()
+        return [overall, *(check for check in pooled if check.required)]
 
 
 def full_audit(

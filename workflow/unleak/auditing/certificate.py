@@ -10,18 +10,19 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import betaincinv, gammaln, logsumexp, stdtrit, xlogy
 
+from unleak.auditing.intervals import effective_rows, influence
 from unleak.auditing.probes.samples import Codes, Mask, count_pairs, renumbered
 from unleak.auditing.rows import AuditRows
-from unleak.data.splits import equal_rows
 
 RISK = 0.05
 _MOST_CODES, _ROWS_OF_A_CODE = 1024, 10
 _MANY_CODES = 32
 _LOPSIDED = 0.5
+_LEAST_FOR_STUDENT = 5
+"""Equal groups of each value. Fewer tell too little of their own spread."""
 
 Counts = NDArray[np.number]
 """(attribute values, codes)"""
@@ -32,10 +33,7 @@ def certificate(rows: AuditRows, seed: int) -> dict[str, Any]:
     # Where we drew the split, no row was set aside for anything but probes, which need none here.
     scored = rows.within("test") if rows.fold is None else ~rows.within("validation")
     most = min(_MOST_CODES, len(rows.split) // _ROWS_OF_A_CODE)
-    if len(np.unique(rows.vectors[: 2 * most], axis=0)) > most:
-        return {}
-    codes = np.asarray(equal_rows(pd.DataFrame(rows.vectors + 0.0, copy=False)), np.int64)
-    if codes.max() >= most:
+    if (codes := rows.codes).max() >= most:
         return {}
 
     def bounds(chosen: Mask) -> tuple[float, float]:
@@ -127,21 +125,17 @@ def _tossed(counts: Counts, rng: np.random.Generator) -> float:
 
 
 def group_bounds(s: Codes, codes: Codes, groups: Codes) -> tuple[float, float]:
-    """Each group counts alike. The first bound is Hoeffding's, and the second Student's."""
-    values = int(s.max()) + 1
-    cells, cell, sizes = np.unique(groups * values + s, return_inverse=True, return_counts=True)
-    value, group = cells % values, renumbered(cells // values)
-    of_value = np.bincount(value)
-    share = 1 / (values * of_value[value])
-    mass = np.zeros((values, codes.max() + 1))
-    np.add.at(mass, (s, codes), (share / sizes)[cell])
-    score = float(mass.max(axis=0).sum())
-    reach = np.sum(np.bincount(group, share) ** 2)
+    """For a row, as leakage is, so a group counts by its share of the rows.
+
+    The first bound is Hoeffding's, and the second Student's.
+    """
+    values, groups = int(s.max()) + 1, renumbered(groups)
+    counts = count_pairs(s, codes, (values, codes.max() + 1))
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    score, weights = plug_in(counts), 1 / counts.sum(axis=1)[s]
+    reach = np.sum(np.square(np.bincount(groups, weights) / values))
     guaranteed = min(1.0, score + float(np.sqrt(np.log(1 / RISK) / 2 * reach)))
-    if of_value.min() < 2:
+    if (fewest := effective_rows(s, weights, groups).min()) < _LEAST_FOR_STUDENT:
         return guaranteed, guaranteed
-    right = np.bincount(cell, mass.argmax(axis=0)[codes] == s) / sizes
-    deviations = right - (np.bincount(value, right) / of_value)[value]
-    unbiased = np.sqrt(of_value / (of_value - 1))[value]
-    error = np.linalg.norm(np.bincount(group, share * deviations * unbiased))
-    return guaranteed, min(guaranteed, score + float(stdtrit(of_value.min() - 1, 1 - RISK) * error))
+    error = influence(shares.argmax(axis=0)[codes] == s, s, groups).variance ** 0.5
+    return guaranteed, min(guaranteed, score + float(stdtrit(fewest - 1, 1 - RISK) * error))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unleak.auditing.intervals import Weights, estimate
+from unleak.auditing.intervals import Weights, effective_rows, estimate
 from unleak.auditing.probes.guesses import FittedProbe, Guesses
-from unleak.auditing.probes.samples import Codes, count_pairs, renumbered
+from unleak.auditing.probes.samples import count_pairs
 from unleak.auditing.rows import AuditRows
 from unleak.data.enough import margin_at_chance
 from unleak.store.audit_records import Check, CheckKind, Reading
@@ -80,19 +80,22 @@ class Question:
         units = self.rows.units[rows]
         is_cross_fitted = self.rows.fold is not None and self.rows.fold[rows].any()
         widening = CROSS_FITTING_MARGIN if is_cross_fitted else 1
-        own = estimate(correct, truth, units, weights).widened(widening)
+        as_one = self.kind == "pooled" and self.rows.attribute_follows_group
+        own = estimate(correct, truth, units, weights, as_one=as_one).widened(widening)
         if self.kind == "exposed":
             base = float(np.average(~correct[truth == 0], weights=weights[truth == 0]))
             score, low, high = (2 * x - 1 + base for x in (own.value, own.low, own.high))
         else:
             # A probe that hardly varies its guess has a narrow interval, and proves nothing by it.
-            blind = chance + widening * margin_at_chance(_effective_rows(truth, weights))
+            evidence = effective_rows(truth, weights, units if as_one else None)
+            blind = chance + widening * margin_at_chance(evidence)
             base, score, low, high = chance, own.value, own.low, max(own.high, blind)
         excess = low - base, high - base
         if floor is not None:
             by_label = np.zeros(len(self.rows.split), bool)
             by_label[floor.rows] = floor.correct
-            gain = estimate(correct, truth, units, baseline=by_label[rows]).widened(widening)
+            gain = estimate(correct, truth, units, baseline=by_label[rows], as_one=as_one)
+            gain = gain.widened(widening)
             # The floor is the label's score or chance, whichever is more.
             base = max(chance, estimate(by_label[rows], truth).value)
             excess = min(excess[0], gain.low), min(excess[1], gain.high)
@@ -106,9 +109,3 @@ class Question:
             freedom=own.freedom,
             rows=len(rows),
         )
-
-
-def _effective_rows(truth: Codes, weights: Weights) -> Weights:
-    """Of each value that occurs, the number of equal rows that would tell as much."""
-    truth = renumbered(truth)
-    return np.asarray(np.bincount(truth, weights) ** 2 / np.bincount(truth, weights**2))

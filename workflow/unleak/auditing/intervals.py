@@ -32,11 +32,13 @@ def estimate(
     groups: Codes | None = None,
     weights: Weights | None = None,
     baseline: Mask | None = None,
+    as_one: bool = False,
 ) -> Estimate:
     """By a jackknife that leaves out one group at a time. With `baseline`, of the gain over it.
 
     A jackknife sees no error where a value's guesses are all right or all wrong, however few they
-    are. So the interval is never narrower than Agresti and Coull's for independent rows.
+    are. So the interval is never narrower than Agresti and Coull's for independent rows, or for
+    independent groups if each is guessed `as_one`.
     """
     truth = renumbered(truth)
     weights = np.ones(len(truth)) if weights is None else weights
@@ -50,13 +52,23 @@ def estimate(
     freedom = jackknife.freedom
     margin = float(stdtrit(freedom, 0.975)) * jackknife.variance**0.5 if freedom else 2.0
 
-    rows, added = 1 / np.bincount(truth, weights**2), 4 / len(means)
+    rows, added = effective_rows(truth, weights, units if as_one else None), 4 / len(means)
     centres = (means * rows + added / 2 * (baseline is None)) / (rows + added)
     variances = (squares * rows + added / 2) / (rows + added) - centres**2
     least = 1.96 * float(np.sqrt(np.sum(variances / (rows + added)))) / len(means)
     low = min(value - margin, centres.mean() - least)
     high = max(value + margin, centres.mean() + least)
     return Estimate(value, max(low, 0 if baseline is None else -1), min(1, high), max(1, freedom))
+
+
+def effective_rows(truth: Codes, weights: Weights, together: Codes | None = None) -> Weights:
+    """Of each value that occurs, the number of equal rows that would tell as much."""
+    truth = renumbered(truth)
+    if together is not None:
+        values = int(truth.max()) + 1
+        cells, cell = np.unique(together * values + truth, return_inverse=True)
+        truth, weights = cells % values, np.bincount(cell, weights).astype(float)
+    return np.asarray(np.bincount(truth, weights) ** 2 / np.bincount(truth, weights**2))
 
 
 def influence(correct: Mask, truth: Codes, groups: Codes) -> Influence:

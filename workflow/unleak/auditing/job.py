@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -40,7 +41,8 @@ def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
     batches = {name: (name == SELECTED, _split_sizes(file)) for name, file in files.items()}
 
     def rows_of(name: str, column: str = "attribute") -> AuditRows:
-        return _rows(Embeddings.read(files[name]), column, model.tokens.data.labels)
+        rows = _rows(Embeddings.read(files[name]), column, model.tokens.data.labels)
+        return replace(rows, has_many_copies=model.tokens.data.has_many_copies)
 
     def findings(column: str, place: int) -> Findings:
         suffix = f"-attribute-{place}" if place else ""

@@ -1,60 +1,88 @@
-"""What a probe learns from all rows of a group together, as small leaks add up."""
+"""What a probe learns from all rows of a group together, as small leaks add up.
+
+Each row is guessed from all the rows of its group. So a group counts as much as it has rows, and
+need not have one attribute value.
+"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from unleak.auditing.checks import Question
-from unleak.auditing.probes.classical import fit_logistic
+from unleak.auditing.probes.groups import GROUP_PROBES, Groups, guesses_of_rows
 from unleak.auditing.probes.guesses import FittedProbe, Guesses
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.panel import Trial
-from unleak.auditing.probes.samples import Sample
+from unleak.auditing.probes.samples import Mask
 from unleak.auditing.rows import AuditRows
 from unleak.store.audit_records import Check
+
+_LEAST_SIZES = (2, 8, 32, 128, 512, 2048)
+_NARROWER = 0.9
+"""A tier gets a check of its own if it has at most this share of the rows of the one before."""
+_FEW_ROWS, _FAR_LARGER = 0.05, 10
+_ONE_VALUE_EACH = 0.9
+
+
+@dataclass(frozen=True)
+class Tier:
+    """The groups of `least` rows or more. Among smaller ones, their leak would be diluted."""
+
+    least: int
+    chosen: Mask
+    required: bool
+    """Any uneven table has a few largest groups. They must be cleared if they are a kind apart."""
+
+
+def tiers(rows: AuditRows) -> Iterator[Tier]:
+    """The first has all groups."""
+    sizes = np.bincount(rows.units)[rows.units]
+    yield (last := Tier(1, sizes > 0, required=True))
+    for least in _LEAST_SIZES:
+        chosen = sizes >= least
+        if 0 < chosen.sum() <= _NARROWER * last.chosen.sum():
+            are_apart = sizes[chosen].mean() >= _FAR_LARGER * sizes[~chosen].mean()
+            required = bool(are_apart and chosen.mean() >= _FEW_ROWS)
+            yield (last := Tier(int(sizes[chosen].min()), chosen, required))
+
+
+def is_testable(tier: Tier, rows: AuditRows) -> bool:
+    held_out = (rows.within(split) & tier.chosen for split in ("validation", "test"))
+    return all(rows.counts(part).all() for part in held_out)
 
 
 def pooled_checks(
     trial: Trial, probes: Sequence[FittedProbe], floor: FittedProbe | None, setup: ProbeSetup
 ) -> Iterator[Check]:
-    """One, over the groups that have one attribute value, if most do.
-
-    The candidates are each probe's mean output over a group, and a logistic regression on a
-    group's mean embedding. The floor is what a group's labels give together.
-    """
+    """One for each tier. The floor is what a group's labels give together."""
     rows = trial.rows
-    if not rows.attribute_follows_group:
-        return
-    if not all(rows.counts(part & rows.in_uniform_group).all() for part in trial.parts):
+    if not rows.has_people:
         return
     pool = partial(_pooled, rows=rows)
-
-    def on_means(fold: Trial) -> FittedProbe:
-        fitting, *held_out = (
-            pool(Guesses(sample.vectors, sample.attribute, np.flatnonzero(part)))
-            for sample, part in zip(fold.samples("whitened_logistic"), fold.parts, strict=True)
-        )
-        samples = [Sample(p.logits.astype(np.float32), p.truth) for p in (fitting, *held_out)]
-        predict = fit_logistic(samples[0], samples[1], setup)
-        validation, test = (
-            Guesses(predict(sample.vectors), part.truth, part.rows)
-            for sample, part in zip(samples[1:], held_out, strict=True)
-        )
-        return FittedProbe("group_logistic", fold.fitted_on, validation, test)
-
-    candidates = [*(probe.changed(pool) for probe in probes), trial.cross_fitted(on_means, setup)]
-    # A bias too small to matter for one row decides the mean of many.
-    floor = floor and floor.changed(pool).calibrated()
-    question = Question(rows, "pooled", "", setup.settings.tolerance, floor)
-    yield question.check([each.calibrated() for each in candidates], setup.settings.linked)
+    names = [*GROUP_PROBES, *(["group_contrast"] if rows.agreement < _ONE_VALUE_EACH else [])]
+    candidates = [probe.changed(pool) for probe in probes] + [
+        trial.cross_fitted(partial(_on_groups, name, setup), setup) for name in names
+    ]
+    for tier in tiers(rows):
+        if is_testable(tier, rows):
+            among = partial(Guesses.among, chosen=tier.chosen)
+            # Calibrated anew, as a bias too small to matter for one row decides the mean of many.
+            base = floor and floor.changed(pool).changed(among).calibrated()
+            subject = f"{tier.least:,}" if tier.least > 1 else ""
+            question = Question(rows, "pooled", subject, setup.settings.tolerance, base)
+            yield question.check([c.changed(among).calibrated() for c in candidates], tier.required)
 
 
 def _pooled(guesses: Guesses, rows: AuditRows) -> Guesses:
-    """The mean of each group, in the place of its first row."""
-    uniform = guesses.among(rows.in_uniform_group)
-    groups = rows.units[uniform.rows]
-    first = np.unique(groups, return_index=True)[1]
-    means = pd.DataFrame(uniform.logits, copy=False).groupby(groups).mean().to_numpy()
-    return Guesses(means, uniform.truth[first], uniform.rows[first])
+    groups = Groups(guesses.logits, guesses.truth, rows.units[guesses.rows])
+    return replace(guesses, logits=groups.means[groups.of_row])
+
+
+def _on_groups(name: str, setup: ProbeSetup, trial: Trial) -> FittedProbe:
+    parts = [
+        Groups(sample.vectors, sample.attribute, trial.rows.units[part])
+        for sample, part in zip(trial.samples("whitened_logistic"), trial.parts, strict=True)
+    ]
+    return trial.fitted(name, guesses_of_rows(name, parts, setup))

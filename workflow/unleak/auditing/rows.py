@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from unleak.auditing.probes import views
 from unleak.auditing.probes.samples import Codes, Mask, count_pairs
-from unleak.data.enough import require_enough, require_rows
+from unleak.data.copies import equal_rows
+from unleak.data.enough import FOLLOWS_GROUP, group_agreement, require_enough, require_rows
+from unleak.reading.vectors import Numbers
 from unleak.store.data_records import Cell
 from unleak.store.embeddings import OTHER_LABEL, Matrix
-
-_MOSTLY = 0.75
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class AuditRows:
     """A harmless second label. Its code is −1 where a row has none."""
     fold: Codes | None = None
     """Where we drew the split: from 1, each training row's turn to be scored, or 0 for none."""
+    has_many_copies: bool = False
+    """Whether many rows were taken for copies. Any groups are then those, and no people."""
+    as_given: Numbers | None = None
+    """`vectors` before they became float32."""
 
     @classmethod
     def of(
@@ -120,16 +125,31 @@ class AuditRows:
         pairs = np.unique(self.group[chosen] * values + self.attribute.codes[chosen])
         return np.bincount(pairs % values, minlength=values)
 
+    @property
+    def has_people(self) -> bool:
+        return self.group is not None and not self.has_many_copies
+
     @cached_property
-    def in_uniform_group(self) -> Mask:
-        """Whether all rows of a row's group share its attribute, as an author's do."""
-        values = pd.Series(self.attribute.codes).groupby(self.units).transform("nunique")
-        return (values == 1).to_numpy(bool)
+    def agreement(self) -> float:
+        """From 0, if a row's group says nothing of its attribute, to 1, if it settles it."""
+        if self.group is None:
+            return 0
+        return group_agreement(pd.Series(self.group), pd.Series(self.attribute.codes))
 
     @property
     def attribute_follows_group(self) -> bool:
-        """A few slips in the attribute do not make a person's rows independent."""
-        return self.group is not None and bool(self.in_uniform_group.mean() > _MOSTLY)
+        return self.agreement > FOLLOWS_GROUP
+
+    @cached_property
+    def codes(self) -> Codes:
+        """One number for all rows of the same vector."""
+        # Adding zero makes one number of 0.0 and −0.0.
+        return np.asarray(equal_rows(pd.DataFrame(self.vectors + 0.0, copy=False)), np.int64)
+
+    @cached_property
+    def sizes(self) -> Matrix:
+        exact = self.vectors if self.as_given is None else self.as_given
+        return np.hstack([views.sizes(self.vectors), views.rounding(exact)])
 
     def cells(self) -> tuple[Cell, ...]:
         labels = self.label.names if self.label else ("",)

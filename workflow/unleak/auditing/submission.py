@@ -13,27 +13,24 @@ from unleak.auditing.audit import full_audit
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.samples import Mask
 from unleak.auditing.rows import AuditRows, Column
+from unleak.data.copies import find_copies
 from unleak.data.dataset import Rows
-from unleak.data.enough import LEAST_TEST_GROUPS, listed, require_rows, shortfall
-from unleak.data.splits import (
-    find_copies,
-    repeat_often,
-    share_out,
-    split_names,
-    with_splits,
-)
+from unleak.data.enough import listed, require_rows, shortfall
+from unleak.data.splits import share_out, split_names, whole_groups, with_splits
 from unleak.devices import choose_device
 from unleak.errors import InputError
 from unleak.reading.categories import as_categories, as_groups, intersection, value_key
 from unleak.reading.limits import MOST_CATEGORIES
-from unleak.reading.numbers import numbers, ranges
+from unleak.reading.names import plain
+from unleak.reading.numbers import attribute_values, numbers, ranges
+from unleak.reading.people import ask_for_group, person_column
 from unleak.reading.vectors import Numbers, from_columns, in_float32, require_finite
 from unleak.settings.base import explained
 from unleak.settings.config import Config
 from unleak.settings.probes import ProbeSettings
 from unleak.settings.table_task import LEAST_VALUE_ROWS, checked_edges
 from unleak.settings.tasks import SplitSettings
-from unleak.store.audit_records import Audit, as_one_audit
+from unleak.store.audit_records import LEAST_TEST_GROUPS, Audit, as_one_audit
 
 _CATEGORIES = ("attribute", "label")
 _FOLDS = dict.fromkeys("123", 1 / 3)
@@ -43,16 +40,21 @@ _AMPLE = 0.25
 
 @dataclass(frozen=True)
 class Reading:
-    """How a user's values become categories."""
+    """How a user's values become categories, and what the user says of the rows."""
 
     missing: Collection[object] = ()
     edges: Mapping[str, Iterable[Any]] = field(default_factory=dict)
+    categorical: Collection[str] = ()
+    """The attributes whose numbers are codes."""
+    no_group: bool = False
     typed: bool = True
 
     def attribute(self, values: pd.Series, edges: Sequence[float] | None) -> pd.Series:
+        missing = list(map(str, self.missing))
         if edges is None:
-            return self.sortable(values, as_categories(values, self.missing))
-        cut = ranges(numbers(values, list(map(str, self.missing)))[0], edges)
+            are_codes = plain(str(values.name)) in map(plain, self.categorical)
+            return self.sortable(values, attribute_values(values, missing, are_codes))
+        cut = ranges(numbers(values, missing)[0], edges)
         return cut.mask(cut == "")
 
     def sortable(self, values: pd.Series, texts: "pd.Series[str]") -> pd.Series:
@@ -77,6 +79,10 @@ class Submission:
     reading: Reading = Reading()
     dimensions: tuple[str, ...] = ()
     """The names of the vectors' columns, if they have any."""
+    is_sample: bool = False
+    is_split: bool = False
+    """Whether `split_anew` has settled its groups, copies and splits."""
+    has_many_copies: bool = False
 
     @classmethod
     def of(
@@ -86,11 +92,17 @@ class Submission:
         columns: Mapping[str, pd.Series],
         scores: pd.DataFrame | None,
         reading: Reading,
+        others: pd.DataFrame,
     ) -> Self:
-        """`columns` are those of the other roles."""
+        """`columns` are those of the other roles, and `others` those that have none."""
+        if reading.no_group and "group" in columns:
+            raise InputError("--group and --no-group contradict each other. Give one.")
         with explained("edges"):
             edges = checked_edges(dict(reading.edges), attributes)
         read = {name: reading.attribute(attributes[name], edges.get(name)) for name in attributes}
+        is_told = reading.no_group or "group" in columns
+        if not is_told and (person := person_column(others, pd.DataFrame(read))):
+            raise ask_for_group(person)
         table = {"attribute": next(iter(read.values()))}
         notes: tuple[str, ...] = ()
         for role, values in columns.items():
@@ -121,16 +133,32 @@ class Submission:
             scores=None if self.scores is None else self.scores[chosen],
         )
 
-    def sample(self, most: int, seed: int) -> tuple[Self, Mask]:
+    def sample(self, most: int, settings: ProbeSettings) -> tuple[Self, Mask]:
         """At most so many of the rows that have an attribute, and which those are."""
         known = np.flatnonzero(pd.DataFrame(self.attributes).notna().any(axis=1))
+        by_group = "group" in self.table and settings.linked and len(known) > most
+        if by_group:
+            drawn = known[whole_groups(self.table["group"].iloc[known], most, settings.seed)]
+        else:
+            drawn = np.random.default_rng(settings.seed).permutation(known)[:most]
         chosen = np.zeros(len(self.table), bool)
-        chosen[np.random.default_rng(seed).permutation(known)[:most]] = True
-        notes = {
-            f"{len(chosen) - len(known):,} rows have no attribute.": len(known) < len(chosen),
-            f"{most:,} of {len(known):,} rows were drawn at random.": len(known) > most,
-        }
-        return self.among(chosen).noted(*filter(notes.__getitem__, notes)), chosen
+        chosen[drawn] = True
+        sample = self.among(chosen)
+        if len(drawn) < len(known):
+            how = self._how_groups_were_drawn(sample) if by_group else ""
+            sample = sample.noted(
+                f"{len(drawn):,} of {len(known):,} rows were drawn at random{how}."
+            )
+        if len(known) < len(chosen):
+            sample = sample.noted(f"{len(chosen) - len(known):,} rows have no attribute.")
+        return replace(sample, is_sample=len(drawn) < len(known)), chosen
+
+    def _how_groups_were_drawn(self, sample: Self) -> str:
+        known = pd.DataFrame(self.attributes).notna().any(axis=1)
+        sizes = sample.table["group"].value_counts()
+        if (sizes < self.table["group"][known].value_counts()[sizes.index]).any():
+            return f", as whole groups. Of a group of over {sizes.max():,} rows, so many were drawn"
+        return ", as whole groups"
 
 
 def _as_integers(texts: "pd.Series[str]") -> pd.Series:
@@ -138,22 +166,20 @@ def _as_integers(texts: "pd.Series[str]") -> pd.Series:
     return pd.Series([None if pd.isna(text) else int(text) for text in texts], texts.index, object)
 
 
-def require_matched(name: str, rows: int, embeddings: int) -> None:
-    if rows != embeddings:
-        raise InputError(
-            f"The rows do not match: there are {embeddings:,} embeddings, and {rows:,} rows of "
-            f"{name}. Give one for each, in the same order."
-        )
-
-
-def probe_setup(tolerance: float, seed: int, device: str, linked: bool = False) -> ProbeSetup:
+def probe_setup(tolerance: float, seed: int, device: str, linked: bool | None = None) -> ProbeSetup:
+    stated = {} if linked is None else {"linked": linked}
     with explained("audit"):
-        settings = ProbeSettings(tolerance=tolerance, seed=seed, linked=linked)
+        settings = ProbeSettings.model_validate({"tolerance": tolerance, "seed": seed} | stated)
         return ProbeSetup(settings, choose_device(Config.model_validate({"device": device}).device))
 
 
-def require_groups_if_linked(given: Submission, setup: ProbeSetup) -> None:
-    if setup.settings.linked and "group" not in given.table:
+def require_groups_if_stated(given: Submission, setup: ProbeSetup) -> None:
+    """Whoever asks for linked rows to be tested must not get a verdict on single ones."""
+    if (
+        "linked" in setup.settings.model_fields_set
+        and setup.settings.linked
+        and "group" not in given.table
+    ):
         raise InputError("Linked rows are those of one group. Name the column of the groups too.")
 
 
@@ -161,7 +187,7 @@ def audit_submission(
     given: Submission, setup: ProbeSetup, progress: Callable[[float, str], None] | None = None
 ) -> Audit:
     """Each attribute is audited as it would be alone, and then their intersection."""
-    require_groups_if_linked(given, setup)
+    require_groups_if_stated(given, setup)
     settings, prepared = setup.settings, each_attribute(given, setup.settings)
     notes: tuple[str, ...] = ()
     if len(prepared) > 1:
@@ -221,9 +247,14 @@ def audit_rows(given: Submission, settings: ProbeSettings) -> tuple[AuditRows, t
     _require_categories(rows.table)
     content = pd.DataFrame(given.vectors, given.table.index, copy=False)
     is_whole = len(rows.table) == len(content)
-    rows = _split(rows, content if is_whole else content.loc[rows.table.index], settings)
+    if given.is_split:
+        rows = replace(rows, has_many_copies=given.has_many_copies)
+    else:
+        content = content if is_whole else content.loc[rows.table.index]
+        rows = _split(rows, content, settings, given.reading.no_group)
     kept = given.table.index.isin(rows.table.index)
-    vectors, standardised = in_float32(given.vectors if kept.all() else given.vectors[kept])
+    as_given = given.vectors if kept.all() else given.vectors[kept]
+    vectors, standardised = in_float32(as_given)
     if standardised:
         rows = rows.noted("The dimensions were standardised, as float32 would lose their spread.")
     scores = None
@@ -231,7 +262,8 @@ def audit_rows(given: Submission, settings: ProbeSettings) -> tuple[AuditRows, t
         logits = from_columns(_by_label(given.scores, rows.table))
         require_finite(logits, "The scores column", given.table.index)
         scores = logits[kept].astype(np.float32)
-    return AuditRows.of(vectors, rows.table, scores), rows.notes
+    audited = AuditRows.of(vectors, rows.table, scores)
+    return replace(audited, has_many_copies=rows.has_many_copies, as_given=as_given), rows.notes
 
 
 def _require_categories(table: pd.DataFrame) -> None:
@@ -265,10 +297,10 @@ def _by_label(scores: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     return scores
 
 
-def _in_groups(rows: Rows, content: pd.DataFrame) -> tuple[Rows, "pd.Series[int]"]:
+def _in_groups(rows: Rows, content: pd.DataFrame, no_group: bool) -> tuple[Rows, "pd.Series[int]"]:
     """With a label and a group for every row, as the splitter takes them, and the copies."""
     given = rows.table
-    rows, copies = find_copies(rows, content, "embedding")
+    rows, copies = find_copies(rows, content, "embedding", no_group)
     # Without groups, a row and its copies are one.
     groups = Column.of(given["group"]).codes if "group" in given else copies.factorize()[0]
     if alone := int((groups < 0).sum()):
@@ -287,24 +319,30 @@ def split_anew(given: Submission, settings: SplitSettings) -> Submission:
         table["split"] = split_names(table["split"])
         settings = SplitSettings(aux=settings.aux, seed=settings.seed)
     content = pd.DataFrame(given.vectors, table.index, copy=False)
-    rows, copies = _in_groups(Rows(table, notes=given.notes), content)
+    rows, copies = _in_groups(Rows(table, notes=given.notes), content, given.reading.no_group)
     rows = with_splits(rows, settings, copies)
     kept = given.among(table.index.isin(rows.table.index))
-    is_grouped = "group" in table or repeat_often(table, copies)
+    is_grouped = "group" in table or rows.has_many_copies
     columns = rows.table[["split", *["group"] * is_grouped]]
-    return replace(kept, table=kept.table.assign(**columns), notes=(*rows.notes, *_left_out(rows)))
+    return replace(
+        kept,
+        table=kept.table.assign(**columns),
+        notes=(*rows.notes, *_left_out(rows)),
+        is_split=True,
+        has_many_copies=rows.has_many_copies,
+    )
 
 
 def _left_out(rows: Rows) -> list[str]:
     return [f"{count:,} rows were left out, as {why}." for why, count in rows.dropped.items()]
 
 
-def _split(rows: Rows, content: pd.DataFrame, settings: ProbeSettings) -> Rows:
+def _split(rows: Rows, content: pd.DataFrame, settings: ProbeSettings, no_group: bool) -> Rows:
     given, seed = rows.table, settings.seed
-    rows, copies = _in_groups(rows, content)
+    rows, copies = _in_groups(rows, content, no_group)
     columns = {*given.columns, "split", "fold"}
     if "split" in given:
-        rows = _with_given_split(rows, seed)
+        rows = _with_given_split(replace(rows, has_many_copies=False), seed)
     else:
         rows = with_splits(rows, SplitSettings(aux=0, validation=0.2, test=0.2, seed=seed), copies)
         rows = rows.noted(
@@ -312,7 +350,7 @@ def _split(rows: Rows, content: pd.DataFrame, settings: ProbeSettings) -> Rows:
             + (", keeping each group whole." if "group" in given else " at random."),
             *_left_out(rows),
         )
-        if repeat_often(given, copies):
+        if rows.has_many_copies:
             # Copies add no evidence, and as groups they do not narrow the intervals.
             columns.add("group")
         rows = _with_folds(rows, seed, settings.tolerance)

@@ -2,14 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from unleak.auditing.pooling import is_testable, tiers
 from unleak.auditing.rows import AuditRows
-from unleak.data.enough import LEAST_TEST_GROUPS, POWER_MARGIN, roughly
-from unleak.store.audit_records import CLEAR_FLOOR, Check, LabelLeakage, Verdict, worst_first
+from unleak.data.enough import POWER_MARGIN, roughly
+from unleak.store.audit_records import (
+    CLEAR_FLOOR,
+    LEAST_TEST_GROUPS,
+    Check,
+    CheckKind,
+    LabelLeakage,
+    Verdict,
+    deciding_check,
+    nearest_to_failing,
+    told_apart,
+    worst_first,
+)
 
 _FALSE_ALARMS = 0.05
 _LEAST_GAP = 0.2
@@ -22,6 +34,8 @@ class Decision:
     reason: str
     growth: float | None = None
     """About how many times the rows it would take to settle it."""
+    way_out: str | None = None
+    """What to do, where more rows of the same kind would not settle it."""
 
 
 def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dict[str, Any]:
@@ -30,17 +44,18 @@ def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dic
     overall, pooled = checks[0], [check for check in checks if check.kind == "pooled"]
     scored = rows.within("test") | (False if rows.fold is None else rows.fold > 0)
     groups = None
-    if rows.group is not None:
+    if rows.has_people:
         groups = dict(zip(rows.attribute.names, rows.group_counts(scored).tolist(), strict=True))
     people = groups if rows.attribute_follows_group else None
-    decision = decide([check for check in checks if linked or check.kind != "pooled"], people)
     fields = _worst_of_each_kind(checks)
     if pooled:
-        fields["verdict_pooled"] = decide(
-            [pooled[0].model_copy(update={"required": True})], people
-        ).verdict
-    if decision.verdict == "no leak found":
-        decision = _with_reservations(decision, checks, rows, linked)
+        fields["verdict_pooled"] = _with_large_groups(decide(pooled, people), rows).verdict
+    decision = decide([check for check in checks if linked or check.kind != "pooled"], people)
+    if linked and pooled:
+        decision = _with_pooled_score(_with_large_groups(decision, rows), checks)
+    else:
+        checks = [c.model_copy(update={"required": False}) if c in pooled else c for c in checks]
+    decision = _with_reservations(decision, checks, rows, linked)
     if growth := decision.growth:
         fields["rows_needed"] = roughly(growth * overall.test.rows)
         fields["groups_needed"] = groups and roughly(growth * len(np.unique(rows.units[scored])))
@@ -48,7 +63,9 @@ def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dic
         "checks": checks,
         "verdict": decision.verdict,
         "reason": decision.reason,
-        "linked": linked,
+        "way_out": decision.way_out,
+        "linked": linked and rows.has_people,
+        "unlinked": not linked and rows.has_people,
         "leakage_low": overall.test.low,
         "leakage_high": overall.test.high,
         "excess_low": overall.test.excess_low,
@@ -68,8 +85,8 @@ def _worst_of_each_kind(checks: Sequence[Check]) -> dict[str, Any]:
         fields |= {"exposed": check.test.score, "exposed_value": check.subject}
     # Of two values, each against the other is the overall check.
     fields["worst_value"] = value.subject or fields.get("exposed_value")
-    for check in worst_first(checks, "pooled"):
-        fields |= _with_bounds("leakage_pooled", check) | {"floor_pooled": check.test.base}
+    if pooled := _worst(checks, "pooled"):
+        fields |= _with_bounds("leakage_pooled", pooled) | {"floor_pooled": pooled.test.base}
     if labels := worst_first(checks, "label"):
         fields |= _with_bounds("leakage_within", labels[0]) | {
             "chance_within": labels[0].chance,
@@ -77,6 +94,10 @@ def _worst_of_each_kind(checks: Sequence[Check]) -> dict[str, Any]:
             "within_labels": [_as_label(check) for check in labels],
         }
     return fields
+
+
+def _worst(checks: Sequence[Check], kind: CheckKind) -> Check | None:
+    return nearest_to_failing(check for check in checks if check.kind == kind)
 
 
 def _with_bounds(name: str, check: Check) -> dict[str, float]:
@@ -96,20 +117,54 @@ def _as_label(check: Check) -> LabelLeakage:
     )
 
 
+def _with_large_groups(decision: Decision, rows: AuditRows) -> Decision:
+    untested = [tier for tier in tiers(rows) if tier.required and not is_testable(tier, rows)]
+    if decision.verdict != "no leak found" or not untested:
+        return decision
+    reason = (
+        f"{untested[0].chosen.mean():.0%} of the rows lie in groups of {untested[0].least:,} rows "
+        "or more. Those could give the attribute away, and are too few to test."
+    )
+    return Decision("inconclusive", reason, way_out="Add more groups of that size.")
+
+
+def _with_pooled_score(decision: Decision, checks: Sequence[Check]) -> Decision:
+    pooled = _worst(checks, "pooled")
+    if pooled is None or pooled.title in decision.reason:
+        return decision
+    low, high = pooled.bounds
+    sentence = (
+        f"{pooled.title} is {pooled.test.score:.3f} ({low:.3f} to {high:.3f}), against a limit of "
+        f"{pooled.limit:.3f}."
+    )
+    return replace(decision, reason=f"{decision.reason} {sentence}")
+
+
 def _with_reservations(
-    cleared: Decision, checks: Sequence[Check], rows: AuditRows, linked: bool
+    decision: Decision, checks: Sequence[Check], rows: AuditRows, linked: bool
 ) -> Decision:
-    verdicts = {check.kind: check.verdict for check in checks}
-    if rows.label and not verdicts.keys() & {"label", "small labels"}:
+    """What keeps an embedding from being cleared, however many rows there are."""
+    if decision.verdict == "leaks":
+        return decision
+    if rows.has_many_copies:
+        reason = (
+            "Over a tenth of the rows repeat another, and were taken for its copies. If they are "
+            "other people, a leak in what they share goes unseen."
+        )
+        way_out = (
+            "If they are other people, add --no-group. If not, keep one row of each, or name the "
+            "person's column with --group."
+        )
+        return Decision("inconclusive", reason, way_out=way_out)
+    if decision.verdict != "no leak found":
+        return decision
+    if rows.label and not any(check.kind in ("label", "small labels") for check in checks):
         reason = "No label has enough rows of two attribute values to test within it."
-        return Decision("inconclusive", reason)
-    if linked and "pooled" not in verdicts:
-        reason = "Linked rows cannot be tested, as that needs groups of one attribute value each."
-        return Decision("inconclusive", reason)
-    if verdicts.get("pooled") == "leaks":
+        return Decision("inconclusive", reason, way_out="Merge labels, or add such rows.")
+    if not linked and any(c.kind == "pooled" and c.verdict == "leaks" for c in checks):
         reason = "That is of single rows: all rows of a group together do give the attribute away."
-        return Decision(cleared.verdict, f"{cleared.reason} {reason}")
-    return cleared
+        return Decision(decision.verdict, f"{decision.reason} {reason}")
+    return decision
 
 
 def judged(checks: Sequence[Check]) -> list[Check]:
@@ -133,56 +188,59 @@ def _is_inverted(check: Check) -> bool:
 
 def decide(checks: Sequence[Check], test_groups: dict[str, int] | None) -> Decision:
     """`test_groups` are by attribute value, if a group's rows share theirs."""
+    deciding = deciding_check(checks)
+    unsettled = [check for check in checks if check.counts and check.verdict == "inconclusive"]
     if test_groups and (fewest := min(test_groups.values())) < LEAST_TEST_GROUPS:
         value = min(test_groups, key=test_groups.__getitem__)
         reason = (
             f"A verdict needs {LEAST_TEST_GROUPS} test groups with each attribute value, and "
             f'"{value}" has {fewest}.'
         )
-        return Decision("inconclusive", reason, LEAST_TEST_GROUPS / fewest)
-    if leaking := [check for check in checks if check.verdict == "leaks"]:
-        first = leaking[0]
-        least = first.test.base + first.test.excess_low
-        return Decision("leaks", f"{first.title} is at least {least:.3f}, over {_limit(first)}.")
-    if unsettled := [c for c in checks if c.required and c.verdict == "inconclusive"]:
-        return _undecided(unsettled)
-    return Decision("no leak found", _cleared(checks))
-
-
-def _limit(check: Check) -> str:
-    return f"the limit of {check.limit:.3f}"
-
-
-def _most(check: Check) -> float:
-    return min(1, check.test.base + check.test.excess_high)
-
-
-def _undecided(checks: Sequence[Check]) -> Decision:
-    if inverted := next(filter(_is_inverted, checks), None):
+        is_open = deciding and deciding.verdict == "inconclusive"
+        growth = _growth_to_settle(unsettled) if is_open else 0
+        return Decision("inconclusive", reason, max(growth, LEAST_TEST_GROUPS / fewest))
+    if deciding is None:
+        return Decision("no leak found", _cleared(checks))
+    if deciding.verdict == "leaks":
+        least, limit = told_apart(deciding.bounds[0], deciding.limit)
+        return Decision(
+            "leaks", f"{deciding.title} is at least {least}, over the limit of {limit}."
+        )
+    if inverted := next(filter(_is_inverted, unsettled), None):
         return Decision(
             "inconclusive",
             f"{inverted.title} is {inverted.test.score:.3f}, far under chance. The splits differ, "
             "or hold near-copies with other attribute values, and that can hide a leak.",
+            way_out="Let unleak draw the split, with rows that belong together in one --group.",
         )
-    # One check that leaks settles it. To clear it takes them all.
+    most, limit = told_apart(deciding.bounds[1], deciding.limit)
+    reason = f"{deciding.title} may be up to {most}, over the limit of {limit}."
+    return Decision("inconclusive", reason, _growth_to_settle(unsettled))
+
+
+def _growth_to_settle(checks: Sequence[Check]) -> float:
+    """One check that is clearly over its limit settles it. To clear it takes them all."""
     over = [check for check in checks if check.test.excess > check.allowance]
-    growth = min(map(_growth, over)) if over else max(map(_growth, checks))
-    worst = max(checks, key=lambda check: _most(check) - check.limit)
-    reason = f"{worst.title} may be up to {_most(worst):.3f}, over {_limit(worst)}."
-    return Decision("inconclusive", reason, max(1.2, growth))
+    likely = [check for check in over if check.test.excess_low > 0]
+    return max(1.2, min(map(_growth, likely)) if likely else max(map(_growth, checks)))
 
 
 def _growth(check: Check) -> float:
+    """A score that is within its error of the floor is planned for as if nothing leaked."""
     margin = (check.test.excess_high - check.test.excess_low) / 2
-    gap = abs(check.allowance - max(0, check.test.excess))
+    gap = abs(check.allowance - (check.test.excess if check.test.excess_low > 0 else 0))
     return math.pow(POWER_MARGIN * margin / max(gap, _LEAST_GAP * check.allowance, 1e-3), 2)
 
 
 def _cleared(checks: Sequence[Check]) -> str:
-    first, labels = checks[0], [check for check in checks if check.kind == "label"]
+    first = checks[0]
+    shown = [first, *(_worst(checks[1:], kind) for kind in ("label", "pooled"))]
     sentences = [
-        f"{check.title} by these probes is at most {_most(check):.3f}, under {_limit(check)}."
-        for check in (first, *sorted(labels, key=lambda c: c.limit - _most(c))[:1])
+        "{} by these probes is at most {}, under the limit of {}.".format(
+            check.title, *told_apart(check.bounds[1], check.limit)
+        )
+        for check in shown
+        if check
     ]
     if first.chance and first.test.base >= first.chance + CLEAR_FLOOR:
         beyond = (

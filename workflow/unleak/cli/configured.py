@@ -20,6 +20,8 @@ OutOption = Annotated[
 ]
 
 _FILE = Path("config.yaml")
+_MERGED = ("slurm", "figures")
+"""These hold settings of their own, which may come one at a time."""
 
 
 def names_a_study() -> bool:
@@ -61,6 +63,9 @@ def read_config(
 
 
 def refuse_twice(overrides: Iterable[str], /, **options: object) -> None:
-    for key in (override.partition("=")[0] for override in overrides):
+    keys = [override.partition("=")[0] for override in overrides]
+    for key in keys:
+        if keys.count(key) > 1 and key not in _MERGED:
+            raise InputError(f"--config sets {key} twice. Keep one.")
         if options.get(key) is not None:
             raise InputError(f"--config sets {key}, and so does another option. Remove one.")

@@ -9,6 +9,7 @@ import typer
 
 import unleak
 from unleak.cli import commands
+from unleak.cli.one_value import OneValueCommand
 from unleak.errors import InputError
 from unleak.memory import tune_memory
 
@@ -37,7 +38,9 @@ def _options(
 
 
 for module in iter_modules(commands.__path__):
-    app.command()(resolve_name(f"{commands.__name__}.{module.name}:{module.name}"))
+    app.command(cls=OneValueCommand)(
+        resolve_name(f"{commands.__name__}.{module.name}:{module.name}")
+    )
 
 
 def main() -> None:

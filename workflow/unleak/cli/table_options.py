@@ -37,12 +37,27 @@ CategoricalOption = Annotated[Repeated, column("Its numbers are codes. Can be re
 BalanceOption = Annotated[
     bool, Option("--balance", help="Drop rows until all label × attribute cells are alike.")
 ]
-EmbeddingOption = Annotated[str | None, column("Lists, or the start of numbered columns.")]
+EmbeddingOption = Annotated[str | None, column("Lists, the start of numbered columns, or *.")]
 IgnoreOption = Annotated[Repeated, column("Leave a column out. Can be repeated.")]
 SheetOption = Annotated[str | None, Option(help="Of a workbook.")]
 DeviceOption = Annotated[Literal["auto", "cpu", "cuda"] | None, Option(help="By default auto.")]
 LinkedOption = Annotated[
-    bool, Option("--linked", help="A group's rows can be linked, so the verdict covers them too.")
+    bool | None,
+    Option(
+        "--linked/--unlinked",
+        help="--unlinked states that nobody who holds the embeddings can tell which rows share a "
+        "group. By default the verdict covers a group's rows together.",
+    ),
+]
+NoGroupOption = Annotated[
+    bool, Option("--no-group", help="Each row is another person's, whatever a column looks like.")
+]
+IdOption = Annotated[
+    str | None,
+    Option("--id", metavar="COL", help="Pairs vectors with rows. Or VECTORS_COL=TABLE_COL."),
+]
+EncodingOption = Annotated[
+    str | None, Option(metavar="NAME", help="Of text files, such as cp1252. By default UTF-8.")
 ]
 
 
@@ -55,7 +70,12 @@ def table_task(table: Path, options: dict[str, Any]) -> "TableSettings":
 
 
 def read_edges(texts: Repeated, attributes: list[str]) -> dict[str, list[str]]:
-    return dict(_edges(text, attributes) for text in texts or ())
+    edges: dict[str, list[str]] = {}
+    for name, cuts in (_edges(text, attributes) for text in texts or ()):
+        if name in edges:
+            raise InputError(f'--edges is given twice for "{name}". List all its edges in one.')
+        edges[name] = cuts
+    return edges
 
 
 def _edges(text: str, attributes: list[str]) -> tuple[str, list[str]]:

@@ -35,6 +35,10 @@ class Rows:
     """Of a user's text file."""
     dimensions: tuple[str, ...] = ()
     """The columns of a user's vectors, if they came in a table."""
+    person_column: str | None = None
+    """A user's column that looks like a person's id, though no group is named."""
+    has_many_copies: bool = False
+    """Whether many rows were taken for copies, which may as well be other people."""
 
     @property
     def content(self) -> list[str]:

@@ -7,12 +7,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from unleak.errors import InputError
+from unleak.reading.people import agreement
+from unleak.store.audit_records import LEAST_TEST_GROUPS
 
 NEEDED_SPLITS = ("train", "validation", "test")
 LEAST_ROWS, LEAST_IN_A_SPLIT = 100, 2
 LEAST_IN_A_CELL = 10
 """Of an attribute value in a label, among the fitting, the validation and the test rows each."""
-LEAST_TEST_GROUPS = 5
+FOLLOWS_GROUP = 0.1
+"""From this `group_agreement`, a group's rows are one piece of evidence on its attribute."""
 POWER_MARGIN = 2.8 / 1.96
 """A clean embedding is cleared four times in five if the tolerance is so many times the margin."""
 _LISTED = 10
@@ -79,10 +82,16 @@ def margin_at_chance(rows: ArrayLike) -> float:
     return float(1.96 * chance * np.sqrt(chance * (1 - chance) * np.sum(np.divide(1, rows))))
 
 
-def shortfall(table: pd.DataFrame, column: str, tolerance: float) -> float:
+def group_agreement(group: pd.Series, attribute: pd.Series) -> float:
+    """From 0, if a row's group says nothing of its attribute, to 1, if it settles it."""
+    each = agreement(group, attribute)
+    return float(np.average(each["beyond_chance"], weights=each["rows"])) if len(each) else 0
+
+
+def shortfall(table: pd.DataFrame, column: str, tolerance: float, linked: bool = False) -> float:
     """How many times its rows a table needs, for an embedding with no leak to be cleared.
 
-    A group's rows are taken to be independent, so with groups it may need more.
+    Unless they are `linked`, a group's rows are taken to be independent, so it may need more.
     """
     test = table[table["split"] == "test"]
     cells = pd.crosstab(test["label"], test[column])
@@ -92,6 +101,11 @@ def shortfall(table: pd.DataFrame, column: str, tolerance: float) -> float:
     compared = [cells.sum().to_numpy(), *(row for row in tested if len(row) > 1)]
     if cells.shape[1] > 2:
         compared += [np.array([rows, len(test) - rows]) for rows in cells.sum()]
+    if linked and group_agreement(table["group"], table[column]) > FOLLOWS_GROUP:
+        sizes = test.groupby([column, "group"]).size()
+        compared.append(
+            (sizes.groupby(column).sum() ** 2 / (sizes**2).groupby(column).sum()).to_numpy()
+        )
     growth = (POWER_MARGIN * max(map(margin_at_chance, compared)) / max(tolerance, 1e-3)) ** 2
     groups = test.groupby(column)["group"].nunique().min() if "group" in test else np.inf
     return float(max(growth, LEAST_TEST_GROUPS / groups))

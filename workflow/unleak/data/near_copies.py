@@ -11,25 +11,48 @@ import pandas as pd
 from numpy.typing import NDArray
 
 _WIDTH, _BLOCK_ROWS, _TRIES = 96, 1000, 3
+_SAMPLED_BLOCKS = 4
 _CHANCE, _MOST_RATIO = 1e-4, 0.5
 
 Points = NDArray[np.float32]
 Places = NDArray[np.int64]
 
 
-def near_copies(content: pd.DataFrame, most: int) -> Places:
-    """For distinct rows, one number for all near-copies of a row, which has under `most`."""
-    from scipy.sparse import coo_array, csgraph  # With scikit-learn, it takes a second to load.
+class Neighbourhood:
+    """Of distinct rows, each of which is taken to have under `most` near-copies."""
 
-    if len(content) < 10 * most:
-        return np.arange(len(content))
-    rng = np.random.default_rng(0)
-    points = _of_texts(content["text"]) if "text" in content else _of_vectors(content, rng)
-    tries = _TRIES if len(points) > _BLOCK_ROWS else 1
-    blocks = (b for _ in range(tries) for b in _blocks(points, np.arange(len(points)), rng))
-    pairs = np.concatenate([block[_near_pairs(points[block], most)] for block in blocks])
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(points),) * 2)
-    return np.asarray(csgraph.connected_components(links, directed=False)[1], np.int64)
+    def __init__(self, content: pd.DataFrame, most: int) -> None:
+        self._index, self._most, self._rng = content.index, most, np.random.default_rng(0)
+        self._blocks: list[Places] = []
+        if len(content) >= 10 * most:
+            is_text, rows = "text" in content, np.arange(len(content))
+            self._points = (
+                _of_texts(content["text"]) if is_text else _of_vectors(content, self._rng)
+            )
+            for _ in range(_TRIES if len(rows) > _BLOCK_ROWS else 1):
+                self._blocks += _blocks(self._points, rows, self._rng)
+
+    def copies(self) -> Places:
+        """One number for all near-copies of a row."""
+        return self._linked(self._blocks, self._most)
+
+    def crowds(self) -> Iterator["pd.Series[int]"]:
+        """The same for a sample of the rows, if a row had far more near-copies than `most`."""
+        of_one_try = self._blocks[: -(-len(self._blocks) // _TRIES)]
+        blocks = of_one_try[:: max(1, len(of_one_try) // _SAMPLED_BLOCKS)]
+        for most in (4 * self._most, 16 * self._most):
+            if blocks and min(map(len, blocks)) > 3 * most:
+                rows = np.concatenate(blocks)
+                yield pd.Series(self._linked(blocks, most)[rows], self._index[rows])
+
+    def _linked(self, blocks: list[Places], most: int) -> Places:
+        from scipy.sparse import coo_array, csgraph  # With scikit-learn, it takes a second to load.
+
+        if not blocks:
+            return np.arange(len(self._index))
+        pairs = np.concatenate([block[_near_pairs(self._points[block], most)] for block in blocks])
+        links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(self._index),) * 2)
+        return np.asarray(csgraph.connected_components(links, directed=False)[1], np.int64)
 
 
 def _of_texts(texts: "pd.Series[str]") -> Points:

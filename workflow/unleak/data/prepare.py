@@ -6,6 +6,7 @@ from typing import cast
 
 import pandas as pd
 
+from unleak.data.copies import equal_rows, find_copies
 from unleak.data.dataset import IMAGE, Dataset, Rows
 from unleak.data.download import verified_copy
 from unleak.data.enough import (
@@ -16,10 +17,11 @@ from unleak.data.enough import (
     require_rows,
     small_cells,
 )
-from unleak.data.splits import equal_rows, find_copies, repeat_often, with_splits
+from unleak.data.splits import whole_groups, with_splits
 from unleak.data.table import UserTable, attribute_columns
 from unleak.data.wordpiece import needs_marks
 from unleak.errors import InputError
+from unleak.reading.people import ask_for_group
 from unleak.settings.registry import TASKS
 from unleak.settings.table_task import TableSettings
 from unleak.settings.tasks import SPLITS, TaskSettings
@@ -36,7 +38,10 @@ CELL = ["split", "label", "attribute"]
 def prepare(spec: DataSpec, context: JobContext) -> DataRecord:
     dataset: Dataset = TASKS.load(spec.task.kind)()
     files = {item.source.file: verified_copy(item, context) for item in spec.downloads}
-    return store_rows(dataset.read(files, spec.task), spec, context)
+    rows = dataset.read(files, spec.task)
+    if rows.person_column:
+        raise ask_for_group(rows.person_column)
+    return store_rows(rows, spec, context)
 
 
 def store_rows(rows: Rows, spec: DataSpec, context: JobContext) -> DataRecord:
@@ -83,9 +88,10 @@ def split_rows(rows: Rows, task: TaskSettings) -> Rows:
     rows = replace(rows, table=whole.sample(frac=1, random_state=task.splits.seed))
     if task.balance:
         rows = _balanced(rows)
+        if isinstance(task, TableSettings) and task.group:
+            rows = rows.noted("A group's rows are pooled as balancing left them, and no more.")
     if task.max_rows is not None and len(rows.table) > task.max_rows:
-        quota = _cell_sizes(rows.table) * task.max_rows // len(rows.table)
-        rows = rows.keep(rows.table.groupby(CELL).cumcount() < quota, "over max_rows")
+        rows = rows.keep(_sampled(rows.table, task.max_rows, task), "over max_rows")
     if len(rows.table) < len(whole):
         _require_auditable(rows, whole, task)
     table = rows.table.sort_index()
@@ -93,13 +99,19 @@ def split_rows(rows: Rows, task: TaskSettings) -> Rows:
     return replace(rows, table=table).noted(*notes)
 
 
+def _sampled(table: pd.DataFrame, most: int, task: TaskSettings) -> "pd.Series[bool]":
+    if isinstance(task, TableSettings) and task.group:
+        return whole_groups(table["group"], most, task.splits.seed)
+    return table.groupby(CELL).cumcount() < _cell_sizes(table) * most // len(table)
+
+
 def _split_table(rows: Rows, task: TableSettings) -> Rows:
     require_rows(rows.table)
     if task.split and not {"train", "test"} <= set(rows.table["split"].unique()):
         raise InputError(f'The split column "{task.split}" needs both train and test rows.')
     kind = "text" if task.text else "features" if task.features else "embedding"
-    rows, copies = find_copies(rows, rows.table[rows.content], kind)
-    if repeat_often(rows.table, copies):
+    rows, copies = find_copies(rows, rows.table[rows.content], kind, task.no_group)
+    if rows.has_many_copies:
         rows = rows.noted("The intervals count each copy, and may be too narrow.")
     rows = with_splits(rows, task.splits, copies)
     names = {column: name for name, column in attribute_columns(task).items()}
@@ -163,6 +175,7 @@ def _describe(rows: Rows, fingerprint: str) -> DataRecord:
         dropped=dict(rows.dropped),
         notes=rows.notes,
         dimensions=rows.dimensions,
+        has_many_copies=rows.has_many_copies,
         reading=READING,
     )
 

@@ -7,16 +7,10 @@ import numpy as np
 import pandas as pd
 
 from unleak.data.dataset import Rows
-from unleak.data.near_copies import near_copies
 from unleak.errors import InputError, unknown
 from unleak.settings.tasks import SPLITS, SplitSettings
 
-_MANY_REPEATS, _FEW_ROWS = 0.1, 0.01
-"""As shares of the rows."""
-_MOST_COPIES = 10
-"""More rows than this with one vector are taken for people who share a code."""
-_MOST_DISPUTED = 0.1
-"""Of the repeated vectors, the share whose rows may differ in their attribute by mistake."""
+_LEAST_SAMPLED_GROUPS = 40
 _CELL = ["label", "attribute"]
 _SPLIT_NAMES = {split: split for split in SPLITS} | {
     "training": "train",
@@ -35,77 +29,6 @@ def split_names(given: pd.Series) -> "pd.Series[str]":
         row = split.index[split.isna()][0]
         raise InputError(f"Row {row}: {unknown('split', texts[row], SPLITS)}")
     return split
-
-
-def equal_rows(content: pd.DataFrame) -> "pd.Series[int]":
-    """One number for all rows of the same content. A text's case and spacing do not count."""
-    if "text" in content:
-        content = content.map(lambda text: " ".join(text.casefold().split()))
-    elif content.shape[1] > 1:
-        content = pd.util.hash_pandas_object(content, index=False).to_frame()
-    return pd.Series(content.iloc[:, 0].factorize(use_na_sentinel=False)[0], content.index)
-
-
-def repeat_often(table: pd.DataFrame, equal: "pd.Series[int]") -> bool:
-    return bool(_once_a_group(table, equal).duplicated().mean() > _MANY_REPEATS)
-
-
-def _once_a_group(table: pd.DataFrame, equal: "pd.Series[int]") -> "pd.Series[int]":
-    """Within a group, repeats do no harm."""
-    pairs = pd.DataFrame({"equal": equal, "group": table.get("group", table.index)})
-    return equal[~pairs.duplicated()]
-
-
-def find_copies(rows: Rows, content: pd.DataFrame, kind: str) -> tuple[Rows, "pd.Series[int]"]:
-    """Which rows are one "text" or "embedding" given again. Equal "features" never are."""
-    equal = equal_rows(content)
-    apart = pd.Series(kind == "features", equal.index)
-    if kind == "embedding":
-        apart = _share_a_code(rows.table, equal)
-    if apart.any() and (kind == "embedding" or repeat_often(rows.table, equal)):
-        rows = rows.noted(
-            f"{(apart & equal.duplicated()).sum():,} rows have the same {kind} as an earlier row, "
-            "and count as other people. If they are copies, a probe can know them again: remove "
-            "them, or name each row's person as its group."
-        )
-    copies = equal.mask(apart, pd.Series(-1 - np.arange(len(equal)), equal.index))
-    if repeat_often(rows.table, copies):
-        rows = rows.noted(
-            f"{copies.duplicated().mean():.0%} of the rows repeat the {kind} of another, and count "
-            "as its copies. If they are other people, a leak in what they share goes unseen."
-        )
-    return (rows, copies) if kind == "features" else _with_near_copies(rows, copies, content, apart)
-
-
-def _with_near_copies(
-    rows: Rows, copies: "pd.Series[int]", content: pd.DataFrame, apart: "pd.Series[bool]"
-) -> tuple[Rows, "pd.Series[int]"]:
-    """Across splits, a near-copy lets a probe know a row again, or misleads it about the row."""
-    first = ~copies.duplicated() & ~apart
-    near = near_copies(content if first.all() else content[first], _MOST_COPIES)
-    own = pd.Series(near, copies.index[first])
-    # Those of one group stay together as it is.
-    if not (count := _once_a_group(rows.table[first], own).duplicated().sum()) > _FEW_ROWS * len(
-        copies
-    ):
-        return rows, copies
-    joined = copies.map(own.set_axis(pd.Index(copies[first]))).fillna(copies).astype(int)
-    return rows.noted(
-        f"{count:,} rows are near-copies of another, and count as its copies."
-    ), joined
-
-
-def _share_a_code(table: pd.DataFrame, equal: "pd.Series[int]") -> "pd.Series[bool]":
-    """Kept in one split, a quantised code would be new to every probe, and its leak unseen.
-
-    Codes show by their many rows, or by attributes that differ, as those of copies do not.
-    """
-    once = _once_a_group(table, equal)
-    attributes = table["attribute"][once.index].replace("", None).groupby(once)
-    sizes = attributes.size()
-    are_disputed = (attributes.nunique()[sizes > 1] > 1).mean() > _MOST_DISPUTED
-    shared = equal.map(sizes) > (1 if are_disputed and repeat_often(table, equal) else _MOST_COPIES)
-    return shared & (shared.mean() > _FEW_ROWS)
 
 
 def with_splits(rows: Rows, settings: SplitSettings, copies: "pd.Series[int]") -> Rows:
@@ -175,3 +98,19 @@ def _by_group(
         chosen[group] = np.argmin(filled[:, cell[own]] / targets[:, cell[own]] @ counts[own])
         filled[chosen[group], cell[own]] += counts[own]
     return table["group"].map(pd.Series(chosen, index=names))
+
+
+def whole_groups(group: pd.Series, most: int, seed: int) -> "pd.Series[bool]":
+    """A sample of at most so many rows, as a part of a person's rows leaks less than all do.
+
+    So that it has some people to compare, only a group of over a fortieth of it may be thinned.
+    """
+    rng = np.random.default_rng(seed)
+    codes = group.factorize()[0]
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    order = rng.permutation(len(codes))
+    places = pd.Series(codes[order], order).groupby(codes[order]).cumcount().sort_index()
+    is_kept = places.to_numpy() < max(1, most // min(_LEAST_SAMPLED_GROUPS, codes.max() + 1))
+    turns = rng.permutation(codes.max() + 1)
+    taken = turns[np.bincount(codes[is_kept])[turns].cumsum() <= most]
+    return pd.Series(is_kept & np.isin(codes, taken), group.index)

@@ -10,12 +10,14 @@ import pandas as pd
 from unleak.data.dataset import FEATURE, Rows
 from unleak.data.splits import split_names
 from unleak.errors import InputError
-from unleak.reading.arrays import read_vectors
+from unleak.reading.arrays import VectorFile, Vectors
 from unleak.reading.categories import as_categories, as_groups, intersection, require_filled
 from unleak.reading.dimensions import dimension_names
 from unleak.reading.limits import MOST_CATEGORIES
 from unleak.reading.names import plain, require_column
-from unleak.reading.numbers import FEW_VALUES, holds_numbers, numbers, ranges
+from unleak.reading.numbers import attribute_values, holds_numbers, numbers, ranges
+from unleak.reading.pairing import pair
+from unleak.reading.people import person_column
 from unleak.reading.tables import read_user_table, reading
 from unleak.reading.texts import joined_text
 from unleak.reading.vectors import require_finite
@@ -32,13 +34,23 @@ _FEWEST_IN_A_CLASS, _LISTED = 5, 10
 class UserTable:
     def read(self, files: Mapping[str, Path], settings: TableSettings) -> Rows:
         path = files[TABLE_FILE]
-        table = read_user_table(path, settings.label, settings.sheet)
-        cells, notes = table.cells, list(table.notes)
-        vectors = read_vectors(files[VECTORS_FILE]) if VECTORS_FILE in files else None
+        table = read_user_table(path, settings.label, settings.sheet, settings.encoding)
+        cells, notes, vectors = table.cells, list[str](), None
+        if VECTORS_FILE in files:
+            source = VectorFile(
+                files[VECTORS_FILE], encoding=settings.encoding, ids=list(cells.columns)
+            )
+            vectors = source.read()
         with reading(path):
             _require_columns(cells, settings)
+            if vectors is not None:
+                pairing = pair(vectors.beside, cells, settings.id)
+                vectors = vectors.in_order(pairing.order, cells.index)
+                notes += [*pairing.notes, *vectors.notes]
             content = _content(cells, settings, vectors, notes)
-            rows = Rows(pd.concat([content, _described(cells, settings, notes)], axis=1))
+            described = _described(cells, settings, notes)
+            person = _person_column(cells, vectors, described, settings)
+            rows = Rows(pd.concat([content, described], axis=1), person_column=person)
             if settings.text:
                 rows = rows.keep(rows.table["text"] != "", "empty text")
             rows = rows.keep(rows.table["label"] != "", "empty label")
@@ -50,7 +62,7 @@ class UserTable:
             _require_categories(rows.table["label"], "label", settings.label)
             for name, column in attribute_columns(settings).items():
                 _require_categories(rows.table[column], "attribute", name)
-        dimensions = () if vectors is None else dimension_names(vectors)
+        dimensions = () if vectors is None else dimension_names(vectors.numbers)
         rows = replace(rows, encoding=table.encoding, dimensions=dimensions)
         return rows.noted(*notes, *_notes(rows.table, settings))
 
@@ -91,25 +103,34 @@ def _without_missing_labels(rows: Rows, settings: TableSettings) -> Rows:
 
 
 def _content(
-    cells: pd.DataFrame, settings: TableSettings, vectors: pd.DataFrame | None, notes: list[str]
+    cells: pd.DataFrame, settings: TableSettings, vectors: Vectors | None, notes: list[str]
 ) -> pd.DataFrame:
     if settings.text:
         return joined_text(cells, settings.text).to_frame("text")
     if vectors is None:
         columns = {n: _feature(_column(cells, n), settings, notes) for n in settings.features}
         return pd.DataFrame(columns).add_prefix(FEATURE)
-    if len(vectors) != len(cells):
-        raise InputError(
-            f"it has {len(cells):,} rows, and there are {len(vectors):,} embeddings. Give one for "
-            "each row, in the same order."
-        )
-    require_finite(vectors.to_numpy(), "the embedding", cells.index)
-    return pd.DataFrame(vectors.to_numpy(), cells.index).add_prefix(FEATURE)
+    require_finite(vectors.numbers.to_numpy(), "the embedding", cells.index)
+    return pd.DataFrame(vectors.numbers.to_numpy(), cells.index).add_prefix(FEATURE)
 
 
-def _is_numeric(column: pd.Series, settings: TableSettings) -> bool:
-    is_code = plain(str(column.name)) in map(plain, settings.categorical)
-    return not is_code and holds_numbers(column, settings.missing)
+def _person_column(
+    cells: pd.DataFrame, vectors: Vectors | None, described: pd.DataFrame, settings: TableSettings
+) -> str | None:
+    if settings.group or settings.no_group:
+        return None
+    roles = settings.label, settings.split, settings.other_label, *settings.attributes
+    taken = {plain(name) for name in (*roles, *settings.text) if name}
+    others = cells if vectors is None else pd.concat([cells, vectors.beside], axis=1)
+    attributes = described[list(attribute_columns(settings).values())]
+    return person_column(
+        others.loc[:, [plain(name) not in taken for name in others.columns]],
+        attributes.mask(attributes == ""),
+    )
+
+
+def _holds_codes(column: pd.Series, settings: TableSettings) -> bool:
+    return plain(str(column.name)) in map(plain, settings.categorical)
 
 
 def _numbers(column: pd.Series, settings: TableSettings, notes: list[str]) -> "pd.Series[float]":
@@ -122,7 +143,7 @@ def _numbers(column: pd.Series, settings: TableSettings, notes: list[str]) -> "p
 
 def _feature(column: pd.Series, settings: TableSettings, notes: list[str]) -> pd.Series:
     values: pd.Series
-    if _is_numeric(column, settings):
+    if not _holds_codes(column, settings) and holds_numbers(column, settings.missing):
         values = _numbers(column, settings, notes)
     else:
         values = as_categories(column, settings.missing)
@@ -165,20 +186,11 @@ def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -
         if edges := settings.edges.get(name):
             table[column] = ranges(_numbers(given, settings, notes), edges)
         else:
-            table[column] = _attribute(given, settings)
+            are_codes = _holds_codes(given, settings)
+            table[column] = attribute_values(given, settings.missing, are_codes).fillna("")
     if len(columns) > 1:
         table["attribute"] = intersection(table[list(columns.values())])
     return table
-
-
-def _attribute(column: pd.Series, settings: TableSettings) -> "pd.Series[str]":
-    values = as_categories(column, settings.missing)
-    if values.nunique() > FEW_VALUES and _is_numeric(column, settings):
-        raise InputError(
-            f'the attribute "{column.name}" has {values.nunique():,} different numbers. Cut it '
-            f"into ranges, as with --edges '{column.name}=30,50', or name it with --categorical."
-        )
-    return values.fillna("")
 
 
 def _require_categories(values: "pd.Series[str]", role: str, name: str) -> None:

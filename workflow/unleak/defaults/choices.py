@@ -47,7 +47,7 @@ class Choices:
     seeds: Sequence[int] = ()
     steps: int | None = None
     max_leakage: float | None = None
-    linked: bool = False
+    linked: bool | None = None
     certify: bool = False
 
     @classmethod
@@ -83,7 +83,7 @@ def default_study(
     )
     methods = _methods(choices, found, width, rungs, within_label)
     files = {"path": task.path, "embeddings": task.embeddings}
-    asked = {"probes": choices.linked and {"linked": True}, "certify": choices.certify}
+    asked = {"probes": choices.linked is False and {"linked": False}, "certify": choices.certify}
     return {
         "name": name,
         "tasks": [

@@ -12,6 +12,7 @@ from unleak.data.enough import roughly, shortfall
 from unleak.data.prepare import split_rows
 from unleak.data.table import UserTable, attribute_columns
 from unleak.errors import InputError
+from unleak.reading.people import ask_for_group
 from unleak.settings.probes import ProbeSettings
 from unleak.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
 from unleak.settings.tasks import SPLITS
@@ -48,9 +49,11 @@ class Inspection:
     """Some of the texts. They are never shown."""
 
     @classmethod
-    def of(cls, task: TableSettings) -> Self:
+    def of(cls, task: TableSettings, linked: bool = True) -> Self:
         files = {TABLE_FILE: task.path, VECTORS_FILE: task.embeddings}
         rows = UserTable().read({name: path for name, path in files.items() if path}, task)
+        if rows.person_column:
+            raise InputError(f"{task.path}: {ask_for_group(rows.person_column)}")
         table, refusal = rows.table, None
         try:
             rows = split_rows(rows, task)
@@ -75,7 +78,7 @@ class Inspection:
             dropped=rows.dropped,
             dropped_rows=rows.dropped_rows,
             notes=rows.notes,
-            rows_needed=None if refusal else _rows_needed(rows),
+            rows_needed=None if refusal else _rows_needed(rows, linked and bool(task.group)),
             refusal=refusal,
             sample=texts.sample(min(len(texts), _SAMPLED_TEXTS), random_state=0),
         )
@@ -124,16 +127,21 @@ class Inspection:
             yield (
                 "This table is too small to clear a model: even one that leaks nothing would "
                 f"probably be called inconclusive. It takes about {self.rows_needed:,} rows like "
-                "these" + ", in as many more groups" * bool(self.groups) + ". Merging small labels "
-                "or attribute values helps too."
+                f"these{self._groups_needed}."
             )
         if self.refusal:
             yield f"`unleak run` would refuse it. {self.refusal}"
 
+    @property
+    def _groups_needed(self) -> str:
+        if not (self.groups and self.rows_needed):
+            return ""
+        return f", in {roughly(self.groups * self.rows_needed / self.rows):,} groups"
 
-def _rows_needed(rows: Rows) -> int | None:
+
+def _rows_needed(rows: Rows, linked: bool) -> int | None:
     table, tolerance = rows.table, ProbeSettings().tolerance
-    growth = max(shortfall(table[table[c] != ""], c, tolerance) for c in rows.attributes)
+    growth = max(shortfall(table[table[c] != ""], c, tolerance, linked) for c in rows.attributes)
     return roughly(growth * len(table)) if growth > 1 else None
 
 

@@ -15,7 +15,8 @@ from unleak.settings.table_task import TableSettings
 from unleak.store.files import sha256, write_text
 from unleak.store.paths import STORE
 
-_LATER = ("linked", "certify")
+_LATER = {"linked": None, "certify": False, "encoding": None, "id": None, "no_group": False}
+"""Options that came later, with their defaults."""
 _UNFIT = r"[/\\{}\x00-\x1f]|^[-.~\s]+|\s+$|<(?=[a-z][a-z0-9_]*>)"
 
 
@@ -35,9 +36,12 @@ def first_line(task: TableSettings, choices: Choices) -> str:
     """Tells whether a file answers the same command on the same rows."""
     sources = [source.model_dump(mode="json") for source in task.sources]
     places = [str(task.path), str(task.embeddings)]
-    # Flags that came later count only when they are set, so that earlier files still answer.
-    chosen = {key: value for key, value in asdict(choices).items() if value or key not in _LATER}
-    request = json.dumps([task.model_dump(mode="json"), sources, places, chosen])
+    # Those count only when they are set, so that earlier files still answer.
+    columns, chosen = (
+        {key: value for key, value in given.items() if (key, value) not in _LATER.items()}
+        for given in (task.model_dump(mode="json"), asdict(choices))
+    )
+    request = json.dumps([columns, sources, places, chosen])
     digest = hashlib.sha256(request.encode()).hexdigest()
     return f"# Written by `unleak run`, for request {digest[:12]}.\n"
 

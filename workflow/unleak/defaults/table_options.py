@@ -10,7 +10,7 @@ from unleak.settings.table_task import TableSettings
 
 COLUMN_OPTIONS = (
     *("text", "features", "embeddings", "label", "attribute", "group", "split", "other_label"),
-    *("missing", "edges", "categorical", "balance", "sheet"),
+    *("missing", "edges", "categorical", "balance", "sheet", "encoding", "id", "no_group"),
 )
 
 

@@ -20,7 +20,7 @@ def prepare_study(
     """Say what was read, and return `config` with the table's study. Bad input writes nothing."""
     if choices.linked and not task.group:
         raise InputError("--linked is about the rows of a group. Name its column with --group.")
-    found = Inspection.of(task)
+    found = Inspection.of(task, choices.linked is not False)
     if found.refusal:
         raise InputError(found.refusal)
     path = StudyPaths(config.results / name).study_file

@@ -1,7 +1,7 @@
 """Fit erasers from rich to poor, choose one on validation rows, and audit it on unseen rows."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -18,9 +18,10 @@ from unleak.auditing.submission import (
     audit_submission,
     each_attribute,
     probe_setup,
-    require_groups_if_linked,
+    require_groups_if_stated,
     split_anew,
 )
+from unleak.data.fitted_rows import FittedRows
 from unleak.erasers.projection import Projection
 from unleak.erasers.subspace import Moments
 from unleak.erasing.neighbours import MOST_POOL, nearest, share_kept
@@ -31,13 +32,19 @@ from unleak.settings.base import Settings, explained
 from unleak.settings.probes import ProbeSettings
 from unleak.settings.tasks import SplitSettings
 from unleak.store.audit_records import Audit
-from unleak.store.eraser_records import LEACE, MATCHED, UNTOUCHED, Curve, Point, Standing
+from unleak.store.eraser_records import (
+    LEACE,
+    MATCHED,
+    NEIGHBOURS_MARGIN,
+    UNTOUCHED,
+    Curve,
+    Point,
+    Standing,
+)
 from unleak.store.study_records import Origin
 
 MOST_ROWS = 40_000
 _DEFAULT_NEIGHBOURS = 0.5
-_NEIGHBOURS_MARGIN = 0.01
-"""About how far the share differs between validation and test rows."""
 _UNIT = 0.02
 """How far from 1 the length of a unit vector may be, after rounding to a few digits."""
 _GENTLE, _FIRM = (60, 400), 2000
@@ -59,7 +66,12 @@ class Goal:
 
     @classmethod
     def of(
-        cls, neighbours: float | None, leakage: float | None, seed: int, device: str, linked: bool
+        cls,
+        neighbours: float | None,
+        leakage: float | None,
+        seed: int,
+        device: str,
+        linked: bool | None,
     ) -> Self:
         if neighbours is None and leakage is None:
             neighbours = _DEFAULT_NEIGHBOURS
@@ -75,10 +87,11 @@ class Erasure:
     audit: Audit
     reading: Reading
     dimensions: tuple[str, ...]
+    fitted_rows: FittedRows
 
 
 def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bool) -> Erasure:
-    require_groups_if_linked(given, setup := goal.setup)
+    require_groups_if_stated(given, setup := goal.setup)
     given = split_anew(given, splits(setup.settings.seed))
     if in_float32(given.vectors)[1]:
         raise InputError("Erased vectors are float32, which would lose these. Centre them first.")
@@ -100,8 +113,9 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
             tolerance=setup.settings.tolerance,
             pool=judge.pool,
             origin=origin,
+            is_sample=given.is_sample,
         )
-        curve = curve.model_copy(update={"chosen": choose(curve)})
+        curve = curve.model_copy(update={"chosen": curve.best(curve.min_neighbours)})
         # Fitting is quick and repeatable, and a dozen wide matrices would take gigabytes.
         point = curve.point
         projection = moments.matched(point.rank, point.weight) if point.weight else moments.leace()
@@ -111,7 +125,8 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
             setup,
             lambda share, _: bar.show(1 - _AUDIT_SHARE * (1 - share), "auditing the chosen one"),
         )
-    return Erasure(projection, curve, audit, given.reading, given.dimensions)
+    fitted = FittedRows.of(given.vectors, (given.table["split"] == "train").to_numpy())
+    return Erasure(projection, curve, audit, given.reading, given.dimensions, fitted)
 
 
 def splits(seed: int) -> SplitSettings:
@@ -139,7 +154,7 @@ def _ladder(moments: Moments, judge: "_Judge", least: float) -> list[tuple[int, 
         return _FIRM if rank <= half else _GENTLE[rank < rich]
 
     def keeps_enough(rank: int) -> bool:
-        return judge.kept(moments.matched(rank, weight(rank)))[0] >= least + _NEIGHBOURS_MARGIN
+        return judge.kept(moments.matched(rank, weight(rank)))[0] >= least + NEIGHBOURS_MARGIN
 
     if least:
         low, high = (1, half) if keeps_enough(half) else (half + 1, moments.directions - 1)
@@ -183,34 +198,19 @@ class _Judge:
             )
             for name, rows in self.audited.items()
         }
+
+        def standing(neighbours: float, split: str) -> Standing:
+            readings = {name: [getattr(c, split) for c in own] for name, own in checks.items()}
+            return Standing(
+                neighbours=neighbours,
+                leakage={name: own[0] for name, own in readings.items()},
+                pooled={name: tuple(own[1:]) for name, own in readings.items() if own[1:]},
+            )
+
         return Point(
             method=method,
             rank=rank,
             weight=weight,
-            validation=Standing(
-                neighbours=kept[0], leakage={name: c.validation for name, c in checks.items()}
-            ),
-            test=Standing(neighbours=kept[1], leakage={name: c.test for name, c in checks.items()}),
+            validation=standing(kept[0], "validation"),
+            test=standing(kept[1], "test"),
         )
-
-
-def choose(curve: Curve) -> int:
-    """Of the erasers that keep enough neighbours, the richest within budget, or else the poorest.
-
-    Probes find less in a wide embedding than it holds, so a tie in leakage goes to the narrower.
-    """
-    standings = {place: point.validation for place, point in enumerate(curve.points) if place}
-
-    def richest(places: Iterable[int]) -> int:
-        return max(places, key=lambda place: standings[place].neighbours)
-
-    least = curve.min_neighbours + _NEIGHBOURS_MARGIN if curve.min_neighbours else 0
-    if not (allowed := [p for p in standings if standings[p].neighbours >= least]):
-        return richest(standings)
-    readings = {place: standings[place].leakage.values() for place in allowed}
-    clear = [p for p in allowed if all(r.high <= curve.budget(r) for r in readings[p])]
-    likely = [p for p in allowed if all(r.score <= curve.budget(r) for r in readings[p])]
-    if within := clear or likely:
-        return richest(within)
-    best = min((standings[place].worst for place in allowed), key=lambda r: r.excess)
-    return max(p for p in allowed if standings[p].worst.excess <= best.excess_high)

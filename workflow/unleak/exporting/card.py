@@ -9,7 +9,7 @@ from unleak.exporting.manifest import Manifest
 from unleak.reporting.choices import objections
 from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
 from unleak.reporting.pages.rendering import render_markdown
-from unleak.reporting.pages.statement import STRONGER, Statement
+from unleak.reporting.pages.statement import Statement
 from unleak.reporting.results import Result
 from unleak.store.audit_records import Audit
 from unleak.store.paths import format_weight
@@ -56,7 +56,7 @@ def model_card(
             result.origin,
             describe(result),
             before,
-            way_out=STRONGER,
+            way_out="The report of its study shows whether another model leaks less.",
             rebuilt=result.model.rebuilt,
         ),
         manifest=manifest,

@@ -1,6 +1,7 @@
 """Which of a finished study's models to export, and whether it may be."""
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,9 +10,10 @@ from unleak.errors import InputError, unknown
 from unleak.exporting.card import describe
 from unleak.exporting.manifest import CARD
 from unleak.pipeline.shown import shown_grid, why_outdated
-from unleak.reporting.choices import against_budget, best_model, objections, seeds_of
+from unleak.reporting.choices import WITHIN_BUDGET, against_budget, best_model, objections, seeds_of
 from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import CANDIDATE, SETTING
+from unleak.settings.encoders import UserEncoderSettings
 from unleak.store.audit_records import Audit, worst_audit
 from unleak.store.parquet import read_frame
 from unleak.store.paths import StudyPaths, format_weight
@@ -68,6 +70,21 @@ class Chosen:
         for caution in filter(None, (against, self.outdated)):
             print(f"Mind that {caution}.")
         print(f"Model card: {folder / CARD}")
+
+
+def shipping_commands(study: StudyPaths) -> Iterator[str]:
+    """One for each recommended model that its test rows clear too, and that can be exported."""
+    grid, chosen = finished_grid(study), read_frame(study.table("recommendation"))
+    results = judged_results(study, grid)
+    for row in chosen[chosen["choice"] == WITHIN_BUDGET].to_dict("records"):
+        result = choose(study, results, {column: row[column] for column in SETTING})
+        is_own_code = isinstance(result.entry.probe.model.encoder, UserEncoderSettings)
+        is_cleared = bool(grid.max_leakage) or result.verdict == "no leak found"
+        if is_cleared and not (is_own_code or objections(result, grid.max_leakage)):
+            words = ["unleak", "export", str(study.folder), "FOLDER"]
+            for column in SETTING:
+                words += [f"--{column}", row[column]] if chosen[column].nunique() > 1 else []
+            yield shlex.join(words)
 
 
 def finished_grid(study: StudyPaths) -> Grid:

@@ -11,6 +11,7 @@ from unleak.exporting.manifest import (
     CARD,
     CURVE,
     ERASER,
+    FITTED_ROWS,
     MANIFEST,
     REPORT,
     Columns,
@@ -44,10 +45,13 @@ def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
                 attributes=tuple(curve.point.test.leakage),
                 group=curve.origin.group,
                 edges={key: tuple(map(float, cuts)) for key, cuts in reading.edges.items()},
+                categorical=tuple(reading.categorical),
+                no_group=reading.no_group,
             ),
         )
         manifest.write(partial / MANIFEST)
         curve.write(partial / CURVE)
+        erasure.fitted_rows.write(partial / FITTED_ROWS)
         ExportedAudits.of(erasure.audit.by_attribute).write(partial / AUDIT)
         page = EraserPage(curve, erasure.audit)
         header = metadata(library_name="unleak", tags=["unleak", "concept-erasure"])

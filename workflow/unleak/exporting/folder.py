@@ -9,15 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from unleak.data.dataset import FEATURE, IMAGE
+from unleak.data.fitted_rows import FittedRows
 from unleak.errors import InputError
 from unleak.exporting.card import model_card
+from unleak.exporting.inputs import as_content
 from unleak.exporting.manifest import (
     AUDIT,
     CARD,
     CODES,
     ERASER,
+    FITTED_ROWS,
     MANIFEST,
     PRETRAINED,
     Columns,
@@ -93,6 +97,12 @@ def export_model(
         served = {name: sha256(partial / name) for name in added}
         card = model_card(result, result.before(others), manifest, max_leakage, differences, served)
         write_text(partial / CARD, card)
+        if manifest.reads != "images":
+            rows = _prepared_rows(result, results)
+            content = as_content(_as_given(rows, result), manifest)
+            FittedRows.of(content, (rows["split"] == "train").to_numpy()).write(
+                partial / FITTED_ROWS
+            )
 
 
 def _files(spec: ModelSpec, results: Path) -> dict[str, Path]:
@@ -149,21 +159,24 @@ def _manifest(result: Result, files: dict[str, str]) -> Manifest:
 
 def audited_rows(result: Result, results: Path) -> tuple[Any, Matrix]:
     """Some test rows as an exported model takes them, and their stored embeddings."""
-    features = result.model.tokens.features
     stored = Embeddings.read(result.folder / EMBEDDINGS)
     chosen = np.flatnonzero(stored.rows["split"] == "test")[:_CHECKED_ROWS]
-    prepared = read_frame(results / result.entry.probe.model.tokens.data.folder / ROWS)
-    rows = prepared.set_index("row").loc[stored.rows["row"].iloc[chosen]]
-    given: Any
-    if features is None:
-        given = rows["text"].tolist()
-    elif IMAGE in rows:
-        given = np.frombuffer(b"".join(rows[IMAGE]), np.uint8).reshape(-1, *features.shape)
-    else:
-        columns = rows.filter(regex=f"^{FEATURE}")
-        names = result.model.tokens.data.dimensions or columns.columns.str.removeprefix(FEATURE)
-        given = columns.set_axis(list(names), axis=1).reset_index(drop=True)
-    return given, stored.vectors[chosen]
+    rows = _prepared_rows(result, results).loc[stored.rows["row"].iloc[chosen]]
+    return _as_given(rows, result), stored.vectors[chosen]
+
+
+def _prepared_rows(result: Result, results: Path) -> pd.DataFrame:
+    return read_frame(results / result.entry.probe.model.tokens.data.folder / ROWS).set_index("row")
+
+
+def _as_given(rows: pd.DataFrame, result: Result) -> Any:
+    if (features := result.model.tokens.features) is None:
+        return rows["text"].tolist()
+    if IMAGE in rows:
+        return np.frombuffer(b"".join(rows[IMAGE]), np.uint8).reshape(-1, *features.shape)
+    columns = rows.filter(regex=f"^{FEATURE}")
+    names = result.model.tokens.data.dimensions or columns.columns.str.removeprefix(FEATURE)
+    return columns.set_axis(list(names), axis=1).reset_index(drop=True)
 
 
 def _add_and_check(

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 from tokenizers import Regex, Tokenizer, normalizers
 
 from unleak.data.features import feature_values
+from unleak.data.fitted_rows import Content
 from unleak.errors import InputError
 from unleak.exporting.manifest import Manifest
+from unleak.reading.bits import are_bytes, as_bits
 from unleak.reading.categories import as_categories, value_key
 from unleak.reading.dimensions import in_order
 from unleak.reading.names import require_column
@@ -43,6 +45,16 @@ def as_inputs(
         values = _array(given, record, manifest)
     for start in range(0, len(values), rows):
         yield Features(values[start : start + rows], device, record.channels)
+
+
+def as_content(given: Any, manifest: Manifest) -> Content:
+    """What tells one row from another, in the record of fitted rows."""
+    if (record := manifest.features) is None:
+        return _texts(given, manifest)
+    if manifest.reads == "embeddings":
+        return as_vectors(given, record.shape, manifest.dimensions)
+    with warnings.catch_warnings(action="ignore"):  # Embedding the same rows gives the warning.
+        return feature_values(_columns(given, record, manifest), record)
 
 
 def standalone_tokenizer(folder: Path) -> Tokenizer:
@@ -131,6 +143,8 @@ def as_vectors(given: Any, shape: tuple[int, ...], dimensions: tuple[str, ...] |
             stacklevel=5,
         )
     values = as_matrix(given, "The embedding")
+    if (8 * values.shape[1],) == shape and are_bytes(values):
+        values = as_bits(values)
     _require_shape(values, shape, "embeddings")
     require_finite(values, "The embedding", pd.RangeIndex(len(values)) if rows is None else rows)
     return values

@@ -15,6 +15,7 @@ AUDIT = "audit.json"
 ERASER = "eraser.safetensors"
 CURVE = "curve.json"
 REPORT = "report.html"
+FITTED_ROWS = "fitted_rows.json"
 CODES = "codes.safetensors"
 PRETRAINED = "pretrained"
 ONNX = "onnx"
@@ -31,6 +32,8 @@ class Columns(Part):
     attributes: tuple[str, ...] = ()
     group: str | None = None
     edges: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    categorical: tuple[str, ...] = ()
+    no_group: bool = False
 
 
 class Manifest(Record):

@@ -11,7 +11,7 @@ import pandas as pd
 from unleak.errors import InputError
 from unleak.exporting.model import Model, load, read_manifest
 from unleak.exporting.writing import ARRAY_FORMAT, TABLE_FORMATS, write_chunks
-from unleak.reading.arrays import vector_chunks
+from unleak.reading.arrays import VectorFile
 from unleak.reading.names import require_column
 from unleak.reading.tables import read_chunks, reading
 from unleak.reading.texts import joined_text
@@ -31,6 +31,7 @@ class Request:
     keep: Sequence[str]
     sheet: str | None
     device: Device
+    encoding: str | None = None
 
     @property
     def ending(self) -> str:
@@ -104,13 +105,14 @@ def read_inputs(request: Request) -> Iterator[tuple[Any, pd.DataFrame]]:
     if manifest.reads == "embeddings":
         if request.keep:
             raise InputError("This model reads a file of vectors, which has no columns to --keep.")
-        yield from ((v, v.index.to_frame(name="row")) for v in vector_chunks(request.source))
+        source = VectorFile(
+            request.source, None, request.encoding, expected=manifest.dimensions or ()
+        )
+        yield from ((c.numbers, c.numbers.index.to_frame(name="row")) for c in source.chunks())
         return
     names = [*record.numbers, *record.categories] if record else request.text or manifest.text
-    for place, table in enumerate(read_chunks(request.source, names[0], names, request.sheet)):
+    for table in read_chunks(request.source, names[0], names, request.sheet, request.encoding):
         cells = table.cells
-        for note in table.notes if place == 0 else ():
-            print(f"{request.source}: {note}", file=sys.stderr)
         with reading(request.source):
             keep = dict.fromkeys(require_column(cells.columns, name) for name in request.keep)
             given = cells if record else joined_text(cells, names)

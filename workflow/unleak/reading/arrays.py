@@ -2,7 +2,8 @@
 
 import shlex
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,69 +13,116 @@ from safetensors import SafetensorError, safe_open
 
 from unleak.errors import InputError
 from unleak.reading import limits
-from unleak.reading.dimensions import VECTOR_NAMES, embedding_in, find_embedding, is_vector
+from unleak.reading.bits import unpacked
+from unleak.reading.dimensions import VECTOR_NAMES, embedding_in, find_embedding
+from unleak.reading.lines import read_lines
 from unleak.reading.names import plain, require_column
 from unleak.reading.tables import read_chunks, reading
-from unleak.reading.vectors import (
-    Numbers,
-    as_array,
-    as_matrix,
-    as_numbers,
-    from_lists,
-    require_matrix,
-)
+from unleak.reading.vectors import as_array, as_matrix, as_numbers, require_matrix
 
 _PICKLE_STARTS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 _FROM_TORCH = "torch.load(sys.argv[1], 'cpu', weights_only=True).detach().float()"
 _FROM_PICKLE = "np.load(sys.argv[1], allow_pickle=True)"
-_LONGEST_LINE = 2**20
 
 
-def read_vectors(
-    path: Path, named: str | None = None, chosen: NDArray[np.bool_] | None = None
-) -> pd.DataFrame:
-    """(rows, dimensions), in memory: all of them, or those that are `chosen`."""
-    chunks, rows = [], 0
-    if chosen is None:
-        with reading(path):
-            limits.require_size(path.stat().st_size)
-    for chunk in vector_chunks(path, named):
-        chunks.append(chunk if chosen is None else chunk[chosen[chunk.index - 1]])
-        with reading(path):
-            limits.require_shape(rows := rows + len(chunks[-1]), chunk.shape[1])
-    return pd.concat(chunks)
+@dataclass(frozen=True)
+class Vectors:
+    """Some rows of a file of vectors, counted from 1."""
+
+    numbers: pd.DataFrame
+    """Only a table's columns have names."""
+    beside: pd.DataFrame
+    """The file's other columns, such as ids."""
+    notes: tuple[str, ...] = ()
+
+    def in_order(self, order: NDArray[np.intp] | None, index: pd.Index) -> "Vectors":
+        """As the rows of their table, whose `index` they get."""
+        parts = (
+            part if order is None else part.iloc[order] for part in (self.numbers, self.beside)
+        )
+        numbers, beside = (part.set_axis(index) for part in parts)
+        return Vectors(numbers, beside, self.notes)
 
 
-def vector_chunks(path: Path, named: str | None = None) -> Iterator[pd.DataFrame]:
-    """A few MB at a time, with rows counted from 1. Only a table's columns have names."""
-    start = 1
-    for chunk in _chunks(path, named):
-        yield chunk.set_axis(range(start, start := start + len(chunk)))
+@dataclass(frozen=True)
+class VectorFile:
+    path: Path
+    named: str | None = None
+    """The embedding's column or array."""
+    encoding: str | None = None
+    ignored: Collection[str] = ()
+    """Columns that are no part of the embedding."""
+    ids: Collection[str] = ()
+    """Columns that may hold ids, whatever they are called: those of the vectors' table."""
+    expected: Sequence[str] = ()
+    """The columns that a model was fitted on. If the file has them all, they are the embedding."""
+    ask: str = "Save the embedding alone as .npy, or as a column of lists called embedding."
+    """The way out where its columns are in doubt."""
 
+    def read(self, chosen: NDArray[np.bool_] | None = None) -> Vectors:
+        """In memory, with packed bits unpacked: all rows, or those that are `chosen`."""
+        numbers, beside, rows = [], [], 0
+        if chosen is None:
+            with reading(self.path):
+                limits.require_size(self.path.stat().st_size)
+        for chunk in self.chunks():
+            kept = slice(None) if chosen is None else chosen[chunk.numbers.index - 1]
+            numbers.append(chunk.numbers[kept])
+            beside.append(chunk.beside[kept])
+            with reading(self.path):
+                limits.require_shape(rows := rows + len(numbers[-1]), chunk.numbers.shape[1])
+        whole = pd.concat(numbers)
+        with reading(self.path):
+            bits, notes = unpacked(whole.to_numpy())
+        whole = pd.DataFrame(bits, whole.index) if notes else whole
+        return Vectors(whole, pd.concat(beside), (*chunk.notes, *notes))
 
-def _chunks(path: Path, named: str | None) -> Iterator[pd.DataFrame]:
-    with reading(path):
-        if (stored := _unnamed_vectors(path, named)) is not None:
-            require_matrix(stored, "The embedding")
-            step = max(1, limits.CHUNK_BYTES // max(1, stored[:1].nbytes))
-            for start in range(0, max(1, len(stored)), step):
-                # A map of its own for each slice, as one map would hold on to all that it read.
-                whole = np.load(path, mmap_mode="r") if isinstance(stored, np.memmap) else stored
-                yield pd.DataFrame(as_matrix(whole[start : start + step], "The embedding"))
-            return
-    columns: list[str] = []
-    for table in read_chunks(path, named or VECTOR_NAMES[0]):
-        with reading(path):
-            if not columns:
-                _require_header(table.cells.columns)
-                columns, _ = find_embedding(table.cells, named, "Keep its columns alone.")
-            vectors = embedding_in(table.cells, columns)
-        yield pd.DataFrame(vectors, columns=columns if len(columns) > 1 else None)
+    def chunks(self) -> Iterator[Vectors]:
+        """A few MB at a time."""
+        start = 1
+        for chunk in self._chunks():
+            rows = range(start, start := start + len(chunk.numbers))
+            yield Vectors(chunk.numbers.set_axis(rows), chunk.beside.set_axis(rows), chunk.notes)
 
+    def _chunks(self) -> Iterator[Vectors]:
+        with reading(self.path):
+            if (found := self._without_header()) is not None:
+                yield from self._slices(*found)
+                return
+        columns: list[str] = []
+        for table in read_chunks(self.path, self.named or VECTOR_NAMES[0], encoding=self.encoding):
+            cells = table.cells
+            with reading(self.path):
+                if not columns:
+                    _require_header(cells.columns)
+                    columns, notes = self._columns(cells)
+                vectors = embedding_in(cells, columns)
+            numbers = pd.DataFrame(vectors, columns=columns if len(columns) > 1 else None)
+            yield Vectors(numbers, cells.drop(columns=columns), notes)
 
-def _unnamed_vectors(path: Path, named: str | None) -> np.ndarray | None:
-    arrays = read_arrays(path)
-    return _lines_without_header(path) if arrays is None else arrays[vector_key(arrays, named)]
+    def _columns(self, cells: pd.DataFrame) -> tuple[list[str], tuple[str, ...]]:
+        wanted = set(map(plain, self.expected))
+        own = [column for column in cells.columns if plain(column) in wanted]
+        if wanted and len(own) == len(wanted):
+            return own, ()
+        kept = cells.loc[:, [plain(name) not in map(plain, self.ignored) for name in cells.columns]]
+        return find_embedding(kept, self.named, self.ask, self.ids)
+
+    def _without_header(self) -> tuple[np.ndarray, pd.DataFrame] | None:
+        if (arrays := read_arrays(self.path)) is None:
+            return read_lines(self.path, self.encoding)
+        stored = arrays.pop(vector_key(arrays, self.named))
+        require_matrix(stored, "The embedding")
+        beside = {key: array for key, array in arrays.items() if array.shape == stored.shape[:1]}
+        return stored, pd.DataFrame(beside, range(len(stored)))
+
+    def _slices(self, stored: np.ndarray, beside: pd.DataFrame) -> Iterator[Vectors]:
+        step = max(1, limits.CHUNK_BYTES // max(1, stored[:1].nbytes))
+        for start in range(0, max(1, len(stored)), step):
+            # A map of its own for each slice, as one map would hold on to all that it read.
+            whole = np.load(self.path, mmap_mode="r") if isinstance(stored, np.memmap) else stored
+            numbers = pd.DataFrame(as_matrix(whole[start : start + step], "The embedding"))
+            yield Vectors(numbers, beside[start : start + step])
 
 
 def vector_key(arrays: Mapping[str, np.ndarray], named: str | None) -> str:
@@ -149,16 +197,3 @@ def _require_header(columns: pd.Index) -> None:
         is_counted = (np.diff(numbers) > 0).all() or (np.diff(np.sort(numbers)) == 1).all()
         if (numbers % 1).any() or not is_counted:
             raise InputError("its first row is a vector. Put a header above it.")
-
-
-def _lines_without_header(path: Path) -> Numbers | None:
-    """One vector to a line, as `numpy.savetxt` and `print` write them."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        if not is_vector(file.readline(_LONGEST_LINE)):
-            return None
-        file.seek(0)
-        lines = {number: line for number, line in enumerate(file, 1) if line.strip()}
-    matrix = from_lists(pd.Series(lines, dtype=object, name="The embedding"))
-    limits.require_shape(*matrix.shape)
-    counts_rows = len(matrix) > 1 and (np.diff(matrix[:, 0]) == 1).all()
-    return matrix[:, 1:] if counts_rows else matrix

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,20 @@ def as_groups(values: Any) -> tuple["pd.Series[str]", tuple[str, ...]]:
         f"{len(alike):,} group ids differ from another in letter case alone, as in rows {first} "
         f"and {second}. They count as different groups. If they are the same, spell them alike.",
     )
+
+
+def plain_columns(cells: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
+    """As exact texts, those columns that could hold ids: none of lists or of fractions."""
+    columns = {}
+    for name, column in cells.items():
+        first = column.dropna().head(20)
+        if (
+            first.map(_text).astype(str).str.fullmatch(r"-?\d+[.,]\d*[1-9]\d*(e.\d+)?|\[.*").mean()
+            < 0.5
+        ):
+            with suppress(InputError):
+                columns[str(name)] = _texts(column)
+    return columns
 
 
 def intersection(each: pd.DataFrame) -> "pd.Series[str]":

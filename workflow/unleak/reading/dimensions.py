@@ -2,58 +2,157 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from unleak.errors import InputError
-from unleak.reading.names import find_column, plain, require_column
-from unleak.reading.vectors import Numbers, as_numbers, from_columns, from_lists, printed_items
+from unleak.reading.categories import GAP
+from unleak.reading.encoded import float32_rows, is_spark_vector
+from unleak.reading.names import find_column, is_id_name, is_index_name, plain, require_column
+from unleak.reading.vectors import (
+    BIT_STRING,
+    Numbers,
+    as_numbers,
+    from_columns,
+    from_lists,
+    printed_items,
+    without_text_as_bytes,
+)
 
 VECTOR_NAMES = ("embedding", "embeddings")
-ASK = "Name the embedding with --embedding."
+ALL_NUMBERS = "*"
+ASK = f"Name the embedding with --embedding, or take all numbers with --embedding '{ALL_NUMBERS}'."
 
-_NO_DIMENSION = re.compile(r"|row|index|unnamed: \d+|__index_level_\d+__|(.*[_ ])?id")
+_TELLING_NAME = re.compile(r"(.*[_. ])?(emb|embed|embeddings?|dim|dimension|vec|vectors?|features)")
 _NUMBERED = re.compile(r"(.*?)(\d+)\]?")
 _BEFORE_NUMBER = "_.[ -"
 _ITEM = re.compile(r"[-+]?(\d*\.?\d*(e[-+]?\d+)?|nan|inf)|\.\.\.|…", re.IGNORECASE)
+_LOOKED_AT, _LONGEST_WORD, _LONG_VECTOR = 20, 40, 32
 
 
 def find_embedding(
-    cells: pd.DataFrame, named: str | None, ask: str = ASK
-) -> tuple[list[str], bool]:
-    """The embedding's columns, and whether they are merely all that hold numbers.
+    cells: pd.DataFrame, named: str | None, ask: str = ASK, ids: Collection[str] = ()
+) -> tuple[list[str], tuple[str, ...]]:
+    """The embedding's columns, and a note if they are merely all that hold numbers.
 
-    That is the last resort, where there is no column of lists and there are no numbered ones.
+    A column that is named in `ids` is no dimension if it has a whole number of its own in each row.
     """
-    columns = [column for column in cells.columns if not _NO_DIMENSION.fullmatch(plain(column))]
+    columns = [c for c in cells.columns if not (is_id_name(c) or is_index_name(c))]
     if len(set(columns)) < len(columns):
         find_column(columns, max(columns, key=columns.count))
     families = defaultdict(list)
     for column in columns:
         if numbered := _NUMBERED.fullmatch(plain(column)):
             families[numbered[1].rstrip(_BEFORE_NUMBER)].append(column)
-    if named is not None:
+    if named not in (None, ALL_NUMBERS):
         family = families.get(plain(named).rstrip(_BEFORE_NUMBER))
-        candidates = [family or [require_column(cells.columns, named)]]
-    else:
-        candidates = [[column] for column in columns if plain(column) in VECTOR_NAMES] or [
-            *([column] for column in columns if _holds_lists(cells[column])),
-            *(family for family in families.values() if len(family) > 1),
-        ]
-    if len(candidates) > 1:
-        shown = " or ".join(f'"{c[0]}"' + " and so on" * (len(c) > 1) for c in candidates)
-        raise InputError(f"the embedding could be {shown}. {ask}")
-    chosen = candidates[0] if candidates else [c for c in columns if _holds_numbers(cells[c])]
-    if not chosen:
+        return family or [require_column(cells.columns, named)], ()
+    if named is None and (called := [c for c in columns if plain(c) in VECTOR_NAMES]):
+        _require_one([[column] for column in called], ask)
+        return called, ()
+
+    first = {column: _first_cells(cells[column]) for column in columns}
+    lists = [column for column in columns if _holds_vectors(first[column])]
+    numbers = [c for c in columns if c not in lists and _holds_numbers(first[c])]
+    numbers = [c for c in numbers if not (find_column(ids, c) and _holds_ids(cells[c]))]
+    rest = {c: first[c] for c in columns if c not in {*lists, *numbers} and len(first[c])}
+    candidates = [[column] for column in lists] + [
+        family
+        for start, family in families.items()
+        if len(family) > 1 and set(family) & set(numbers) and _is_one_vector(start, family)
+    ]
+    if named is None and candidates:
+        _require_one(candidates, ask)
+        _require_no_rival(candidates[0], first, numbers, rest, ask)
+        return candidates[0], ()
+    if not numbers:
         raise InputError(f"it has no column of lists, and no columns of numbers. {ask}")
-    return chosen, not candidates
+    if named is None:
+        _require_no_other_reading({column: first[column] for column in numbers}, rest, ask)
+    listed = ", ".join(f'"{column}"' for column in numbers)
+    return numbers, (f"Every other column of numbers was audited as the embedding: {listed}.",)
+
+
+def _require_one(candidates: list[list[str]], ask: str) -> None:
+    if len(candidates) > 1:
+        raise InputError(f"the embedding could be {' or '.join(map(_shown, candidates))}. {ask}")
+
+
+def _shown(columns: list[str]) -> str:
+    return f'"{columns[0]}" and so on' if len(columns) > 1 else f'"{columns[0]}"'
+
+
+def _is_one_vector(start: str, family: list[str]) -> bool:
+    """`Q25` and `Q75` are two measurements. Dimensions are counted, or are called dimensions."""
+    places = sorted(int(_NUMBERED.findall(plain(column))[0][1]) for column in family)
+    is_counted = places[0] <= 1 and places == list(range(places[0], places[0] + len(places)))
+    return is_counted or bool(_TELLING_NAME.fullmatch(start))
+
+
+def _require_no_rival(
+    chosen: list[str],
+    first: dict[str, pd.Series],
+    numbers: list[str],
+    rest: dict[str, pd.Series],
+    ask: str,
+) -> None:
+    """Unless its name tells, a few numbered columns or a short list push out no other numbers."""
+    if _TELLING_NAME.fullmatch(plain(chosen[0]).rstrip("0123456789]").rstrip(_BEFORE_NUMBER)):
+        return
+    others = [column for column in numbers if column not in set(chosen)]
+    alike = [c for c in others if _are_whole(first[chosen[0]]) or not _are_whole(first[c])]
+    if len(chosen) > 1:
+        is_long = len(chosen) >= max(_LONG_VECTOR, 4 * len(others))
+        is_rivalled = not is_long and (bool(alike) or len(chosen) <= len(others))
+    else:
+        is_rivalled = len(others) > 1 and from_lists(first[chosen[0]]).shape[1] <= len(others)
+    if is_rivalled:
+        raise InputError(
+            f"the embedding could be {_shown(chosen)}, or could take in other numbers, such as "
+            f'"{(alike or others)[0]}". {ask}'
+        )
+    if len(chosen) > 1:
+        _require_readable(rest, ask)
+
+
+def _require_no_other_reading(
+    numbers: dict[str, pd.Series], rest: dict[str, pd.Series], ask: str
+) -> None:
+    """An age or a count of tokens leaks nothing, and must not pass in the embedding's place."""
+    _require_readable(rest, ask)
+    if rest and (len(numbers) == 1 or all(map(_are_whole, numbers.values()))):
+        raise InputError(
+            f"its only numbers are in {_shown(list(numbers))}, which may be no embedding, and "
+            f'"{next(iter(rest))}" cannot be read as vectors. {ask}'
+        )
+
+
+def _require_readable(rest: dict[str, pd.Series], ask: str) -> None:
+    for column, cells in rest.items():
+        if any(map(_is_opaque, cells)):
+            raise InputError(
+                f'"{column}" may be the embedding, in a form that cannot be read. If it is, save '
+                f"it as lists of numbers or as .npy. If not, leave it out with --ignore. {ask}"
+            )
+
+
+def _is_opaque(cell: object) -> bool:
+    """Whether it is nested, binary, or a text of many numbers or of one endless word."""
+    if not isinstance(cell, str):
+        return isinstance(cell, bytes | dict | list | np.ndarray)
+    is_endless = len(cell) > _LONGEST_WORD and cell.isascii() and not re.search(r"\s|://", cell)
+    fractions = re.findall(r"\d\.\d+", cell)
+    return is_endless or (len(fractions) > 2 and len("".join(fractions)) > len(cell) / 4)
 
 
 def embedding_in(cells: pd.DataFrame, columns: list[str]) -> Numbers:
-    if len(columns) == 1 and not _holds_numbers(cells[columns[0]]):
-        return from_lists(cells[columns[0]])
+    if len(columns) == 1:
+        first = _first_cells(cells[columns[0]])
+        if _holds_vectors(first) or not _holds_numbers(first):
+            return from_lists(cells[columns[0]])
     return from_columns(cells[columns])
 
 
@@ -93,11 +192,36 @@ def is_vector(text: str) -> bool:
     return bool(items) and (is_bracketed or is_long) and all(map(_ITEM.fullmatch, items))
 
 
-def _holds_lists(cells: pd.Series) -> bool:
-    return any(isinstance(c, list | np.ndarray) or is_vector(str(c)) for c in cells.iloc[:5])
+def _first_cells(cells: pd.Series) -> pd.Series:
+    """They decide a column's kind, so that a stray word further down is an error and no loss."""
+    filled = (
+        place
+        for place, (cell, is_null) in enumerate(zip(cells, cells.isna(), strict=True))
+        if not (is_null or (isinstance(cell, str) and GAP.fullmatch(cell.strip())))
+    )
+    return without_text_as_bytes(cells.iloc[list(islice(filled, _LOOKED_AT))])
 
 
-def _holds_numbers(cells: pd.Series) -> bool:
-    """By its first cells, so that a stray word further down is an error and no lost dimension."""
-    parsed = (as_numbers(cells.iloc[[place]]) for place in range(min(5, len(cells))))
+def _holds_vectors(first: pd.Series) -> bool:
+    def is_one(cell: object) -> bool:
+        if isinstance(cell, str) and (is_vector(cell) or BIT_STRING.fullmatch(cell)):
+            return True
+        return isinstance(cell, list | np.ndarray) or is_spark_vector(cell)
+
+    if pd.api.types.is_numeric_dtype(first) or first.empty:
+        return False
+    return any(map(is_one, first[:5])) or (not _holds_numbers(first) and bool(float32_rows(first)))
+
+
+def _holds_numbers(first: pd.Series) -> bool:
+    parsed = (as_numbers(first.iloc[[place]]) for place in range(min(5, len(first))))
     return any(numbers is not None and np.isfinite(numbers).all() for numbers in parsed)
+
+
+def _are_whole(cells: pd.Series) -> bool:
+    numbers = as_numbers(cells)
+    return numbers is not None and bool((numbers == numbers.round()).all())
+
+
+def _holds_ids(cells: pd.Series) -> bool:
+    return cells.is_unique and _are_whole(cells)

@@ -1,5 +1,6 @@
 """Finding a column whatever its letter case, and whatever spaces surround it."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -11,6 +12,20 @@ _MOST_LISTED = 12
 
 def plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def words(name: str) -> str:
+    """`user_id`, `User-ID` and `userId` are all "user id"."""
+    return plain(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+def is_id_name(name: str) -> bool:
+    return bool(re.fullmatch(r"(.* )?(id|ids|uid|uuid|guid)", words(name)))
+
+
+def is_index_name(name: str) -> bool:
+    """Whether it is what pandas or we call a column of row numbers."""
+    return bool(re.fullmatch(r"|row|index|unnamed: \d+|__index_level_\d+__", plain(name)))
 
 
 def find_column(columns: Iterable[str], name: str) -> str | None:

@@ -1,5 +1,6 @@
 """A table's column of numbers, as people write them: with units, and marks between thousands."""
 
+import shlex
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NoReturn
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from unleak.errors import InputError
-from unleak.reading.categories import GAP, missing_keys
+from unleak.reading.categories import GAP, as_categories, missing_keys
 from unleak.reading.vectors import as_numbers
 
 FEW_VALUES = 20
@@ -36,6 +37,21 @@ def holds_numbers(column: pd.Series, missing: Collection[str] = ()) -> bool:
     if has_many and not is_number.all():
         is_number |= texts.str.match(_WRITTEN)
     return bool(max(is_number.mean(), is_number[distinct.index].mean()) >= _MOSTLY)
+
+
+def attribute_values(
+    column: pd.Series, missing: Collection[str], are_codes: bool
+) -> "pd.Series[str]":
+    """Its categories. Of an age, each year would be one, and too rare for a leak to show in it."""
+    values = as_categories(column, missing)
+    if values.nunique() > FEW_VALUES and not are_codes and holds_numbers(values, missing):
+        name = str(column.name)
+        raise InputError(
+            f'the attribute "{name}" has {values.nunique():,} different numbers. Cut it into '
+            f"ranges, as with --edges {shlex.quote(f'{name}=30,50')}. If they are codes, add "
+            f"--categorical {shlex.quote(name)}."
+        )
+    return values
 
 
 def numbers(column: pd.Series, missing: Collection[str] = ()) -> tuple["pd.Series[float]", str]:

@@ -1,5 +1,6 @@
 """A table in any of the formats that people save, told apart by content."""
 
+import codecs
 import gzip
 import io
 import json
@@ -14,7 +15,6 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, cast
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -27,13 +27,7 @@ from unleak.reading.delimited import has_column, read_delimited, under_header
 from unleak.reading.names import plain, require_column
 from unleak.store.files import FORMAT_KEY, require_known_format
 
-_ENCODINGS = {
-    "utf_8": "UTF-8",
-    **dict.fromkeys(["utf_16", "utf_16_le", "utf_16_be"], "UTF-16"),
-    "cp1252": "Windows-1252",
-}
-"""With more to choose from, a short Western table is easily taken for one in another script."""
-_SAMPLE_BYTES = 2**20
+_PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _DAMAGE = OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError
 
 
@@ -45,14 +39,6 @@ class Table:
     """Whether the format tells a number from a text."""
     encoding: str | None = None
     """The one that a text file was read in."""
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        doubt = (
-            "The file is not valid UTF-8, and was read as Windows-1252. If it has another "
-            "encoding, or one damaged character, letters such as é are garbled: save it as UTF-8."
-        )
-        return (doubt,) if self.encoding == "Windows-1252" else ()
 
 
 @contextmanager
@@ -68,18 +54,24 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} cannot be read, or is damaged: {error}") from None
 
 
-def read_user_table(path: Path, expected: str, sheet: str | None = None) -> Table:
+def read_user_table(
+    path: Path, expected: str, sheet: str | None = None, encoding: str | None = None
+) -> Table:
     """`expected` is a column that the table should have, by which its header is found."""
     with reading(path):
         chunks, rows = [], 0
-        for chunk in _chunks(path, expected, sheet):
+        for chunk in _chunks(path, expected, sheet, encoding):
             limits.require_shape(rows := rows + len(chunk.cells), chunk.cells.shape[1])
             chunks.append(chunk)
     return replace(chunks[0], cells=pd.concat([chunk.cells for chunk in chunks]))
 
 
 def read_chunks(
-    path: Path, expected: str, needed: Sequence[str] = (), sheet: str | None = None
+    path: Path,
+    expected: str,
+    needed: Sequence[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Table]:
     """The rows of `read_user_table`, a few MB at a time. A workbook or a JSON array is held whole.
 
@@ -87,7 +79,7 @@ def read_chunks(
     """
     with reading(path):
         empty, rows = list(needed), 0
-        for chunk, following in pairwise(chain(_chunks(path, expected, sheet), [None])):
+        for chunk, following in pairwise(chain(_chunks(path, expected, sheet, encoding), [None])):
             assert chunk is not None
             columns = {n: chunk.cells[require_column(chunk.cells.columns, n)] for n in empty}
             empty = [name for name in empty if not is_filled(columns[name])]
@@ -97,31 +89,35 @@ def read_chunks(
             yield chunk
 
 
-def _chunks(path: Path, expected: str, sheet: str | None) -> Iterator[Table]:
-    with _unpacked(path) as file:
-        start, typed, encoding = file.read(4), True, None
-        file.seek(0)
-        if start == b"PAR1":
-            frames = _read_parquet(file, path)
-        elif start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            frames, typed = _read_workbook(file.read(), expected, sheet), False
+def _chunks(path: Path, expected: str, sheet: str | None, encoding: str | None) -> Iterator[Table]:
+    with _unpacked(path) as file, _decoded(file, encoding) as text:
+        if text:
+            frames, typed = _read_text(text, expected, encoding)
+        elif _start(file) == _PARQUET:
+            frames, typed = _read_parquet(file, path), True
         else:
-            text, encoding = _decoded(file)
-            frames, typed = _read_text(text, expected)
+            frames, typed = _read_workbook(file.read(), expected, sheet), False
         is_empty = True
-        try:
-            for cells in (cells for cells in frames if not cells.empty):
-                if typed:
-                    limits.require_short_fields(cells)
-                is_empty = False
-                yield Table(cells, typed, encoding)
-        except UnicodeDecodeError as error:
-            raise InputError(
-                f"its encoding is {encoding} at first, but not after "
-                f"{error.object[: error.start][-40:]!r}. Save all of it as UTF-8."
-            ) from None
+        for cells in (cells for cells in frames if not cells.empty):
+            if typed:
+                limits.require_short_fields(cells)
+            is_empty = False
+            yield Table(cells, typed, (encoding or "UTF-8") if text else None)
         if is_empty:
             raise InputError("it has no rows.")
+
+
+@contextmanager
+def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO | None]:
+    """None for Parquet or a workbook."""
+    with _unpacked(path) as file, _decoded(file, encoding) as text:
+        yield text
+
+
+def _start(file: BinaryIO) -> bytes:
+    start = file.read(4)
+    file.seek(0)
+    return start
 
 
 @contextmanager
@@ -180,33 +176,35 @@ def _cell_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def _decoded(file: BinaryIO) -> tuple[TextIO, str]:
-    match = charset_normalizer.from_bytes(
-        _sample(file), cp_isolation=list(_ENCODINGS), threshold=1, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
-        raise InputError(
-            "its encoding is not UTF-8, UTF-16 or Windows-1252, or it is not a table. Save it as "
-            "CSV, TSV or JSON in UTF-8, as Parquet or as xlsx."
-        )
-    file.seek(0)
-    codec = "utf-8-sig" if match.encoding == "utf_8" else match.encoding
-    return io.TextIOWrapper(file, codec, newline=""), _ENCODINGS[match.encoding]
+@contextmanager
+def _decoded(file: BinaryIO, encoding: str | None) -> Iterator[TextIO | None]:
+    if _start(file) in (_PARQUET, *_WORKBOOKS):
+        yield None
+        return
+    try:
+        codec = codecs.lookup(encoding or "utf-8").name
+        text = io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, newline="")
+    except LookupError:
+        raise InputError(f'--encoding "{encoding}" is no encoding, such as cp1252.') from None
+    try:
+        yield text
+    except UnicodeError as error:
+        raise _other_encoding(encoding, f" ({error})") from None
 
 
-def _sample(file: BinaryIO) -> bytearray:
-    """A file need not fit in memory. Its first part that is more than ASCII stands for it."""
-    parts = iter(lambda: file.read(_SAMPLE_BYTES), b"")
-    first = next(parts, b"")
-    sample = bytearray(next((part for part in chain([first], parts) if not part.isascii()), first))
-    # It must not end within a character.
-    while sample[-1:] >= b"0" and (more := file.read(2)):
-        sample += more
-    return sample
+def _other_encoding(encoding: str | None, cause: str = "") -> InputError:
+    return InputError(
+        f"it is not a table in {encoding or 'UTF-8'}{cause}. If it is text, save it as UTF-8, or "
+        "name its encoding, as in --encoding cp1252 or --encoding utf-16."
+    )
 
 
-def _read_text(text: TextIO, expected: str) -> tuple[Iterator[pd.DataFrame], bool]:
-    opening = re.match(r"\s*(\[\s*)?{", text.read(100))
+def _read_text(
+    text: TextIO, expected: str, encoding: str | None
+) -> tuple[Iterator[pd.DataFrame], bool]:
+    if "\0" in (start := text.read(100)):
+        raise _other_encoding(encoding)
+    opening = re.match(r"\s*(\[\s*)?{", start)
     if opening is None:
         return read_delimited(text, expected), False
     return _read_json(text, is_array=bool(opening[1])), True

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from unleak.errors import InputError
 from unleak.reading.names import require_column
 
 
@@ -27,4 +28,7 @@ def _texts(column: pd.Series) -> "pd.Series[str]":
 def _encodable(cell: object) -> str:
     """JSON can hold half an emoji, and Parquet a text as bytes."""
     encoded = cell if isinstance(cell, bytes) else str(cell).encode(errors="replace")
-    return encoded.decode(errors="replace")
+    try:
+        return encoded.decode()
+    except UnicodeDecodeError:
+        raise InputError("a text is stored as bytes that are not UTF-8. Decode it first.") from None

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from unleak.errors import InputError
+from unleak.reading.encoded import as_bytes, float32_rows, is_spark_vector, spark_vector
 from unleak.store.embeddings import Matrix
 
 Numbers = NDArray[np.floating]
@@ -18,6 +19,8 @@ Numbers = NDArray[np.floating]
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
 _WRAPPING = re.compile(r",\s*\w+=(\(.*?\)|[^,)]*)|(?<![\w.])[A-Za-z][\w.]*\(|[()]")
 """What Python prints around numbers, as in `np.float32(1)` or `tensor([1], device='cuda:0')`."""
+BIT_STRING = re.compile(r"[01]{16,}")
+"""A binary vector, as PostgreSQL prints one."""
 _MOST_LOST = 1e-3
 """Of a column's spread, to float32 rounding."""
 
@@ -43,11 +46,19 @@ def as_matrix(given: Any, name: str) -> Numbers:
     if isinstance(given, np.ndarray) and given.dtype.kind in "fiub":
         require_matrix(given, name)
         matrix = given[:, None] if given.ndim == 1 else given
-        return matrix.astype(np.promote_types(given.dtype, np.float32), copy=False)
+        if _are_words_of_bits(matrix):
+            matrix = np.ascontiguousarray(matrix).view(np.uint8)
+        return matrix.astype(np.promote_types(matrix.dtype, np.float32), copy=False)
     if isinstance(given, str) or not isinstance(given, Sequence | np.ndarray | pd.Series):
         raise InputError(f"{name} should be an array of numbers, not {type(given).__name__}.")
     cells = given if isinstance(given, pd.Series) else pd.Series(list(given), dtype=object)
     return from_lists(cells.rename(name))
+
+
+def _are_words_of_bits(matrix: np.ndarray) -> bool:
+    """No count uses the highest of 32 or 64 bits, and as a float a word would lose its lowest."""
+    is_long = matrix.dtype.kind == "u" and matrix.itemsize >= 4
+    return is_long and matrix.max(initial=0) > np.iinfo(matrix.dtype).max // 2
 
 
 def require_matrix(array: np.ndarray, name: str) -> None:
@@ -59,8 +70,9 @@ def require_matrix(array: np.ndarray, name: str) -> None:
 
 
 def from_lists(cells: pd.Series) -> Numbers:
-    """Each cell is a vector, or its text."""
-    vectors = [_vector(cell, cells.name, row) for row, cell in cells.items()]
+    """Each cell is a vector, its text or its bytes."""
+    cells = without_text_as_bytes(cells)
+    vectors = _from_bytes(cells) or [_vector(cell, cells.name, row) for row, cell in cells.items()]
     for row, vector in zip(cells.index, vectors, strict=True):
         if len(vector) != len(vectors[0]):
             raise InputError(
@@ -68,6 +80,27 @@ def from_lists(cells: pd.Series) -> Numbers:
                 f"{cells.index[0]} has {len(vectors[0])}."
             )
     return np.stack(vectors) if vectors else np.empty((0, 1))
+
+
+def without_text_as_bytes(cells: pd.Series) -> pd.Series:
+    is_text = (isinstance(c, bytes) and c.isascii() and b"\0" not in c for c in cells)
+    return cells.map(bytes.decode) if all(is_text) else cells
+
+
+def _from_bytes(cells: pd.Series) -> Sequence[Numbers] | None:
+    """None unless the first cell is binary, or base64 that is no number."""
+    first = next(iter(cells), None)
+    if as_bytes(first) is None or (isinstance(first, str) and first.isdigit()):
+        return None
+    if (vectors := float32_rows(cells)) is not None:
+        return vectors
+    for row, cell in cells.items():
+        if not (content := as_bytes(cell)) or len(content) != len(as_bytes(first) or b""):
+            raise InputError(f"{cells.name} is empty, or of another length, in row {row}.")
+    raise InputError(
+        f"{cells.name} holds bytes that are not little-endian float32. Decode them as the type "
+        "that they are, as with numpy.frombuffer, and save the vectors as .npy."
+    )
 
 
 def printed_items(text: str) -> list[str]:
@@ -82,12 +115,15 @@ def printed_items(text: str) -> list[str]:
 
 
 def _vector(cell: Any, name: object, row: object) -> Numbers:
-    if isinstance(cell, str):
+    if isinstance(cell, str) and BIT_STRING.fullmatch(cell):
+        cell = list(cell)
+    if isinstance(cell, str) and not is_spark_vector(cell):
         is_open = any(cell.count(left) != cell.count(right) for left, right in ("[]", "()", "{}"))
         if is_open or "..." in cell or "…" in cell:
             raise InputError(f"{name} is cut short in row {row}. Save the vectors whole.")
         cell = printed_items(cell)
     try:
+        cell = spark_vector(cell) if is_spark_vector(cell) else cell
         vector = np.atleast_1d(np.asarray([] if cell is None else as_array(cell)))
         vector = vector if vector.dtype == np.float32 else np.asarray(vector, np.float64)
     except (ValueError, TypeError):
@@ -111,6 +147,8 @@ def as_numbers(cells: pd.Series) -> Numbers | None:
     """None if some cell is no number. An empty one is NaN."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan)
+    if cells.dtype == object and any(isinstance(cell, bytes) for cell in cells):
+        return None
     texts = pc.utf8_trim_whitespace(pa.array(cells.astype(str)))
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
     # A comma is a decimal mark only in a column where no point is.

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from unleak.reporting.results import Result
-from unleak.reporting.tables.checks import checks_table, standings
+from unleak.reporting.tables.checks import checks_table, furthest_check, standings
 from unleak.reporting.tables.columns import (
     AUDIT_FIGURES,
     CANDIDATE,
@@ -18,7 +18,7 @@ from unleak.reporting.tables.columns import (
     STANDING,
 )
 from unleak.reporting.tables.formats import printable_scores
-from unleak.store.audit_records import WORST_FIRST
+from unleak.store.audit_records import WORST_FIRST, told_apart
 from unleak.store.study_records import StudyRecord
 
 WITHIN_BUDGET = "within budget"
@@ -36,6 +36,7 @@ def over_seeds(models: pd.DataFrame, keys: Sequence[str] = CANDIDATE) -> pd.Data
     figures = [
         "accuracy",
         "validation_accuracy",
+        "majority",
         "chance",
         "width",
         "rebuilt",
@@ -105,12 +106,15 @@ def seeds_of(candidate: Sequence[object], results: list[Result]) -> list[Result]
 
 def objections(result: Result, max_leakage: float | None) -> list[str]:
     """Why it should not be shipped. Test rows can refuse a model, though they never choose one."""
-    found = [
-        f'"{audit["attribute"]}" leaks {audit[column]:.3f} over the budget on {rows} rows'
-        for audit in standings(checks_table([result]), max_leakage).to_dict("records")
-        for rows, column in {"validation": "validation_excess", "test": "excess"}.items()
-        if audit[column] > 0
-    ]
+    found, checks = [], checks_table([result])
+    for rows in ("validation", "test") if len(checks) else ():
+        name, value, budget = furthest_check(checks, max_leakage, rows)
+        if value > budget:
+            found.append(
+                "on {} rows, {} is {}, over the budget of {}".format(
+                    rows, name, *told_apart(value, budget)
+                )
+            )
     if not found and result.verdict == "leaks" and not max_leakage:
         found.append("its verdict is that it leaks")
     if result.model.outcome.status == "collapsed":
@@ -129,8 +133,15 @@ def choose_weights(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame
             | _best_weight(sound[sound["regularizer"] == name], least_skill)
             for name in setting["regularizer"].unique()
         ]
-    figures = [*SCORES, "leakage_within", "tpr_gap"]
-    numbers = ["weight", "width", "seeds", *figures, *(f"{column}_sd" for column in figures)]
+    figures = [*SCORES, "leakage_within", "tpr_gap", "balanced_accuracy"]
+    numbers = [
+        "weight",
+        "width",
+        "seeds",
+        *figures,
+        *(f"{column}_sd" for column in figures),
+        "majority",
+    ]
     table = pd.DataFrame(rows, columns=[*METHOD, *numbers, "verdict", "note", "attribute"])
     return table.astype(dict.fromkeys(numbers, float) | {"seeds": "Int64"})
 
@@ -166,7 +177,7 @@ _NUMBERS = [
     *_FIGURES,
     *(f"{column}_sd" for column in _FIGURES),
     *("leakage_low", "leakage_high", "leakage_within_high", "leakage_pooled"),
-    *("chance", "floor", "budget", "budget_within"),
+    *("majority", "chance", "floor", "budget", "budget_within"),
     *("validation_leakage", "validation_leakage_within", *STANDING),
 ]
 

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from unleak.errors import InputError
 from unleak.settings.base import AddedLater, Count, Fraction, Positive, Seed, Settings
 
 
@@ -37,7 +38,15 @@ class ProbeSettings(Settings):
     """Seed of every probe's first weights and batches."""
     tolerance: Fraction = 0.05
     """How far over the floor, or over chance within a label, leakage must be to count as a leak."""
-    linked: Annotated[bool, AddedLater(old=False)] = False
-    """Whether someone could link a group's rows. The verdict and the budget then cover them too."""
+    linked: Annotated[bool, AddedLater(old=False)] = True
+    """Whether the verdict and the budget cover a group's rows together. `false` is your statement
+    that nobody who holds the embeddings can tell which rows share a group."""
     replication: Annotated[ReplicationSettings | None, AddedLater(old=None)] = None
     """Settings of [the evaluation of Sarhan et al.](#probesreplication), which their tasks set."""
+
+
+def are_linked(linked: bool | None, unlinked: bool) -> bool | None:
+    """What a program's two keywords say. None leaves it to the default."""
+    if linked and unlinked:
+        raise InputError("linked and unlinked contradict each other. Give one.")
+    return False if unlinked else linked

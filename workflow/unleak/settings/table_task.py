@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
 from unleak.errors import InputError, unknown
-from unleak.settings.base import Count, Fraction, LocalPath, Number
+from unleak.settings.base import AddedLater, Count, Fraction, LocalPath, Number
 from unleak.settings.tasks import Content, Source, SplitSettings, TaskSettings, supplied
 
 TABLE_FILE, VECTORS_FILE = "table", "embeddings"
@@ -32,18 +32,24 @@ class TableSettings(TaskSettings):
     """Path of the table. Results follow its content, so moving it trains nothing again."""
     sheet: str | None = None
     """Name of a workbook's sheet. By default it is the one that has the label's column."""
+    encoding: Annotated[str | None, AddedLater(old=None)] = None
+    """The encoding of the table and of its vectors, where they are text. By default it is UTF-8."""
     text: Names = ()
     """Columns that the model reads as text. Several are joined, one to a line."""
     features: Names = ()
     """Columns that the model reads as numbers and categories, in place of `text`."""
     embeddings: LocalPath | None = Field(default=None, exclude=True)
-    """File with a vector for each row of the table, in its order, read in place of `text`."""
+    """File with a vector for each row of the table, read in place of `text`."""
+    id: Annotated[str | None, AddedLater(old=None)] = None
+    """The column that pairs `embeddings` with the table's rows, or `VECTORS_COL=TABLE_COL`."""
     label: str
     """The column to predict."""
     attributes: Names = Field(min_length=1)
     """The columns to hide."""
     group: str | None = None
     """The column whose rows must stay in one split, such as a user's."""
+    no_group: Annotated[bool, AddedLater(old=False)] = False
+    """Your statement that each row is another person's, whatever its columns or its copies say."""
     split: str | None = None
     """A column that says train, validation or test, and may say aux."""
     other_label: str | None = None
@@ -79,6 +85,10 @@ class TableSettings(TaskSettings):
         # A job's spec has no paths.
         if self.path and sum(map(bool, (self.text, self.features, self.embeddings))) != 1:
             raise ValueError("give exactly one of text, features and embeddings.")
+        if self.path and self.id is not None and not self.embeddings:
+            raise ValueError("id pairs a file of embeddings with the table, and there is none.")
+        if self.group and self.no_group:
+            raise ValueError("group and no_group contradict each other. Give one.")
         checked_edges(self.edges, self.attributes)
         return self
 

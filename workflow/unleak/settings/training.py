@@ -61,7 +61,8 @@ class TrainingSettings(Settings):
     snapshot_rows: Integer = Field(default=20_000, ge=100)
     """The most rows of each split in an evenly spaced snapshot, and in an evaluation."""
     selected_rows: Integer = Field(default=200_000, ge=100)
-    """The most rows of each split in the selected snapshot. It always keeps all test rows."""
+    """The most rows of each split in the selected snapshot. It always keeps all test rows, and
+    all validation rows if they are in groups."""
     early_steps: Annotated[tuple[Whole, ...], AddedLater(old=EARLY_STEPS)] = EARLY_STEPS
     """Steps whose embeddings are kept for the projection figure. Step 0 is before any update."""
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from unleak.store.data_records import Cell
+from unleak.store.data_records import Cell, majority_of
 from unleak.store.records import Part, Record
 
 Verdict = Literal["leaks", "no leak found", "inconclusive"]
@@ -14,6 +14,8 @@ Verdict = Literal["leaks", "no leak found", "inconclusive"]
 WORST_FIRST: tuple[Verdict, ...] = ("leaks", "inconclusive", "no leak found")
 
 PAPER_PROBE = "paper"
+LEAST_TEST_GROUPS = 5
+"""Of each attribute value, for any verdict but `inconclusive`."""
 CLEAR_FLOOR = 0.02
 """From so far over chance, a report says that the label gives something away."""
 
@@ -26,6 +28,20 @@ _TITLES: Mapping[CheckKind, str] = {
     "exposed": 'The share of the rows with "{}" that a probe picks out',
     "pooled": "Leakage from all rows of a group together",
 }
+_EARLIER_AUDITS = (None, "0.2.0")
+"""The versions whose audit is known to have cleared embeddings that leak."""
+
+
+def told_apart(value: float, limit: float) -> tuple[str, str]:
+    """Both, with three decimals, or with as many more as it takes to show which is larger."""
+    digits = next((n for n in range(3, 9) if f"{value:.{n}f}" != f"{limit:.{n}f}"), 3)
+    return f"{value:.{digits}f}", f"{limit:.{digits}f}"
+
+
+def check_title(kind: CheckKind, subject: str) -> str:
+    if kind == "pooled" and subject:
+        return f"{_TITLES[kind]}, in groups of {subject} rows or more"
+    return _TITLES[kind].format(subject)
 
 
 class ProbeScore(Part):
@@ -108,7 +124,7 @@ class Check(Part):
 
     kind: CheckKind
     subject: str
-    """The label or the attribute value that it is about, if any."""
+    """The label or the attribute value that it is about, or the least size of its groups."""
     probe: str
     allowance: float
     """How far over its base the score may be."""
@@ -124,11 +140,23 @@ class Check(Part):
 
     @property
     def title(self) -> str:
-        return _TITLES[self.kind].format(self.subject)
+        return check_title(self.kind, self.subject)
 
     @property
     def limit(self) -> float:
         return self.test.base + self.allowance
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The 95% interval that is read against `limit`. It allows for the error of the floor."""
+        test = self.test
+        return max(0, test.base + test.excess_low), min(1, test.base + test.excess_high)
+
+    @property
+    def counts(self) -> bool:
+        """Whether its verdict bears on the audit's. That of a few large groups may show a leak."""
+        shows_leak = self.kind == "pooled" and self.test.excess_low > 0
+        return self.required or shows_leak or self.verdict == "leaks"
 
 
 class Audit(Leakage):
@@ -142,6 +170,8 @@ class Audit(Leakage):
     verdict: Verdict
     reason: str
     """Why, in a sentence."""
+    way_out: str | None = None
+    """What would settle an open verdict, where more rows of the same kind would not."""
     tolerance: float
     leakage_low: float
     leakage_high: float
@@ -154,6 +184,9 @@ class Audit(Leakage):
     groups_needed: int | None = None
     scored_rows: int | None = None
     linked: bool = False
+    """Whether the verdict covers a group's rows together."""
+    unlinked: bool = False
+    """Whether the user stated that nobody can tell which rows share a group."""
 
     leakage_within: float | None = None
     leakage_within_low: float | None = None
@@ -209,8 +242,21 @@ class Audit(Leakage):
     def by_attribute(self) -> dict[str, "Audit"]:
         return self.attributes or {self.attribute: self}
 
+    @property
+    def is_outdated(self) -> bool:
+        return self.version in _EARLIER_AUDITS
+
+    @property
+    def majority(self) -> float:
+        """The accuracy on test rows of always guessing their commonest label."""
+        return majority_of(self.cells)
+
+    @property
+    def deciding(self) -> Check | None:
+        return deciding_check(c for c in self.checks if self.linked or c.kind != "pooled")
+
     def worst(self, kind: CheckKind) -> Check | None:
-        return next(iter(worst_first(self.checks, kind)), None)
+        return nearest_to_failing(check for check in self.checks if check.kind == kind)
 
     # By name, as planning reads records, and must not wait for pandas.
     def __repr__(self) -> str:
@@ -236,6 +282,23 @@ def as_one_audit(audits: Mapping[str, Audit]) -> Audit:
     """The worst, which holds them all if there are several."""
     worst = worst_audit(audits.values())
     return worst.model_copy(update={"attributes": dict(audits)}) if len(audits) > 1 else worst
+
+
+def nearest_to_failing(checks: Iterable[Check]) -> Check | None:
+    """Those that count first, by verdict, and then by the end of the interval that it rests on."""
+
+    def rank(check: Check) -> tuple[bool, int, float]:
+        end = check.bounds[0 if check.verdict == "leaks" else 1]
+        return not check.counts, WORST_FIRST.index(check.verdict), check.limit - end
+
+    return min(checks, key=rank, default=None)
+
+
+def deciding_check(checks: Iterable[Check]) -> Check | None:
+    """The worst of the first kind that leaks, or else the worst of all. None if all are cleared."""
+    failed = [check for check in checks if check.counts and check.verdict != "no leak found"]
+    kind = next((check.kind for check in failed if check.verdict == "leaks"), None)
+    return nearest_to_failing(check for check in failed if kind in (None, check.kind))
 
 
 def worst_first(checks: Iterable[Check], kind: CheckKind) -> list[Check]:

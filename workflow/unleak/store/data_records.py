@@ -1,12 +1,14 @@
 """Records of downloads, prepared rows and tokens."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import Field, model_validator
 
 from unleak.store.records import Part, Record
 
-READING = 3
+READING = 4
 """Raise it when some users' tables come to be read, split or tokenized otherwise."""
 
 
@@ -27,6 +29,14 @@ class Cell(Part):
     rows: int
 
 
+def majority_of(cells: Iterable[Cell]) -> float:
+    """The accuracy on test rows of always guessing their commonest label."""
+    rows = Counter[str]()
+    for cell in cells:
+        rows[cell.label] += cell.rows if cell.split == "test" else 0
+    return max(rows.values()) / rows.total()
+
+
 class DataRecord(Record):
     fingerprint: str
     labels: tuple[str, ...]
@@ -39,6 +49,8 @@ class DataRecord(Record):
     notes: tuple[str, ...] = ()
     dimensions: tuple[str, ...] | None = None
     """The columns of a user's vectors, if they had names. None in a record of `reading` 1."""
+    has_many_copies: bool = False
+    """Whether many rows were taken for copies, which may as well be other people."""
     reading: int = 1
     """Which rules read the rows. pipeline/current.py checks a table that older ones read."""
 

@@ -213,7 +213,7 @@ class ProbeSpec(Spec):
     rule = "probe"
     stage_folder = ModelSpec.stage_folder
 
-    version: int = 4
+    version: int = 5
     model: SerializeAsAny[ErasedSpec | ModelSpec]
     probes: ProbeSettings
 

@@ -122,7 +122,10 @@ class Recorder:
     def _keep(self, selected: Evaluation, weights: Tensors) -> Outcome:
         self.model.load_state_dict(weights, strict=False)
         rows = {split: self.corpus.sample(split, self.settings.selected_rows) for split in SPLITS}
-        rows["test"] = self.corpus.split("test")
+        # A part of a group's rows would leak less than all of them do.
+        has_groups = self.corpus.rows["group"].notna().any()
+        for split in ("validation", "test") if has_groups else ("test",):
+            rows[split] = self.corpus.split(split)
         embeddings = self._snapshot(selected, list(rows.values()), SELECTED, EMBEDDINGS)
         write_tensors(self.folder / WEIGHTS, weights)
         labels = self.corpus.record.data.labels

@@ -34,6 +34,7 @@ SCORES_PROBE = "scores"
 LABEL_PROBE = "label"
 """It sees the label alone, and so gives the floor."""
 TOP_COMPONENTS = 24
+_FEW_REPEATS = 0.01
 
 PROBES: dict[str, tuple[str, Callable[[Sample, Sample, ProbeSetup], Predictor]]] = {
     "whitened_logistic": ("whitened", fit_logistic),
@@ -48,6 +49,7 @@ PROBES: dict[str, tuple[str, Callable[[Sample, Sample, ProbeSetup], Predictor]]]
     "neighbours": ("whitened", fit_neighbours),
     "cosine": ("cosine", fit_similar),
     "sizes": ("sizes", fit_trees),
+    "lookup": ("codes", fit_lookup),
     "unit_logistic": ("unit", fit_logistic),
     "unit_mlp": ("unit", fit_mlp),
     SCORES_PROBE: ("scores", partial(fit_mlp, width=32)),
@@ -100,16 +102,19 @@ class Trial:
         if name in ("whitened", "top"):
             width = TOP_COMPONENTS if name == "top" else None
             return [np.ascontiguousarray(x[:, :width]) for x in self.whitened]
-        if name == "label":
-            return [self.rows.labels[part, None].astype(np.float32) for part in self.parts]
+        if name in ("label", "codes"):
+            codes = self.rows.labels if name == "label" else self.rows.codes
+            return [codes[part, None].astype(np.float32) for part in self.parts]
+        if name == "sizes":
+            return [self.rows.sizes[part] for part in self.parts]
         whole = self.rows.scores if name == "scores" else self.rows.vectors
         assert whole is not None
         if name == "cosine":
             mean = whole[self.fitting].mean(axis=0)
             return [views.at_unit_length(whole[part] - mean) for part in self.parts]
         parts = [whole[part] for part in self.parts]
-        if name in ("raw", "sizes"):
-            return parts if name == "raw" else list(map(views.sizes, parts))
+        if name == "raw":
+            return parts
         parts = list(map(views.at_unit_length, parts)) if name == "unit" else parts
         return list(map(Whitening.fit(parts[0]), parts))
 
@@ -118,6 +123,9 @@ class Trial:
             # A narrower embedding is seen whole by the probes that these add to.
             narrow = TOP_COMPONENTS if view == "top" else NEIGHBOUR_WIDTH
             return len(self.whitening.projection.T) > narrow
+        if view == "codes":
+            seen = np.isin(self.rows.codes[self.validation], self.rows.codes[self.fitting])
+            return bool(seen.mean() > _FEW_REPEATS)
         if view == "unit":
             return views.lengths_vary(self.rows.vectors[self.fitting])
         return view != "scores" or self.rows.scores is not None

@@ -3,13 +3,15 @@
 import numpy as np
 
 from unleak.auditing.probes.whitening import blocks
+from unleak.reading.vectors import Numbers
 from unleak.store.embeddings import Matrix
 
 _VARYING_LENGTHS = 10
+_COLUMNS_OF_DIGITS = 32
 
 
 def sizes(vectors: Matrix) -> Matrix:
-    """(n, 8): how long, how sparse and how finely rounded each row is."""
+    """(n, 8): how long and how sparse each row is, and its lowest bit."""
     return np.concatenate([_sizes(block) for block in blocks(vectors)])
 
 
@@ -22,6 +24,31 @@ def _sizes(x: Matrix) -> Matrix:
     columns = np.column_stack([*norms, wide.mean(axis=1), wide.std(axis=1), *counts])
     # The root keeps the order, which is all that trees see, and fits any sum into float32.
     return np.asarray(np.cbrt(columns), np.float32)
+
+
+def rounding(vectors: Numbers) -> Matrix:
+    """How many digits a row's numbers have, and how near they come to each other, in some columns.
+
+    Two sources that print or quantise the same numbers in their own ways differ in nothing else.
+    """
+    x = np.ascontiguousarray(vectors[:, :: -(-vectors.shape[1] // _COLUMNS_OF_DIGITS)])
+    with np.errstate(all="ignore"):
+        short = x.astype(np.float32)
+        columns = [*_digits(short, 9), np.diff(np.sort(x), prepend=-np.inf).min(axis=1).clip(max=1)]
+        if x.dtype != np.float32 and not (is_short := x == short).all():
+            columns += [*_digits(x, 15), is_short.mean(axis=1)]
+    return np.nan_to_num(np.column_stack(columns).astype(np.float32))
+
+
+def _digits(x: Numbers, most: int) -> list[Numbers]:
+    """Of each row, the most and the mean of its numbers' significant digits and decimals."""
+    wide = x.astype(np.float64)
+    size = np.floor(np.log10(np.where(wide == 0, 1, np.abs(wide))))
+    scaled, digits = 10.0 ** (-1 - size), np.full(x.shape, most + 1, np.float32)
+    for count in range(most, 0, -1):
+        unit = scaled * 10**count
+        digits[(np.rint(wide * unit) / unit).astype(x.dtype) == x] = count
+    return [f(each, axis=1) for each in (digits, digits - size) for f in (np.max, np.mean)]
 
 
 def _lengths(vectors: Matrix) -> Matrix:

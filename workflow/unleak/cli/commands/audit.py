@@ -8,11 +8,15 @@ from typer import Argument, Exit, Option
 
 from unleak.cli.gate import FAILED_VERDICT, FailOnOption, fails
 from unleak.cli.table_options import (
+    CategoricalOption,
     EdgesOption,
     EmbeddingOption,
+    EncodingOption,
+    IdOption,
     IgnoreOption,
     LinkedOption,
     MissingOption,
+    NoGroupOption,
     Repeated,
     column,
     read_edges,
@@ -34,6 +38,8 @@ def audit(
     attribute: Annotated[Repeated, column("What should be hidden. Can be repeated.")] = None,
     label: Annotated[str | None, column("What the embedding is meant to predict.")] = None,
     group: Annotated[str | None, column("Rows that belong together, such as an author's.")] = None,
+    no_group: NoGroupOption = False,
+    id: IdOption = None,
     split: Annotated[str | None, column("train, aux, validation or test.")] = None,
     scores: Annotated[
         str | None, column("The classifier's outputs: lists, or a start of names.")
@@ -45,9 +51,11 @@ def audit(
     ] = None,
     missing: MissingOption = None,
     edges: EdgesOption = None,
-    linked: LinkedOption = False,
+    categorical: CategoricalOption = None,
+    linked: LinkedOption = None,
     fail_on: FailOnOption = None,
     sheet: Annotated[str | None, Option(help="Of a workbook.")] = None,
+    encoding: EncodingOption = None,
     tolerance: Annotated[
         float | None, Option(help="How far over the floor is a leak. By default 0.05.")
     ] = None,
@@ -68,7 +76,7 @@ def audit(
     from unleak.progress_bar import ProgressBar
     from unleak.reading.tables import reading
     from unleak.reporting.pages.audit import audit_page, audit_summary, require_writable
-    from unleak.reporting.pages.statement import STRONGER, Statement
+    from unleak.reporting.pages.statement import FIT_AGAIN, Statement
     from unleak.store.files import write_text
 
     shipped, is_model = {}, embeddings.is_dir()
@@ -79,13 +87,17 @@ def audit(
         shipped = shipped_audits(embeddings)
     elif vectors:
         raise InputError("--vectors goes with a model's folder. Audit the vectors themselves.")
-    linked |= any(each.linked for each in shipped.values())
+    if linked is None and any(each.unlinked for each in shipped.values()):
+        linked = False
     if tolerance is None:
         tolerance = next((each.tolerance for each in shipped.values()), 0.05)
     setup = probe_setup(tolerance, seed, device, linked)
-    how = Reading(missing or (), read_edges(edges, attribute or list(shipped) or ["attribute"]))
+    cuts = read_edges(edges, attribute or list(shipped) or ["attribute"])
+    how = Reading(missing or (), cuts, categorical or (), no_group)
     roles = {"label": label, "group": group, "split": split, "scores": scores}
-    names = Names(roles, embedding, tuple(ignore or ()), sheet, tuple(attribute or ()), how)
+    names = Names(
+        roles, embedding, tuple(ignore or ()), sheet, tuple(attribute or ()), how, encoding, id
+    )
     if is_model:
         given = read_through_model(embeddings, table, vectors, names, cast("Device", device))
     else:
@@ -99,7 +111,7 @@ def audit(
     audits = result.by_attribute
     said = Statement(audits, origin, title="These embeddings")
     if is_model:
-        said = Statement(audits, origin, "", shipped, "On the new rows", "As shipped", STRONGER)
+        said = Statement(audits, origin, "", shipped, "On the new rows", "As shipped", FIT_AGAIN)
     beside = (
         {"shipped": {name: each.model_dump() for name, each in shipped.items()}} if shipped else {}
     )

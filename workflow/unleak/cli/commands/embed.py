@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from unleak.cli.model_options import KeepOption, ModelArgument, RowsArgument, TextOption
-from unleak.cli.table_options import DeviceOption, SheetOption
+from unleak.cli.table_options import DeviceOption, EncodingOption, SheetOption
 
 
 def embed(
@@ -19,9 +19,12 @@ def embed(
     text: TextOption = None,
     keep: KeepOption = None,
     sheet: SheetOption = None,
+    encoding: EncodingOption = None,
     device: DeviceOption = None,
 ) -> None:
     """Give each row's embedding, as it was audited."""
     from unleak.exporting.predicting import Request, write_embeddings
 
-    write_embeddings(Request(model, table, out, text or (), keep or (), sheet, device or "auto"))
+    write_embeddings(
+        Request(model, table, out, text or (), keep or (), sheet, device or "auto", encoding)
+    )

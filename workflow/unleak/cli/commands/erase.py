@@ -18,7 +18,9 @@ def erase(
         Path | None, Option(help="The vectors' rows, by default the table of their name.")
     ] = None,
     attribute: options.AttributeOption = None,
+    id: options.IdOption = None,
     group: options.GroupOption = None,
+    no_group: options.NoGroupOption = False,
     min_neighbours: Annotated[
         float | None,
         Option(help="The share of ten nearest neighbours to keep. With neither option, 0.5."),
@@ -31,9 +33,11 @@ def erase(
     ignore: options.IgnoreOption = None,
     missing: options.MissingOption = None,
     edges: options.EdgesOption = None,
-    linked: options.LinkedOption = False,
+    categorical: options.CategoricalOption = None,
+    linked: options.LinkedOption = None,
     fail_on: FailOnOption = None,
     sheet: options.SheetOption = None,
+    encoding: options.EncodingOption = None,
     seed: Annotated[int, Option(help="Of the sample, the split and the probes.")] = 0,
     device: options.DeviceOption = None,
 ) -> None:
@@ -49,18 +53,20 @@ def erase(
 
     goal = Goal.of(min_neighbours, max_leakage, seed, device or "auto", linked)
     require_new_folder(out)
-    how = Reading(missing or (), options.read_edges(edges, attribute or ["attribute"]))
+    cuts = options.read_edges(edges, attribute or ["attribute"])
+    how = Reading(missing or (), cuts, categorical or (), no_group)
     roles = {"group": group, "split": split}
-    names = Names(roles, embedding, tuple(ignore or ()), sheet, tuple(attribute or ()), how)
-    given = read_sample(vectors, names, table, MOST_ROWS, seed)
+    names = Names(
+        roles, embedding, tuple(ignore or ()), sheet, tuple(attribute or ()), how, encoding, id
+    )
+    given = read_sample(vectors, names, table, MOST_ROWS, goal.setup.settings)
     with reading(vectors):
         erasure = fit_eraser(given, origin_of(given, vectors), goal, shows_progress=True)
     write_eraser(erasure, out, vectors.name)
     notes = (textwrap.fill(note, 100) for note in erasure.audit.notes)
     print(EraserPage(erasure.curve, erasure.audit).as_text(), *notes, sep="\n\n", end="\n\n")
-    print(
-        f"To apply it: {shlex.join(['unleak', 'embed', str(out), str(vectors)])} --out erased.npy"
-    )
+    applying = ["unleak", "embed", str(out), str(vectors), "--out", "erased.npy"]
+    print(f"To apply it: {shlex.join(applying + (['--encoding', encoding] if encoding else []))}")
     print(f"Report: {out / REPORT}")
     if fails(erasure.audit.verdict, fail_on):
         raise Exit(FAILED_VERDICT)

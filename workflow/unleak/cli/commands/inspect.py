@@ -17,7 +17,10 @@ def inspect(
     embeddings: options.EmbeddingsOption = None,
     label: options.LabelOption = None,
     attribute: options.AttributeOption = None,
+    id: options.IdOption = None,
     group: options.GroupOption = None,
+    no_group: options.NoGroupOption = False,
+    linked: options.LinkedOption = None,
     split: options.SplitOption = None,
     other_label: options.OtherLabelOption = None,
     missing: options.MissingOption = None,
@@ -25,6 +28,7 @@ def inspect(
     categorical: options.CategoricalOption = None,
     balance: options.BalanceOption = False,
     sheet: options.SheetOption = None,
+    encoding: options.EncodingOption = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what `unleak run` would read from a table, without training."""
@@ -32,5 +36,5 @@ def inspect(
 
     from unleak.defaults.inspection import Inspection
 
-    found = Inspection.of(task)
+    found = Inspection.of(task, linked is not False)
     print(json.dumps(found.as_json(), indent=2) if as_json else found.summary())

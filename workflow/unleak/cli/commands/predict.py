@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from unleak.cli.model_options import KeepOption, ModelArgument, RowsArgument, TextOption
-from unleak.cli.table_options import DeviceOption, SheetOption
+from unleak.cli.table_options import DeviceOption, EncodingOption, SheetOption
 
 
 def predict(
@@ -19,9 +19,12 @@ def predict(
     text: TextOption = None,
     keep: KeepOption = None,
     sheet: SheetOption = None,
+    encoding: EncodingOption = None,
     device: DeviceOption = None,
 ) -> None:
     """Predict each row's label, with the probability of every label."""
     from unleak.exporting.predicting import Request, write_predictions
 
-    write_predictions(Request(model, table, out, text or (), keep or (), sheet, device or "auto"))
+    write_predictions(
+        Request(model, table, out, text or (), keep or (), sheet, device or "auto", encoding)
+    )

@@ -1,6 +1,5 @@
 """`unleak run`"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +18,9 @@ def run(
     embeddings: options.EmbeddingsOption = None,
     label: options.LabelOption = None,
     attribute: options.AttributeOption = None,
+    id: options.IdOption = None,
     group: options.GroupOption = None,
+    no_group: options.NoGroupOption = False,
     split: options.SplitOption = None,
     other_label: options.OtherLabelOption = None,
     missing: options.MissingOption = None,
@@ -27,6 +28,7 @@ def run(
     categorical: options.CategoricalOption = None,
     balance: options.BalanceOption = False,
     sheet: options.SheetOption = None,
+    encoding: options.EncodingOption = None,
     study: Annotated[
         str | None,
         Option(
@@ -46,7 +48,7 @@ def run(
     max_leakage: Annotated[
         float | None, Option(help="The budget. By default 0.05 over what the label gives away.")
     ] = None,
-    linked: options.LinkedOption = False,
+    linked: options.LinkedOption = None,
     certify: Annotated[
         bool,
         Option("--certify", help="Recommend a model of few codes, with a bound for any probe."),
@@ -71,6 +73,7 @@ def run(
     from unleak.defaults.choices import Choices
     from unleak.defaults.study_file import study_name
     from unleak.defaults.table_study import prepare_study
+    from unleak.exporting.choice import shipping_commands
     from unleak.pipeline.costs import Machine, Size
     from unleak.pipeline.launch import plan_run, run_workflow, sole_run
     from unleak.store.paths import StudyPaths
@@ -95,7 +98,8 @@ def run(
             raise Exit(status)
     paths = StudyPaths(settings.results / grid.study)
     print(f"\n{paths.summary.read_text(encoding='utf-8')}")
-    print(f"To ship a model: unleak export {shlex.quote(str(paths.folder))} FOLDER")
+    for command in shipping_commands(paths):
+        print(f"To ship it: {command}")
     print(f"Report: {paths.report}")
 
 
@@ -106,11 +110,14 @@ def _require_one_source(context: Context) -> None:
     is_configured = given["table"] is None and names_a_study()
     if (given["table"] is None) == (given["study"] is None) and not is_configured:
         raise InputError("Give either a table or --study. `unleak run --help` lists the options.")
-    for name in (
-        (*COLUMN_OPTIONS, "name", "fine_tune", "linked", "certify")
-        if given["table"] is None
-        else ()
-    ):
+    if given["table"] is not None:
+        return
+    if given["linked"] is not None:
+        raise InputError(
+            "--linked and --unlinked go with a table. For --study, set probes: {linked: ...} in "
+            "the study file."
+        )
+    for name in (*COLUMN_OPTIONS, "name", "fine_tune", "certify"):
         if given[name]:
             flag = name.replace("_", "-")
             raise InputError(f"--{flag} goes with a table. For --study, edit the study file.")

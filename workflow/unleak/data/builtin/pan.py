@@ -8,7 +8,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from unleak.data.builtin import archives, tweets
 from unleak.data.dataset import Rows
@@ -75,7 +74,10 @@ def _is_truth_or_author(name: str) -> bool:
 
 def _authors(truth: bytes, place: str, attribute: str) -> Iterator[tuple[str, str, str]]:
     """Each line's place, author and value of the attribute."""
-    text = str(from_bytes(truth).best() or "")
+    try:
+        text = truth.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{place} is not in UTF-8. Save it in that encoding.") from None
     if not text.strip():
         raise InputError(f"{place} holds no text. Each line should be id:::gender:::age.")
     for number, line in enumerate(text.splitlines(), start=1):

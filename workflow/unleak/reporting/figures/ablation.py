@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unleak.reporting.figures.marks import GREY, heading, legend_of
+from unleak.reporting.figures.marks import GREY, heading, legend_of, ring_failed
 from unleak.reporting.figures.sheet import Block, Sheet, name_rows
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.figures.styles import Style
@@ -50,6 +50,8 @@ def _panel(axes: Axes, methods: pd.DataFrame, column: str, styles: dict[str, Sty
     for place, method in enumerate(methods.to_dict("records")):
         style, spread = styles[method["regularizer"]], np.nan_to_num(method[f"{column}_sd"])
         axes.errorbar(method[column], place, xerr=spread, **style.look)
+    failed = np.flatnonzero(methods["collapsed"] + methods["diverged"])
+    ring_failed(axes, methods[column].iloc[failed], failed)
     if published:
         axes.plot(
             methods[published],

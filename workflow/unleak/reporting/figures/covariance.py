@@ -5,11 +5,12 @@
 
 from matplotlib.figure import Figure
 
-from unleak.reporting.figures.marks import FAILED, heading, legend_of
+from unleak.reporting.figures.marks import heading, legend_of
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.figures.weights import plot_against_weight
 from unleak.reporting.tables.columns import SETTING
+from unleak.reporting.tables.formats import FAILED
 
 _MOST_VALUES = 4
 

@@ -5,12 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unleak.reporting.choices import WITHIN_BUDGET, over_seeds
-from unleak.reporting.figures.marks import FAILED, GREY, heading, legend_of, of_setting, ring_failed
+from unleak.reporting.figures.marks import GREY, heading, legend_of, of_setting, ring_failed
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.figures.styles import Style
 from unleak.reporting.tables.columns import CANDIDATE, MODEL, SETTING
-from unleak.reporting.tables.formats import UNDEFINED
+from unleak.reporting.tables.formats import FAILED, UNDEFINED
 
 PANELS = {
     "leakage": ("Leakage, strongest probe", "floor"),

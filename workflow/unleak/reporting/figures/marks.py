@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
 from unleak.reporting.tables.columns import SETTING
+from unleak.reporting.tables.formats import FAILED
 
 BASELINE = " (CE)"
-FAILED = "collapsed or diverged"
 GREY = "#777777"
 
 
@@ -61,6 +61,6 @@ def plot_mean(axes: Axes, table: pd.DataFrame, x: str, y: str, **look: Any) -> N
         axes.fill_between(mean.index, low, high, color=look["color"], alpha=0.12, linewidth=0)
 
 
-def ring_failed(axes: Axes, x: Any, y: Any) -> None:
+def ring_failed(axes: Axes, x: Any, y: Any, **look: Any) -> None:
     if len(x):
-        axes.plot(x, y, "ko", ms=9, mfc="none", mew=0.6, gid=FAILED)
+        axes.plot(x, y, "ko", ms=9, mfc="none", mew=0.6, gid=FAILED, **look)

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unleak.reporting.figures.marks import heading
+from unleak.reporting.figures.marks import heading, legend_of, ring_failed
 from unleak.reporting.figures.sheet import LINE, Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.tables.columns import SETTING
@@ -43,7 +43,7 @@ def draw(shown: Shown) -> Figure:
         for axes, (column, title) in zip(made, PANELS.items(), strict=True):
             _heat_map(axes, models, column, has_numbers=cells <= sheet.panel_width - LINE)
             axes.set(title=title, xlabel=columns, ylabel=rows)
-    return sheet.finish()
+    return sheet.finish(legend_of(sheet.figure))
 
 
 def _heat_map(axes: Axes, models: pd.DataFrame, column: str, has_numbers: bool) -> None:
@@ -59,6 +59,10 @@ def _heat_map(axes: Axes, models: pd.DataFrame, column: str, has_numbers: bool) 
         text = score(mean, float(spreads[y, x])).replace(" ± 0", "\n±")
         colour = "white" if mean > low + 0.6 * (high - low) else "black"
         axes.text(x, y, text, ha="center", va="center", color=colour)
+    failed = (models["status"] != "ok").groupby([models["row_value"], models["column_value"]]).any()
+    rows, columns = np.nonzero(failed.unstack(fill_value=False).to_numpy())
+    # In a corner of the cell, clear of its numbers.
+    ring_failed(axes, columns + 0.35, rows + 0.3)
     axes.set_xticks(range(means.shape[1]), [f"{value:g}" for value in means.columns])
     axes.set_yticks(range(len(means)), [f"{value:g}" for value in means.index])
     axes.grid(visible=False)

@@ -22,6 +22,8 @@ def plot_against_weight(axes: Axes, models: pd.DataFrame, column: str, shown: Sh
             place = baselines.index(str(name))
             line = dashes(place + 2 if place else 1)
             axes.axhline(mean, color=style.colour, linestyle=line, gid=f"{name!s}{BASELINE}")
+            if (runs["status"] != "ok").any():
+                ring_failed(axes, [0.5], [mean], transform=axes.get_yaxis_transform())
             if pd.notna(spread):
                 axes.axhspan(mean - spread, mean + spread, color=style.colour, alpha=0.08, lw=0)
         else:

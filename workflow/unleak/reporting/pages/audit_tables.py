@@ -8,7 +8,7 @@ import pandas as pd
 
 from unleak.reporting.tables.formats import UNDEFINED, interval, score
 from unleak.settings.tasks import SPLITS
-from unleak.store.audit_records import Audit, CheckKind, worst_first
+from unleak.store.audit_records import Audit, Check, CheckKind, worst_first
 from unleak.store.data_records import Cell
 
 _MEANINGS = {
@@ -16,7 +16,7 @@ _MEANINGS = {
     "leakage_paper": "Plain accuracy of the paper's probe, an MLP on the raw embeddings.",
     "chance": "Balanced accuracy of guessing.",
     "floor": "What the label alone gives away.",
-    "leakage_within": "Among the rows of the worst label. Read it against chance.",
+    "leakage_within": "Within the label that is worst on validation rows. Read it against chance.",
     "leakage_value": "Of the worst attribute value against the rest. Chance is 0.5.",
     "exposed": "The share of one value's rows that a probe picks out at 1% false positives.",
     "certified": "What no probe at all can beat, with 95% confidence.",
@@ -30,6 +30,7 @@ _MEANINGS = {
     "dropped_directions": "Directions that are constant, or hold only rounding.",
     "accuracy": "Of the predicted label.",
     "balanced_accuracy": "Mean recall over the labels.",
+    "majority": "The accuracy of always guessing the commonest label.",
     "macro_f1": "Mean F1 over the labels.",
     "tpr_gap": "How much a label's recall differs between attribute values.",
     "parity_gap": "The largest difference in how often a label is predicted.",
@@ -55,24 +56,33 @@ def _checks(audit: Audit) -> pd.DataFrame:
     shown = [
         check
         for kind in get_args(CheckKind)
-        for check in worst_first(audit.checks, kind)[: None if kind == "label" else _WORST_SHOWN]
+        for place, check in enumerate(worst_first(audit.checks, kind))
+        if place < _WORST_SHOWN or kind in ("label", "pooled") or check == audit.deciding
     ]
     rows = (
         {
             "check": check.title,
             "score": score(check.test.score),
-            "95% interval": interval(check.test.low, check.test.high),
+            "95% interval": interval(*check.bounds),
             "limit": score(check.limit),
-            "result": check.verdict + " (need not be cleared)" * (not check.required),
+            "result": check.verdict + _standing(check, audit),
         }
         for check in shown
     )
     return pd.DataFrame(rows)
 
 
+def _standing(check: Check, audit: Audit) -> str:
+    if check.kind == "pooled" and not audit.linked:
+        return " (does not count)"
+    return "" if check.counts else " (need not be cleared)"
+
+
 def _figures(audit: Audit) -> pd.DataFrame:
     rows = []
     for name, meaning in _MEANINGS.items():
+        if name == "majority" and audit.accuracy is None:
+            continue
         if (value := getattr(audit, name)) is None:
             why = audit.undefined.get(name, "this audit is of an earlier release")
             rows.append((name, UNDEFINED, "", f"{why[0].upper()}{why[1:]}."))

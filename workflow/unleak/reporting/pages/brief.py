@@ -1,13 +1,11 @@
 """An audit or a study in a few lines, as a terminal and a notebook show it."""
 
-from unleak.reporting.choices import over_seeds
-from unleak.reporting.pages.findings import Answer, answers
+from unleak.reporting.pages.findings import Answer, answers_in
 from unleak.reporting.pages.rendering import render
 from unleak.reporting.pages.statement import Statement
 from unleak.store.audit_records import Audit
-from unleak.store.parquet import read_frame
 from unleak.store.paths import StudyPaths
-from unleak.store.study_records import Origin, StudyRecord
+from unleak.store.study_records import Origin
 
 
 def _of_audit(audit: Audit) -> Statement:
@@ -22,15 +20,10 @@ def audit_html(audit: Audit) -> str:
     return render("brief", answers=[Answer("", "", _of_audit(audit))], report=None)
 
 
-def _answers(paths: StudyPaths) -> list[Answer]:
-    models, chosen = (read_frame(paths.table(name)) for name in ("models", "recommendation"))
-    return list(answers(over_seeds(models), chosen, StudyRecord.read(paths.description)))
-
-
 def study_text(paths: StudyPaths) -> str:
-    texts = [answer.as_text(briefly=True) for answer in _answers(paths)]
+    texts = [answer.as_text(briefly=True) for answer in answers_in(paths)]
     return "\n\n".join([*texts, f"Report: {paths.report}"])
 
 
 def study_html(paths: StudyPaths) -> str:
-    return render("brief", answers=_answers(paths), report=paths.report)
+    return render("brief", answers=answers_in(paths), report=paths.report)

@@ -15,9 +15,13 @@ from unleak.reporting.pages.statement import Statement
 from unleak.reporting.tables.formats import interval, score
 from unleak.settings.figures import FigureSettings
 from unleak.store.audit_records import Audit
-from unleak.store.eraser_records import LEACE, MATCHED, UNTOUCHED, Curve, Point
+from unleak.store.eraser_records import LEACE, MATCHED, UNTOUCHED, Curve
 
 _NAMES = {UNTOUCHED: "none", LEACE: "LEACE", MATCHED: "ours"}
+_ALL_ROWS = (
+    "An eraser takes a sample of the rows. To score all that it was not fitted on, give its folder "
+    "to unleak audit, with --table and --vectors."
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,8 @@ class EraserPage:
             self.curve.origin,
             "erased by LEACE" if point.method == LEACE else f"erased to rank {point.rank}",
             title="Erased vectors",
-            way_out="Or keep fewer neighbours, or use unleak run if the vectors serve one task.",
+            way_out="If the vectors serve one label, unleak run --embeddings hides far more.",
+            more_rows=_ALL_ROWS if self.curve.is_sample else "",
         )
 
     @property
@@ -50,10 +55,17 @@ class EraserPage:
             [
                 f"The eraser keeps {self.curve.point.test.neighbours:.0%} of a row's ten nearest "
                 f"neighbours, and leakage goes {', and '.join(changes)}.",
+                *self._pooled,
                 *self.misses,
                 *self._price_of_hiding,
             ]
         )
+
+    @property
+    def _pooled(self) -> Iterator[str]:
+        audits = self.audit.by_attribute.values()
+        if pooled := [a.leakage_pooled for a in audits if a.linked and a.leakage_pooled]:
+            yield f"From all rows of a group together it is {score(max(pooled))}."
 
     @property
     def misses(self) -> Iterator[str]:
@@ -62,29 +74,30 @@ class EraserPage:
         if least and curve.point.test.neighbours < least:
             yield f"That is under the {least:.0%} of neighbours that you asked for."
         audits = [self.audit.by_attribute[name] for name in curve.point.test.leakage]
-        if most and max(audit.leakage for audit in audits) > most:
+        scores = [(audit.leakage, audit.leakage_high) for audit in audits] + [
+            (check.test.score, check.test.high)
+            for audit in audits
+            for check in audit.checks
+            if check.kind == "pooled" and check.required
+        ]
+        if most and max(value for value, _ in scores) > most:
             yield f"That is over the leakage of {most:g} that you asked for."
-        elif most and max(audit.leakage_high for audit in audits) > most:
+        elif most and max(high for _, high in scores) > most:
             yield f"These rows are too few to be sure that leakage is under {most:g}."
 
     @property
     def _price_of_hiding(self) -> Iterator[str]:
         curve = self.curve
-        if self._is_within_budget(curve.point):
+        if curve.is_within_budget(curve.point):
             return
-        aim = f"a leakage of {curve.max_leakage:g}" if curve.max_leakage else "no leak"
-        if curve.min_neighbours:
-            yield (
-                f"On these vectors, {aim} and {curve.min_neighbours:.0%} of the neighbours cannot "
-                "both be had."
-            )
-        if within := [p.test.neighbours for p in curve.points[1:] if self._is_within_budget(p)]:
-            yield f"The best eraser that comes within the budget keeps {max(within):.0%}."
-        else:
+        if not curve.is_within_budget(poorer := curve.points[curve.best(None)]):
             yield "None of the erasers comes within the leakage budget."
-
-    def _is_within_budget(self, point: Point) -> bool:
-        return all(r.score <= self.curve.budget(r) for r in point.validation.leakage.values())
+            return
+        yield (
+            "None that keeps so many neighbours comes within the leakage budget. With "
+            f"--min-neighbours 0 you get one that does so on validation rows, and keeps "
+            f"{poorer.test.neighbours:.0%}."
+        )
 
     @property
     def method(self) -> str:
@@ -107,6 +120,9 @@ class EraserPage:
             }
             for name, r in point.test.leakage.items():
                 row[f"leakage of {name}"] = f"{score(r.score)} ({interval(r.low, r.high)})"
+                if pooled := point.test.pooled.get(name):
+                    worst = max(pooled, key=lambda reading: reading.excess)
+                    row[f"of {name} from a group's rows"] = score(worst.score)
             rows.append(row)
         return pd.DataFrame(rows)
 

@@ -7,11 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from unleak.reporting.choices import NO_CANDIDATE, WITHIN_BUDGET
-from unleak.reporting.pages.statement import STRONGER, Statement
-from unleak.reporting.tables.columns import SETTING
+from unleak.reporting.choices import NO_CANDIDATE, WITHIN_BUDGET, over_seeds
+from unleak.reporting.pages.statement import Statement
+from unleak.reporting.tables.checks import furthest_check
+from unleak.reporting.tables.columns import CANDIDATE, SETTING
 from unleak.reporting.tables.formats import score
-from unleak.store.paths import format_weight
+from unleak.store.audit_records import LEAST_TEST_GROUPS, told_apart
+from unleak.store.parquet import read_frame
+from unleak.store.paths import StudyPaths, format_weight
 from unleak.store.study_records import Origin, StudyRecord
 
 Row = Mapping[Hashable, Any]
@@ -19,7 +22,9 @@ Row = Mapping[Hashable, Any]
 DISAGREEMENT = 0.02
 """By how much the strongest probe must beat the paper's for the two to disagree."""
 _MANY_TRUNCATED = 0.05
-_FEW_GROUPS = 5
+_ROUND_IT = (
+    "A few codes hide far more: add --certify, or in a study file give a regularizer codes: 2."
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,16 @@ class Answer:
         return f"{opening}\n\n{self.statement.as_text(briefly)}" if self.statement else opening
 
 
-def answers(candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord) -> Iterator[Answer]:
+def answers_in(paths: StudyPaths) -> list[Answer]:
+    models, chosen = (read_frame(paths.table(name)) for name in ("models", "recommendation"))
+    # A study of release 0.1 has no table of checks until it is run again.
+    checks = read_frame(paths.table("checks")) if paths.table("checks").exists() else None
+    return list(answers(over_seeds(models), chosen, StudyRecord.read(paths.description), checks))
+
+
+def answers(
+    candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord, checks: pd.DataFrame | None
+) -> Iterator[Answer]:
     for row in chosen.to_dict("records"):
         here = candidates[
             (candidates["task"] == row["task"]) & (candidates["encoder"] == row["encoder"])
@@ -49,7 +63,9 @@ def answers(candidates: pd.DataFrame, chosen: pd.DataFrame, study: StudyRecord) 
             yield Answer(setting, headline)
             continue
         comparison = " ".join([*_over_seeds(row, study), _disagreement(here, row, study)])
-        yield Answer(setting, _headline(row, study), _statement(row, study), comparison)
+        yield Answer(
+            setting, _headline(row, here, study, checks), _statement(row, study), comparison
+        )
 
 
 def _statement(row: Row, study: StudyRecord) -> Statement | None:
@@ -61,7 +77,7 @@ def _statement(row: Row, study: StudyRecord) -> Statement | None:
         origin=study.origins.get(row["task"], Origin()),
         model=f"{candidate_name(row, study)} on {row['encoder']}, seed {own[0].seed}",
         before={m.attribute or m.audit.attribute: m.before for m in own if m.before},
-        way_out=STRONGER,
+        way_out="" if any(method.codes for method in study.methods) else _ROUND_IT,
         rebuilt=own[0].rebuilt,
     )
 
@@ -74,29 +90,59 @@ def candidate_name(row: Row, study: StudyRecord) -> str:
     return f"{row['regularizer']} at λ = {format_weight(row['weight'])}"
 
 
-def _headline(row: Row, study: StudyRecord) -> str:
+def _headline(
+    row: Row, candidates: pd.DataFrame, study: StudyRecord, checks: pd.DataFrame | None
+) -> str:
+    name = candidate_name(row, study)
+    if row["choice"] != WITHIN_BUDGET:
+        blocking = _blocking_rung(row, candidates, study)
+        why = _against_budget(blocking, study, checks, "validation")
+        if why and blocking is not row:
+            why = f" It needs the poorer {candidate_name(blocking, study)} to pass too.{why}"
+        return (
+            "No model is recommended: none is clearly within the leakage budget on validation "
+            f"rows. The nearest is {name}.{why}"
+        )
     budget = f"the leakage budget of {score(row['budget'])}"
     if score(row["budget_within"]) not in (score(row["budget"]), score(None)):
         budget += f" ({score(row['budget_within'])} within a label)"
     if isinstance(row["attribute"], str) and row["attribute"]:
         budget += f' for "{row["attribute"]}"'
-    name = candidate_name(row, study)
-    if row["choice"] != WITHIN_BUDGET and row["validation_excess"] <= 0:
-        return (
-            f"No model is recommended. The nearest is {name}: it is within {budget} on validation "
-            "rows, but by less than their sampling error."
-        )
-    if row["choice"] != WITHIN_BUDGET:
-        return (
-            f"No model is recommended: none is clearly within {budget} on validation rows. The "
-            f"nearest is {name}, {score(row['validation_excess'])} over."
-        )
     text = f"Recommended: {name}, the best that is clearly within {budget} on validation rows."
     if row["excess"] > 0:
-        text += " On test rows it is over that budget."
+        text += " On test rows it is over that budget." + _against_budget(
+            row, study, checks, "test"
+        )
+    elif row["verdict"] != "no leak found" and row["seeds"] == 1:
+        text += " Test rows do not clear it."
     if row["seeds"] > 1:
         text += f' Of its {row["seeds"]} seeds, the worst verdict is "{row["verdict"]}".'
     return text
+
+
+def _blocking_rung(row: Row, candidates: pd.DataFrame, study: StudyRecord) -> Row:
+    """The candidate itself, or the poorer rung whose bound it has taken over."""
+    rungs = candidates["regularizer"].map({method.name: method.rung for method in study.methods})
+    own = rungs[candidates["regularizer"] == row["regularizer"]].astype(float).max()
+    is_as_far = candidates["validation_excess_high"] == row["validation_excess_high"]
+    poorer = rungs.astype(float)[is_as_far & (rungs.astype(float) > own)]
+    if poorer.empty or row["validation_excess"] > 0:
+        return row
+    return candidates.loc[[poorer.idxmax()]].to_dict("records")[0]
+
+
+def _against_budget(row: Row, study: StudyRecord, checks: pd.DataFrame | None, rows: str) -> str:
+    """A sentence on the check that fares worst."""
+    if checks is None:
+        return ""
+    own = checks[(checks[CANDIDATE] == [row[column] for column in CANDIDATE]).all(axis=1)]
+    name, value, budget = furthest_check(own, study.max_leakage, rows)
+    written, limit = told_apart(value, budget)
+    if value > budget:
+        return f" There, {name} is {written}, over the budget of {limit}."
+    if rows == "test":
+        return ""
+    return f" There, {name} is {written}: under the budget of {limit}, but within its error of it."
 
 
 def _over_seeds(row: Row, study: StudyRecord) -> Iterator[str]:
@@ -139,7 +185,7 @@ def data_cautions(models: pd.DataFrame, study: StudyRecord) -> Iterator[str]:
                 "the encoder's max_length if their ends matter."
             )
     for model in study.featured:
-        if (groups := model.audit.test_groups) and min(groups.values()) < _FEW_GROUPS:
+        if (groups := model.audit.test_groups) and min(groups.values()) < LEAST_TEST_GROUPS:
             of = f' of "{model.attribute}"' * bool(model.attribute)
             yield (
                 f"{model.task}: some attribute value{of} has only {min(groups.values())} groups "

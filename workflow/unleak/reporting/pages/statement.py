@@ -8,12 +8,19 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from unleak.reporting.tables.formats import interval, plain_text, score
-from unleak.store.audit_records import CLEAR_FLOOR, Audit, Verdict, worst_audit
+from unleak.store.audit_records import (
+    CLEAR_FLOOR,
+    LEAST_TEST_GROUPS,
+    Audit,
+    Check,
+    Verdict,
+    worst_audit,
+)
 from unleak.store.study_records import Origin
 
 _LISTED = 8
 NOT_TESTED = "not tested"
-STRONGER = "Or train again with a larger λ or a narrower embedding, and read the new report."
+FIT_AGAIN = "Or fit it again on rows like these, and read the new report."
 
 
 @dataclass(frozen=True)
@@ -26,8 +33,13 @@ class Statement:
     title: str = "This model"
     title_before: str = "Without protection"
     """Of the columns of `audits` and of `before`."""
-    way_out: str = "Or use unleak run to train a model that hides it."
+    way_out: str = (
+        "unleak erase lowers such a leak. If they serve one label, unleak run --embeddings hides "
+        "far more."
+    )
     """What to do about a leak."""
+    more_rows: str = ""
+    """How to score more rows, where giving more would not do that."""
     rebuilt: float | None = None
     """The share of the input that the embedding keeps."""
 
@@ -46,13 +58,26 @@ class Statement:
 
     @property
     def headline(self) -> str:
+        audit, deciding = self.audit, self.audit.deciding
         if self.verdict == "leaks":
-            return f"Someone who holds these embeddings can learn {self._name} from them."
-        if self.verdict == "inconclusive":
-            return f"These rows cannot settle whether the embeddings give {self._name} away."
-        names = self._name if len(self.audits) == 1 else "any of the attributes"
-        beyond = ", beyond what the label gives away" * any(map(_label_tells, self.audits.values()))
-        return f"Our probes could not read {names} from these embeddings{beyond}."
+            is_pooled = deciding and deciding.kind == "pooled"
+            source = "the rows of one group together" if is_pooled else "them"
+            text = f"Someone who holds these embeddings can learn {self._name} from {source}."
+        elif self.verdict == "inconclusive":
+            text = f"These rows cannot settle whether the embeddings give {self._name} away."
+        else:
+            names = self._name if len(self.audits) == 1 else "any of the attributes"
+            source = "these embeddings"
+            if audit.test_groups and not audit.linked:
+                source = "single rows of these embeddings"
+            if any(map(_label_tells, self.audits.values())):
+                source += ", beyond what the label gives away"
+            text = f"Our probes could not read {names} from {source}."
+        if audit.collapsed:
+            text += (
+                " The model has collapsed: it does not clearly beat guessing the commonest label."
+            )
+        return text
 
     def as_text(self, briefly: bool = False) -> str:
         """For a terminal."""
@@ -79,9 +104,7 @@ class Statement:
             "Columns": "; ".join(f"{role} {names}" for role, names in columns.items() if names),
             "Labels": _listed(list(dict.fromkeys(c.label for c in audit.cells if c.label))),
             "Embedding": ", ".join(filter(None, [self.model, _shape(audit)])),
-            "Audited": f"{audit.date}, by unleak {audit.version}"
-            if audit.version
-            else "by unleak 0.1, whose audit missed some kinds of leak. Run the study again",
+            "Audited": _audited(audit),
         }
         return {name: text for name, text in facts.items() if text}
 
@@ -91,12 +114,13 @@ class Statement:
         rows = []
         for name, audit in self.audits.items():
             for question, answer, base in _questions(audit, self.origin):
-                before = answer(self.before[name]) if name in self.before else ""
-                rows.append((question, before, answer(audit), base))
-        titles = ["", self.title_before, self.title, "With no leak"]
+                earlier = answer(self.before[name]) if name in self.before else ""
+                rows.append((question, earlier, answer(audit), base))
+        before, title = _titled(self.title_before, self.before), _titled(self.title, self.audits)
+        titles = ["", before, title, "With no leak"]
         table = pd.DataFrame(rows, columns=titles).drop_duplicates("")
         table = table.sort_values("With no leak", key=lambda base: base == "", kind="stable")
-        return table if self.before else table.drop(columns=self.title_before)
+        return table if self.before else table.drop(columns=before)
 
     @property
     def findings(self) -> Iterator[str]:
@@ -129,8 +153,6 @@ class Statement:
             )
         elif self.rebuilt is not None:
             yield f"A linear map rebuilds {self.rebuilt:.0%} of the input from the embedding."
-        if audit.collapsed:
-            yield "The classifier does not clearly beat guessing the commonest label."
 
     @property
     def untested(self) -> Iterator[str]:
@@ -142,9 +164,14 @@ class Statement:
         if small := sorted({c.label for c in audit.cells if c.label and c.label not in tested}):
             yield f"Each of these labels alone, as it lacks rows of two values: {_listed(small)}."
         if audit.test_groups is None:
-            yield "A person's rows together. No groups were named, so each row counts as a person."
+            yield "A person's rows together. No group has several, so each row counts as a person."
         elif audit.leakage_pooled is None:
             yield "A group's rows together, as they do not share one attribute value."
+        else:
+            yield "What the number of a group's rows gives away, and larger groups than these."
+        pooled = [check for check in audit.checks if check.kind == "pooled" and audit.linked]
+        if few := [c.subject for c in pooled if not c.counts and c.verdict == "inconclusive"]:
+            yield f"The groups of {few[0]} rows or more alone, as they are too few."
         if audit.leakage_scores is None:
             yield "What a classifier's scores give away."
 
@@ -152,29 +179,81 @@ class Statement:
     def next_step(self) -> str:
         audit = self.audit
         if self.verdict == "leaks":
-            return f"Protect these embeddings as you protect {self._name} itself. {self.way_out}"
-        if self.verdict == "inconclusive":
-            return f"Do not rely on them to hide {self._name} yet. {_to_settle(audit)}"
-        unlinked = (
-            " Use them only where one person's rows cannot be linked, or audit again with --linked."
-        ) * (audit.verdict_pooled not in (None, "no leak found"))
+            steps = [f"Protect these embeddings as you protect {self._name} itself.", self.way_out]
+        elif audit.is_outdated:
+            steps = [
+                "Do not sign this: the release that audited it missed some kinds of leak. Run the "
+                "study again, or audit the folder on new rows."
+            ]
+        elif self.verdict == "inconclusive":
+            steps = [f"Do not rely on them to hide {self._name} yet.", self._to_settle]
+        elif audit.collapsed:
+            steps = ["A model that has not learned its task hides anything. Do not ship it."]
+        else:
+            accepted = "what was not tested"
+            if audit.unlinked:
+                accepted += ", and that nobody can tell which rows share a group"
+            steps = [
+                f"If you accept {accepted}, this can be signed. Audit again when the data changes."
+            ]
+        if self.verdict != "no leak found" and all(map(_clears_rows, self.audits.values())):
+            steps.append(
+                "Single rows are cleared. If nobody who holds the embeddings can tell which rows "
+                "share a group, state that with --unlinked."
+            )
+        return " ".join(filter(None, steps))
+
+    @property
+    def _to_settle(self) -> str:
+        audit = self.audit
+        if not (audit.rows_needed and audit.scored_rows):
+            return audit.way_out or ""
+        groups = f" in {audit.groups_needed:,} groups" if audit.groups_needed else ""
         return (
-            f"If you accept what was not tested, this can be signed.{unlinked} Audit again when "
-            "the data changes."
-        )
+            f"About {audit.rows_needed:,} scored rows{groups} would settle it, which is "
+            f"{audit.rows_needed / audit.scored_rows:.1f} times as much data. {self.more_rows}"
+        ).strip()
+
+
+def _clears_rows(audit: Audit) -> bool:
+    """Whether all that stands in the way of a pass is a group's rows together."""
+    of_rows = [check for check in audit.checks if check.kind != "pooled" and check.counts]
+    has_enough = min((audit.test_groups or {"": 0}).values()) >= LEAST_TEST_GROUPS
+    is_within_tested = audit.leakage_within is not None or not any(c.label for c in audit.cells)
+    are_cleared = all(check.verdict == "no leak found" for check in of_rows)
+    return audit.linked and has_enough and is_within_tested and are_cleared
+
+
+def _audited(audit: Audit) -> str:
+    when = f"{audit.date}, by unleak {audit.version}" if audit.version else "by unleak 0.1"
+    return f"{when}, whose audit missed some kinds of leak" if audit.is_outdated else when
+
+
+def _titled(title: str, audits: Mapping[str, Audit]) -> str:
+    return f"{title} (collapsed)" if any(audit.collapsed for audit in audits.values()) else title
 
 
 def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Audit], str], str]]:
+    """The worst check of each main kind, the one that decides the verdict, and the accuracies."""
     name = "the attribute" if audit.attribute == "attribute" else f'"{audit.attribute}"'
-    yield f"Guessing {name}", _with_interval("leakage"), score(audit.floor)
-    if audit.leakage_within is not None:
-        question = f"Guessing {name} within the worst label"
-        yield question, _with_interval("leakage_within"), score(audit.chance_within)
-    if audit.leakage_pooled is not None:
-        question = f"Guessing {name} from a group's rows together"
-        yield question, _with_interval("leakage_pooled"), score(audit.floor_pooled or audit.chance)
+    if not audit.checks:
+        yield f"Guessing {name}", _of_first_release("leakage"), score(audit.floor)
+        if audit.leakage_within is not None:
+            question = f"Guessing {name} within the worst label"
+            yield question, _of_first_release("leakage_within"), score(audit.chance_within)
+    for check in (
+        audit.worst("overall"),
+        audit.worst("label"),
+        audit.worst("pooled"),
+        audit.deciding,
+    ):
+        if check:
+            yield _question(check, name), _answer_to(check), score(check.test.base)
     if audit.accuracy is not None:
         yield f"Accuracy in predicting {_label(origin)}", lambda a: score(a.accuracy), ""
+        yield "Accuracy of guessing the commonest label", lambda a: score(a.majority), ""
+        chance = f"{1 / len(audit.recall):.3f}"
+        yield f"Balanced accuracy ({chance} by guessing)", lambda a: score(a.balanced_accuracy), ""
     if " × " not in audit.attribute:
         for value in sorted(audit.accuracy_by_value, key=audit.accuracy_by_value.__getitem__)[
             :_LISTED
@@ -182,11 +261,33 @@ def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Au
             yield f'Accuracy where {name} is "{value}"', _accuracy_of(value), ""
 
 
+def _question(check: Check, name: str) -> str:
+    sizes = f", in groups of {check.subject} rows or more" if check.subject else ""
+    return {
+        "overall": f"Guessing {name}",
+        "label": f'Guessing {name} within the worst label, "{check.subject}"',
+        "small labels": f'Guessing if {name} is "{check.subject}" within the small labels',
+        "value": f'Guessing if {name} is "{check.subject}"',
+        "exposed": f'Share picked out of the rows where {name} is "{check.subject}"',
+        "pooled": f"Guessing {name} from a group's rows together{sizes}",
+    }[check.kind]
+
+
+def _answer_to(asked: Check) -> Callable[[Audit], str]:
+    def written(audit: Audit) -> str:
+        for check in audit.checks:
+            if (check.kind, check.subject) == (asked.kind, asked.subject):
+                return f"{score(check.test.score)} ({interval(*check.bounds)})"
+        return NOT_TESTED
+
+    return written
+
+
 def _accuracy_of(value: str) -> Callable[[Audit], str]:
     return lambda audit: score(audit.accuracy_by_value.get(value))
 
 
-def _with_interval(name: str) -> Callable[[Audit], str]:
+def _of_first_release(name: str) -> Callable[[Audit], str]:
     def written(audit: Audit) -> str:
         value, low, high = (getattr(audit, name + end) for end in ("", "_low", "_high"))
         return NOT_TESTED if value is None else f"{score(value)} ({interval(low, high)})"
@@ -199,14 +300,19 @@ def _pooled(audit: Audit, name: str) -> str:
         "leaks": f"give {name} away",
         "no leak found": f"did not give {name} away",
     }.get(audit.verdict_pooled or "", f"may give {name} away: the groups are too few to tell")
-    covers = "covers" if audit.linked else "does not cover"
-    return f"All rows of a group together {outcome}. The verdict {covers} that."
+    scope = "covers that." if audit.linked else "does not cover that."
+    if audit.unlinked:
+        scope = (
+            "leaves that out, as it was stated that nobody who holds the embeddings can tell which "
+            "rows share a group."
+        )
+    return f"All rows of a group together {outcome}. The verdict {scope}"
 
 
 def _certified(audit: Audit, name: str) -> str:
     within = f", or {score(audit.certified_within)} within a label" * bool(audit.certified_within)
     groups = audit.certified_approximate and (
-        " That counts each group as one, so few groups make it loose: an approximate bound is "
+        " Few or uneven groups make that loose: an approximate bound is "
         f"{score(audit.certified_approximate)}."
     )
     return (
@@ -214,17 +320,6 @@ def _certified(audit: Audit, name: str) -> str:
         f"{name} from one row's code at over {score(audit.certified)}{within}.{groups or ''} The "
         "bound is an average over rows like these. It does not cover a person's rows together, "
         "scores that come from more than the code, or a rare code that reveals its few rows."
-    )
-
-
-def _to_settle(audit: Audit) -> str:
-    if not (audit.rows_needed and audit.scored_rows):
-        return "Mend what the verdict's reason names, and audit again."
-    groups = f" in {audit.groups_needed:,} groups" if audit.groups_needed else ""
-    return (
-        f"About {audit.rows_needed:,} scored rows{groups} would settle it, which is "
-        f"{audit.rows_needed / audit.scored_rows:.1f} times as much data. Merging small labels or "
-        "attribute values helps too."
     )
 
 

@@ -7,10 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from unleak.reporting.choices import over_seeds
 from unleak.reporting.outputs import TABLES, shown_figures, tables_of
 from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
-from unleak.reporting.pages.findings import Answer, answers, candidate_name, cautions, data_cautions
+from unleak.reporting.pages.findings import (
+    Answer,
+    answers_in,
+    candidate_name,
+    cautions,
+    data_cautions,
+)
 from unleak.reporting.pages.rendering import LIMITS, render
 from unleak.reporting.tables.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
 from unleak.reporting.tables.comparisons import conclusions
@@ -19,6 +24,7 @@ from unleak.reporting.tables.formats import (
     MISSING,
     UNDEFINED,
     interval,
+    marked,
     printable,
     score,
 )
@@ -38,7 +44,7 @@ def write_report(output: Path) -> None:
     paths = StudyPaths(output.parent)
     study = StudyRecord.read(paths.description)
     models = read_frame(paths.table("models"))
-    found = list(answers(over_seeds(models), read_frame(paths.table("recommendation")), study))
+    found = answers_in(paths)
     of_data, warnings = list(dict.fromkeys(data_cautions(models, study))), list(cautions(models))
     snapshots = read_frame(paths.table("snapshots"))
     printed = [name for name in tables_of("tabulate", study.left_out) if TABLES[name].printable]
@@ -47,9 +53,11 @@ def write_report(output: Path) -> None:
     compared = read_frame(paths.table("comparisons")) if "comparisons" in printed else None
     tables = {name: printable(name, read_frame(paths.table(name))) for name in printed} | {
         "probes": _printable_probes(
-            read_frame(paths.table("leakage")).merge(models[[*MODEL, "attribute"]])
+            read_frame(paths.table("leakage")).merge(models[[*MODEL, "attribute", "status"]])
         ),
-        "attributes": _printable_attributes(read_frame(paths.table("attributes"))),
+        "attributes": _printable_attributes(
+            read_frame(paths.table("attributes")).merge(models[[*MODEL, "status"]])
+        ),
         "correlation": printable("correlation", correlation_table(snapshots)),
         "models": _printable_models(models),
     }
@@ -106,10 +114,14 @@ def _printable_models(models: pd.DataFrame) -> pd.DataFrame:
     texts[["seed", "status", "step"]] = models[["seed", "status", "step"]]
     for column, title in SCORES.items():
         texts[title] = models[column].map(score)
+        if column == "accuracy" and "majority" in models:
+            texts[["balanced", "majority"]] = models[["balanced_accuracy", "majority"]].map(score)
     texts["95% interval"] = list(map(interval, models["leakage_low"], models["leakage_high"]))
     audited = models["verdict"].notna()
     for column, title in {"leakage_within": "within a label", "tpr_gap": "TPR gap"}.items():
         texts[title] = models[column].map(score).mask(audited & models[column].isna(), UNDEFINED)
+    if models["leakage_pooled"].notna().any():
+        texts["a group together"] = models["leakage_pooled"].map(score)
     return texts.assign(verdict=models["verdict"].astype(object).fillna(MISSING))
 
 
@@ -120,12 +132,17 @@ def _printable_attributes(audits: pd.DataFrame) -> pd.DataFrame:
     texts[["seed", "attribute"]] = audits[["seed", "attribute"]]
     texts[["chance", "floor", "leakage"]] = audits[["chance", "floor", "leakage"]].map(score)
     texts["95% interval"] = list(map(interval, audits["leakage_low"], audits["leakage_high"]))
-    return texts.assign(verdict=audits["verdict"])
+    names = marked(audits["regularizer"], audits["status"] == "ok")
+    return texts.assign(regularizer=names, verdict=audits["verdict"])
 
 
 def _printable_probes(leakage: pd.DataFrame) -> pd.DataFrame:
     """Each probe on the rows that suit it best on validation, as a mean over seeds."""
     selected = leakage[leakage["snapshot"] == SELECTED]
+    are_sound = (selected["status"] == "ok").groupby([selected[c] for c in CANDIDATE])
+    selected = selected.assign(
+        regularizer=marked(selected["regularizer"], are_sound.transform("all"))
+    )
     by_accuracy = -selected["validation_balanced_accuracy"]
     selected = selected.assign(
         rank=selected.get("validation_loss", by_accuracy).fillna(by_accuracy)

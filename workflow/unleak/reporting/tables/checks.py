@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import CANDIDATE, MODEL, SETTING, STANDING
-from unleak.store.audit_records import Audit, Reading
+from unleak.store.audit_records import Audit, Reading, check_title
 
 _RISK = 0.1
 """That a recommended model is over its budget, shared among those that could be recommended."""
@@ -43,7 +43,13 @@ def _rows_of_first_release(audit: Audit) -> Iterator[dict[str, Any]]:
     if audit.chance_within is not None:
         bases["leakage_within"] = (audit.chance_within,) * 2
     for name, kind in zip(bases, ("overall", "label"), strict=False):
-        row: dict[str, Any] = {"kind": kind, "required": True, "allowance": audit.tolerance}
+        subject = audit.within_labels[0].label if kind == "label" else ""
+        row: dict[str, Any] = {
+            "kind": kind,
+            "subject": subject,
+            "required": True,
+            "allowance": audit.tolerance,
+        }
         margin = getattr(audit, f"{name}_high") - getattr(audit, name)
         for prefix, base in zip(("", "validation_"), bases[name], strict=True):
             score = getattr(audit, prefix + name)
@@ -54,6 +60,37 @@ def _rows_of_first_release(audit: Audit) -> Iterator[dict[str, Any]]:
         yield row | {"chosen_score": row["validation_score"]}
 
 
+def _budgeted(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
+    """The checks that count, with their `budget` on test rows and their `validation_budget`."""
+    checks = checks[checks["required"] & ~(checks["kind"].isin(_OWN_SCALE) & bool(max_leakage))]
+    return checks.assign(
+        budget=max_leakage or checks["base"] + checks["allowance"],
+        validation_budget=max_leakage or checks["validation_base"] + checks["allowance"],
+    )
+
+
+def furthest_check(
+    checks: pd.DataFrame, max_leakage: float | None, rows: str
+) -> tuple[str, float, float]:
+    """The name, score and budget of the one that fares worst on "validation" or "test" rows.
+
+    Over seeds, those are means. If all are within the budget, it is the one whose interval reaches
+    furthest over it.
+    """
+    prefix = "validation_" if rows == "validation" else ""
+    columns = [f"{prefix}{name}" for name in ("score", "budget", "base", "excess_high")]
+    each = _budgeted(checks, max_leakage)
+    means = each.groupby(["attribute", "kind", "subject"], sort=False)[columns].mean()
+    score, budget, base, excess_high = (means[column] for column in columns)
+    over = score - budget if (score > budget).any() else base + excess_high - budget
+    worst: Any = over.idxmax()
+    title = check_title(*worst[1:])
+    name = f"{title[0].lower()}{title[1:]}" + (
+        "" if each["attribute"].nunique() == 1 else f', for "{worst[0]}",'
+    )
+    return name, float(score[worst]), float(budget[worst])
+
+
 def standings(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
     """For each attribute of each model, how far its worst check is over the budget.
 
@@ -62,10 +99,8 @@ def standings(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
     it have no such chance, and do not count. A ladder counts once, as its rungs are tried in a
     fixed order: each passes only if all poorer ones do. The default budget is the verdict's limits.
     """
-    checks = checks[checks["required"] & ~(checks["kind"].isin(_OWN_SCALE) & bool(max_leakage))]
-
-    def budget(prefix: str) -> Any:
-        return max_leakage or checks[f"{prefix}base"] + checks["allowance"]
+    checks = _budgeted(checks, max_leakage)
+    budget = checks["validation_budget"]
 
     def end(name: str) -> pd.Series:
         if max_leakage:
@@ -76,8 +111,8 @@ def standings(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
         return values.groupby([checks[name] for name in MODEL]).transform("max")
 
     table = checks[[*MODEL, "attribute", "rung"]].assign(
-        excess=checks["score"] - budget(""),
-        validation_excess=(over := checks["validation_score"] - budget("validation_")),
+        excess=checks["score"] - checks["budget"],
+        validation_excess=(over := checks["validation_score"] - budget),
         least=worst(end("low")),
     )
     each = table.groupby(CANDIDATE)[["least", "rung"]].mean().reset_index()
@@ -87,10 +122,8 @@ def standings(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
     freedom = checks["validation_freedom"]
     risk = _RISK / rivals.fillna(1).to_numpy(float)
     widening = stdtrit(freedom, risk) / stdtrit(freedom, 0.025)
-    bound = np.maximum(
-        over + widening * (end("high") - over), checks["chosen_score"] - budget("validation_")
-    )
-    table["validation_excess_high"] = bound.clip(upper=1 - budget("validation_"))
+    bound = np.maximum(over + widening * (end("high") - over), checks["chosen_score"] - budget)
+    table["validation_excess_high"] = bound.clip(upper=1 - budget)
     rungs = table.dropna(subset="rung").sort_values(
         ["rung", "weight", "validation_excess_high"], ascending=False
     )

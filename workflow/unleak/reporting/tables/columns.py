@@ -8,6 +8,9 @@ MODEL = [*CANDIDATE, "seed"]
 SCORES = {"accuracy": "accuracy", "leakage_paper": "paper's probe", "leakage": "strongest probe"}
 """The headline scores, and their titles."""
 
+SKILL = ["balanced_accuracy", "balanced_accuracy_sd", "majority"]
+"""What stands beside an accuracy, which a common label would flatter."""
+
 STANDING = ["validation_excess", "validation_excess_high", "excess"]
 """How far a model is over the budget: on validation rows, at most, and on test rows."""
 

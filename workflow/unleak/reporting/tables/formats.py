@@ -16,6 +16,7 @@ from unleak.store.paths import StudyPaths, format_weight
 
 MISSING = "n/a"
 UNDEFINED = "undefined"
+FAILED = "collapsed or diverged"
 
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
@@ -134,7 +135,20 @@ def printable_candidates(table: pd.DataFrame, titles: Mapping[str, str] = SCORES
         texts["attribute"] = table["attribute"].astype(object).fillna(MISSING)
     for column, title in titles.items():
         texts[title] = list(map(score, table[column], table[f"{column}_sd"]))
+        if column == "accuracy" and "majority" in table:
+            skill = table["balanced_accuracy"], table["balanced_accuracy_sd"]
+            texts["balanced"], texts["majority"] = (
+                list(map(score, *skill)),
+                table["majority"].map(score),
+            )
+    if "sound" in table:
+        texts["regularizer"] = marked(texts["regularizer"], table["sound"])
     return texts
+
+
+def marked(names: pd.Series, are_sound: pd.Series) -> pd.Series:
+    """A model that has given up its task hides anything, so its scores never stand unmarked."""
+    return names.where(are_sound.fillna(True).astype(bool), names.astype(str) + f" ({FAILED})")
 
 
 def printable_scores(table: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from unleak.reporting.tables.columns import CANDIDATE, SETTING
+from unleak.reporting.tables.columns import CANDIDATE, SETTING, SKILL
 from unleak.reporting.tables.formats import MISSING, printable_candidates, score
 from unleak.store.study_records import StudyRecord
 
@@ -11,7 +11,7 @@ _TITLES = {"accuracy": "accuracy", "leakage": "strongest probe", "leakage_within
 _COLUMNS = [
     *CANDIDATE,
     *("width", "seeds", "sound", *_TITLES, *(f"{column}_sd" for column in _TITLES), "floor"),
-    *("effective_rank", "other_label_accuracy", "other_label_chance"),
+    *("effective_rank", "other_label_accuracy", "other_label_chance", *SKILL),
 ]
 _CLEAR = 2
 """A share is given of an excess that is so many times the margin of its own interval."""
@@ -60,6 +60,4 @@ def printable_frontier(table: pd.DataFrame) -> pd.DataFrame:
         texts["input rebuilt"] = written("rebuilt", ".0%")
     if table["other_label_accuracy"].notna().any():
         texts["second label"] = table["other_label_accuracy"].map(score)
-    if not table["sound"].all():
-        texts["note"] = table["sound"].map({True: "", False: "a run collapsed or diverged"})
     return texts

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from unleak.reporting.choices import WITHIN_BUDGET, recommend
-from unleak.reporting.tables.columns import CANDIDATE, SETTING
+from unleak.reporting.tables.columns import CANDIDATE, SETTING, SKILL
 from unleak.reporting.tables.formats import MISSING, printable_candidates, score
 from unleak.store.study_records import StudyRecord
 
@@ -31,12 +31,17 @@ def ladder_table(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
         "passes",
         "recommended",
         "verdict",
+        *SKILL,
+        "sound",
+        "leakage_pooled",
     ]
     return table[columns].astype({"rung": int}).sort_values([*SETTING, "rung"], kind="stable")
 
 
 def printable_ladder(table: pd.DataFrame) -> pd.DataFrame:
     texts = printable_candidates(table, _TITLES)
+    if "leakage_pooled" in table and table["leakage_pooled"].notna().any():
+        texts["a group together"] = table["leakage_pooled"].map(score)
     if table["other_label_accuracy"].notna().any():
         texts["second label"] = table["other_label_accuracy"].map(score)
     texts["input rebuilt"] = [MISSING if pd.isna(x) else f"{x:.0%}" for x in table["rebuilt"]]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from unleak.reporting.papers import FAIRLIB_BIOS, colombo_scores, sarhan_scores
 from unleak.reporting.results import Result
-from unleak.reporting.tables.columns import CANDIDATE, METHOD
+from unleak.reporting.tables.columns import CANDIDATE, METHOD, SKILL
 from unleak.reporting.tables.formats import (
     MISSING,
     UNDEFINED,
@@ -121,7 +121,7 @@ def fairness_table(candidates: pd.DataFrame, bios_tasks: list[str]) -> pd.DataFr
     gaps = sound["validation_tpr_gap"].fillna(0)
     ranked = sound.assign(rank=_dto(sound["validation_accuracy"], gaps)).sort_values("rank")
     chosen = ranked.drop_duplicates(METHOD).sort_index().assign(source="measured")
-    ours = chosen[[*METHOD, "source", "weight", *_FAIRLIB, "leakage", "leakage_sd"]]
+    ours = chosen[[*METHOD, "source", "weight", *_FAIRLIB, "leakage", "leakage_sd", *SKILL]]
     fairlib = pd.DataFrame(FAIRLIB_BIOS, columns=["regularizer", *_FAIRLIB])
     theirs = [fairlib.assign(task=t, encoder="frozen BERT", source="fairlib") for t in bios_tasks]
     table = pd.concat([ours, *theirs], ignore_index=True)

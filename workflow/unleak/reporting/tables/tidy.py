@@ -9,6 +9,7 @@ import pandas as pd
 from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import AUDIT_FIGURES, MODEL, PANEL_FIGURES, STANDING
 from unleak.store.audit_records import LabelLeakage, ProbeScore
+from unleak.store.data_records import majority_of
 from unleak.store.parquet import read_frame
 from unleak.store.paths import EVALUATIONS, HISTORY
 
@@ -49,6 +50,7 @@ def _model_row(result: Result) -> dict[str, Any]:
         "step": outcome.step,
         "accuracy": outcome.accuracy,
         "validation_accuracy": outcome.validation_accuracy,
+        "majority": majority_of(model.tokens.data.cells),
         "attribute": result.attribute,
         "chance": audit.chance if audit else 1 / len(model.tokens.data.attribute_values),
         "verdict": result.verdict,

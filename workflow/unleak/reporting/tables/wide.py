@@ -46,9 +46,19 @@ def printable_wide(table: pd.DataFrame) -> pd.DataFrame:
     )
     spread = ", ± the standard deviation over seeds" * bool(table["accuracy_sd"].notna().any())
     costly = (table["weight"].notna() & (table["note"] != "")).any()
-    note = _NOTE.format(spread) + f" {_COSTLY} Costs too much accuracy at every λ." * bool(costly)
+    note = (
+        _NOTE.format(spread)
+        + _majorities(table)
+        + f" {_COSTLY} Costs too much accuracy at every λ." * bool(costly)
+    )
     texts.attrs = {"notes": [note], "in_blocks": True}
     return texts
+
+
+def _majorities(table: pd.DataFrame) -> str:
+    rates = table.groupby("task", sort=False)["majority"].mean().dropna()
+    listed = ", ".join(f"{100 * rate:.1f} on {task!s}" for task, rate in rates.items())
+    return f" Guessing the commonest label gives an accuracy of {listed}." if listed else ""
 
 
 def _cells(row: Mapping[Hashable, Any], varying: list[str]) -> dict[str, str]:
