@@ -1,5 +1,7 @@
 """Vectors and a table that both carry an id, through every command that takes the two."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -121,3 +123,15 @@ def test_frames_are_paired_by_id_and_an_id_is_no_dimension():
     assert (audit.leakage, audit.width, audit.attribute) == (1, 3, "sex")
     with pytest.raises(InputError, match='the id "0" with no partner'):
         library.audit(vectors, PEOPLE[["id", "sex"]][1:], id="id")
+
+
+def test_an_erasers_advice_keeps_the_ids_so_that_its_output_is_paired_too(unleak):
+    STORE.rename(columns={"id": "sku"}).to_csv("vectors.csv", index=False)
+    renamed(PEOPLE, "sku").to_csv("people.csv", index=False)
+    table = "--table", "people.csv", "--attribute", "sex"
+    output = unleak("erase", "vectors.csv", *table, "--out", "eraser")[1]
+    assert unleak(*re.findall("To apply it: unleak (.*)", output)[0].split())[0] == 0
+    assert pd.read_parquet("erased.parquet")["sku"].astype(int).tolist() == ORDER.tolist()
+    assert 'rows by "sku"' in unleak("audit", "erased.parquet", *table)[1]
+    STORE.to_csv("vectors.csv", index=False)
+    assert unleak("embed", "eraser", "vectors.csv")[1].startswith("row,id,embedding_0")

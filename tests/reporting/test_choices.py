@@ -140,7 +140,7 @@ def test_a_model_that_is_within_the_budget_by_less_than_its_error_is_not_recomme
     rows = [("w", 1, "ok", 0.8, 0.54, 0.54)]
     chosen, headline = recommended(rows, margin=0.03)
     assert chosen["choice"] == "nearest to budget"
-    assert headline.endswith("is 0.540: under the budget of 0.550, but within its error of it.")
+    assert headline.endswith("under the budget of 0.550 by less than its sampling error.")
 
 
 def test_the_headline_names_the_check_that_failed_with_the_digits_that_show_it():
@@ -197,7 +197,7 @@ def test_with_nothing_in_budget_the_nearest_sound_model_is_shown(status):
     chosen, headline = recommended([BASELINE, *failing, ("w", 1, "ok", 0.7, 0.65, 0.65)], 0.6)
     assert (chosen["weight"], chosen["choice"]) == (1, "nearest to budget")
     assert headline.startswith("No model is recommended: none is clearly within the leakage budget")
-    assert headline.endswith("is w at λ = 1. There, leakage is 0.650, over the budget of 0.600.")
+    assert headline.endswith("λ = 1. On those rows, leakage is 0.650, over the budget of 0.600.")
     assert "diverged or collapsed" in recommended(failing, 0.6)[1]
 
 

@@ -217,6 +217,8 @@ def with_vectors(
         beside = vectors.beside.drop(columns=list(table.cells.columns), errors="ignore")
         given = roles.submission(path, vectors.numbers, pd.concat([roles.others, beside], axis=1))
     unused = _unused(roles.free.columns, {pairing.column or ""}) if notes_unused else ()
+    if pairing.own_column is not None:
+        given = replace(given, columns={**given.columns, "id": pairing.own_column})
     order = np.arange(len(table.cells)) if pairing.order is None else pairing.order
     return given.noted(*pairing.notes, *vectors.notes, *unused), order
 

@@ -60,7 +60,7 @@ class AuditRows:
     has_many_copies: bool = False
     """Whether many rows were taken for copies. Any groups are then those, and no people."""
     as_given: Numbers | None = None
-    """`vectors` before they became float32."""
+    """Some columns of `vectors` before they became float32."""
 
     @classmethod
     def of(

@@ -12,6 +12,7 @@ import pandas as pd
 from unleak.auditing.audit import full_audit
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.samples import Mask
+from unleak.auditing.probes.views import some_columns
 from unleak.auditing.rows import AuditRows, Column
 from unleak.data.copies import find_copies
 from unleak.data.dataset import Rows
@@ -262,6 +263,7 @@ def audit_rows(given: Submission, settings: ProbeSettings) -> tuple[AuditRows, t
         logits = from_columns(_by_label(given.scores, rows.table))
         require_finite(logits, "The scores column", given.table.index)
         scores = logits[kept].astype(np.float32)
+    as_given = some_columns(as_given)
     audited = AuditRows.of(vectors, rows.table, scores)
     return replace(audited, has_many_copies=rows.has_many_copies, as_given=as_given), rows.notes
 

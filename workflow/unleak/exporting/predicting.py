@@ -12,7 +12,7 @@ from unleak.errors import InputError
 from unleak.exporting.model import Model, load, read_manifest
 from unleak.exporting.writing import ARRAY_FORMAT, TABLE_FORMATS, write_chunks
 from unleak.reading.arrays import VectorFile
-from unleak.reading.names import require_column
+from unleak.reading.names import is_id_name, require_column
 from unleak.reading.tables import read_chunks, reading
 from unleak.reading.texts import joined_text
 from unleak.settings.config import Device
@@ -103,12 +103,7 @@ def read_inputs(request: Request) -> Iterator[tuple[Any, pd.DataFrame]]:
     if request.text and manifest.reads != "text":
         raise InputError(f"This model reads {manifest.reads}, so --text does not apply.")
     if manifest.reads == "embeddings":
-        if request.keep:
-            raise InputError("This model reads a file of vectors, which has no columns to --keep.")
-        source = VectorFile(
-            request.source, None, request.encoding, expected=manifest.dimensions or ()
-        )
-        yield from ((c.numbers, c.numbers.index.to_frame(name="row")) for c in source.chunks())
+        yield from _vectors(request, manifest.dimensions or ())
         return
     names = [*record.numbers, *record.categories] if record else request.text or manifest.text
     for table in read_chunks(request.source, names[0], names, request.sheet, request.encoding):
@@ -117,3 +112,23 @@ def read_inputs(request: Request) -> Iterator[tuple[Any, pd.DataFrame]]:
             keep = dict.fromkeys(require_column(cells.columns, name) for name in request.keep)
             given = cells if record else joined_text(cells, names)
         yield given, cells[list(keep)] if keep else cells.index.to_frame(name="row")
+
+
+def _vectors(request: Request, dimensions: Sequence[str]) -> Iterator[tuple[Any, pd.DataFrame]]:
+    """Their ids go with them, or the result would later be paired with a table by its order."""
+    source = VectorFile(
+        request.source, None, request.encoding, ids=request.keep, expected=dimensions
+    )
+    for place, chunk in enumerate(source.chunks()):
+        if request.keep and chunk.beside.columns.empty:
+            raise InputError("This model reads a file of vectors, which has no columns to --keep.")
+        with reading(request.source):
+            keep = dict.fromkeys(require_column(chunk.beside.columns, n) for n in request.keep)
+        ids = chunk.beside[list(keep or filter(is_id_name, chunk.beside.columns))]
+        if place == 0 and len(ids.columns) and request.ending == ARRAY_FORMAT:
+            print(
+                f'An .npy file cannot hold the column "{ids.columns[0]}". Its rows are in the '
+                f"order of {request.source}. A .parquet file would keep the ids.",
+                file=sys.stderr,
+            )
+        yield chunk.numbers, ids if keep else ids.index.to_frame(name="row").join(ids)

@@ -24,6 +24,8 @@ class Pairing:
     """For each row of the table, the place of its vector. None where that is its own place."""
     column: str | None = None
     """The table's column of ids."""
+    own_column: str | None = None
+    """That of the vectors' file."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -147,7 +149,7 @@ def _joined(own: "pd.Series[str]", theirs: "pd.Series[str]") -> Pairing:
                 "file. Remove those rows, or name another column with --id."
             )
     order = None if _same(own, theirs) else pd.Index(own).get_indexer(pd.Index(theirs))
-    return Pairing(order, str(theirs.name))
+    return Pairing(order, str(theirs.name), str(own.name))
 
 
 def _same(first: pd.Series, second: pd.Series) -> bool:

@@ -40,7 +40,7 @@ def told_apart(value: float, limit: float) -> tuple[str, str]:
 
 def check_title(kind: CheckKind, subject: str) -> str:
     if kind == "pooled" and subject:
-        return f"{_TITLES[kind]}, in groups of {subject} rows or more"
+        return f"Leakage from all rows together in groups of {subject} rows or more"
     return _TITLES[kind].format(subject)
 
 

@@ -26,12 +26,16 @@ def _sizes(x: Matrix) -> Matrix:
     return np.asarray(np.cbrt(columns), np.float32)
 
 
+def some_columns(vectors: Numbers) -> Numbers:
+    return np.ascontiguousarray(vectors[:, :: -(-vectors.shape[1] // _COLUMNS_OF_DIGITS)])
+
+
 def rounding(vectors: Numbers) -> Matrix:
     """How many digits a row's numbers have, and how near they come to each other, in some columns.
 
     Two sources that print or quantise the same numbers in their own ways differ in nothing else.
     """
-    x = np.ascontiguousarray(vectors[:, :: -(-vectors.shape[1] // _COLUMNS_OF_DIGITS)])
+    x = some_columns(vectors)
     with np.errstate(all="ignore"):
         short = x.astype(np.float32)
         columns = [*_digits(short, 9), np.diff(np.sort(x), prepend=-np.inf).min(axis=1).clip(max=1)]

@@ -65,8 +65,13 @@ def erase(
     write_eraser(erasure, out, vectors.name)
     notes = (textwrap.fill(note, 100) for note in erasure.audit.notes)
     print(EraserPage(erasure.curve, erasure.audit).as_text(), *notes, sep="\n\n", end="\n\n")
-    applying = ["unleak", "embed", str(out), str(vectors), "--out", "erased.npy"]
-    print(f"To apply it: {shlex.join(applying + (['--encoding', encoding] if encoding else []))}")
+    applying = ["unleak", "embed", str(out), str(vectors)]
+    applying += ["--encoding", encoding] if encoding else []
+    if "id" in given.columns:
+        applying += ["--keep", given.columns["id"], "--out", "erased.parquet"]
+    else:
+        applying += ["--out", "erased.npy"]
+    print(f"To apply it: {shlex.join(applying)}")
     print(f"Report: {out / REPORT}")
     if fails(erasure.audit.verdict, fail_on):
         raise Exit(FAILED_VERDICT)

@@ -17,6 +17,7 @@ PANELS = {
     "leakage_within": ("Leakage within the worst label", "chance_within"),
 }
 """Each leakage figure's title, and the column that it is read against."""
+POOLED_PANEL = {"leakage_pooled": ("Leakage from a group's rows together", "floor_pooled")}
 SKILL = "balanced_accuracy"
 _GUIDES = ("no leak", "budget", "frontier", "recommended", "nearest", FAILED)
 
@@ -31,16 +32,19 @@ def draw(shown: Shown) -> Figure:
     attributes = candidates[[*SETTING, "attribute"]].drop_duplicates()
     chosen = chosen.merge(attributes, on=SETTING)
     named = chosen[SETTING].assign(name=chosen["attribute"][chosen.duplicated(SETTING, False)])
-    blocks = [Block(heading(row.dropna()), len(PANELS), 12) for _, row in named.iterrows()]
+    # Where it counts, a model may fail by it alone.
+    panels = PANELS | (POOLED_PANEL if any(m.audit.linked for m in study.featured) else {})
+    blocks = [Block(heading(row.dropna()), len(panels), 12) for _, row in named.iterrows()]
     sheet = Sheet(blocks, least_width=20)
     for row, (_, choice) in zip(sheet.axes, chosen.iterrows(), strict=True):
         setting = of_setting(candidates, choice["task"], choice["encoder"])
         if setting["attribute"].nunique() > 1:
             setting = setting[setting["attribute"] == choice["attribute"]]
         marked = setting[(setting[CANDIDATE] == choice[CANDIDATE]).all(axis=1)]
-        row[1].sharex(row[0])
-        row[1].sharey(row[0])
-        for axes, (column, (title, base)) in zip(row, PANELS.items(), strict=True):
+        for other in row[1:]:
+            other.sharex(row[0])
+            other.sharey(row[0])
+        for axes, (column, (title, base)) in zip(row, panels.items(), strict=True):
             _points(axes, setting.dropna(subset=column), column, shown.styles)
             if setting[column].isna().all():
                 axes.text(0.5, 0.5, UNDEFINED, ha="center", transform=axes.transAxes)

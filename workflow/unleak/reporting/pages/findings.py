@@ -139,10 +139,13 @@ def _against_budget(row: Row, study: StudyRecord, checks: pd.DataFrame | None, r
     name, value, budget = furthest_check(own, study.max_leakage, rows)
     written, limit = told_apart(value, budget)
     if value > budget:
-        return f" There, {name} is {written}, over the budget of {limit}."
+        return f" On those rows, {name} is {written}, over the budget of {limit}."
     if rows == "test":
         return ""
-    return f" There, {name} is {written}: under the budget of {limit}, but within its error of it."
+    return (
+        f" On those rows, {name} is {written}, which is under the budget of {limit} by less than "
+        "its sampling error."
+    )
 
 
 def _over_seeds(row: Row, study: StudyRecord) -> Iterator[str]:
@@ -171,7 +174,7 @@ def _disagreement(candidates: pd.DataFrame, chosen: Row, study: StudyRecord) -> 
     )
     budget = chosen["budget"]
     passed = ((scored["leakage_paper_balanced"] <= budget) & (scored["leakage"] > budget)).sum()
-    return sentence + (f" It would pass {passed} that are over the budget." if passed else "")
+    return sentence + (f" Of the models over the budget, it would pass {passed}." if passed else "")
 
 
 def data_cautions(models: pd.DataFrame, study: StudyRecord) -> Iterator[str]:
