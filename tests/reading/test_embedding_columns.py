@@ -79,9 +79,10 @@ def test_numbers_beside_a_column_that_cannot_be_read_are_not_audited(read, write
         read(columns, "v")
 
 
-def test_a_lone_number_beside_a_text_is_no_embedding(read):
+@pytest.mark.parametrize("columns", [{}, {"text": "hello there"}, {"v": None}])
+def test_a_lone_count_is_no_embedding(read, columns):
     with pytest.raises(InputError, match="may be no embedding"):
-        read({"text": "hello there"})
+        read(columns)
 
 
 def test_a_column_whose_first_cells_are_empty_is_not_passed_over(read):

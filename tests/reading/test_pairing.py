@@ -76,8 +76,13 @@ def renamed(frame, name):
         (as_lines(), PEOPLE, None),
         (as_lines("w", mark="\t"), PEOPLE.assign(id=[f"w{row}" for row in range(ROWS)]), None),
         (STORE.sort_values("id"), PEOPLE.drop(columns="id"), None),
+        (
+            STORE.sort_values("id").assign(id=[f"d{row}" for row in range(ROWS)]),
+            PEOPLE.drop(columns="id"),
+            None,
+        ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_each_row_gets_its_own_vector(read, vectors, table, named):
     np.testing.assert_array_equal(read(vectors, table, named), X)
@@ -94,13 +99,14 @@ def test_each_row_gets_its_own_vector(read, vectors, table, named):
         (as_lines(header="200 4\n"), renamed(PEOPLE, "node"), None, "--id id=node"),
         (as_lines(header="201 4\n"), PEOPLE, None, "says 201 vectors"),
         (STORE.assign(id=ORDER + 999), renamed(PEOPLE, "doc_id"), None, "--id id=doc_id"),
-        (STORE, PEOPLE.drop(columns="id"), None, "row numbers .* out of order"),
+        (STORE, PEOPLE.drop(columns="id"), None, "out of order, and the table has none"),
+        (as_lines("10"), PEOPLE.drop(columns="id"), None, "out of order"),
         (renamed(STORE, "row"), renamed(PEOPLE, "row"), None, "--id"),
         (STORE.assign(id=range(ROWS), y=PEOPLE["y"][ORDER].array), PEOPLE, None, '"y" too'),
         (lambda file: np.save(file, X), PEOPLE, "id", "carry no ids"),
         (STORE, PEOPLE, "idd", 'Did you mean "id"'),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_cannot_be_paired_is_refused_by_name(read, vectors, table, named, message):
     with pytest.raises(InputError, match=message):

@@ -39,6 +39,9 @@ FILES = {
     ),
     "savetxt": lambda file: np.savetxt(file, X),
     "lines of lists": lambda file: file.write("\n".join(map(str, X.tolist())).encode()),
+    "json lines": lambda file: pd.DataFrame({"v": list(X)}).to_json(
+        file, orient="records", lines=True
+    ),
     "float16 parquet": lambda file: FRAME.astype(np.float16).add_prefix("e").to_parquet(file),
     "float16 lists": lambda file: pd.DataFrame({"v": list(X.astype(np.float16))}).to_parquet(file),
 }

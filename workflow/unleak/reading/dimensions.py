@@ -58,7 +58,8 @@ def find_embedding(
     lists = [column for column in columns if _holds_vectors(first[column])]
     numbers = [c for c in columns if c not in lists and _holds_numbers(first[c])]
     numbers = [c for c in numbers if not (find_column(ids, c) and _holds_ids(cells[c]))]
-    rest = {c: first[c] for c in columns if c not in {*lists, *numbers} and len(first[c])}
+    taken = {*lists, *numbers}
+    rest = {c: first[c] for c in columns if c not in taken}
     candidates = [[column] for column in lists] + [
         family
         for start, family in families.items()
@@ -123,16 +124,18 @@ def _require_no_other_reading(
 ) -> None:
     """An age or a count of tokens leaks nothing, and must not pass in the embedding's place."""
     _require_readable(rest, ask)
-    if rest and (len(numbers) == 1 or all(map(_are_whole, numbers.values()))):
+    is_alone, are_whole = len(numbers) == 1, all(map(_are_whole, numbers.values()))
+    if (is_alone and are_whole) or (rest and (is_alone or are_whole)):
+        unread = f', and "{next(iter(rest))}" cannot be read as vectors' if rest else ""
         raise InputError(
-            f"its only numbers are in {_shown(list(numbers))}, which may be no embedding, and "
-            f'"{next(iter(rest))}" cannot be read as vectors. {ask}'
+            f"its only numbers are in {_shown(list(numbers))}, which may be no embedding{unread}. "
+            f"{ask}"
         )
 
 
 def _require_readable(rest: dict[str, pd.Series], ask: str) -> None:
     for column, cells in rest.items():
-        if any(map(_is_opaque, cells)):
+        if _TELLING_NAME.fullmatch(plain(column)) or any(map(_is_opaque, cells)):
             raise InputError(
                 f'"{column}" may be the embedding, in a form that cannot be read. If it is, save '
                 f"it as lists of numbers or as .npy. If not, leave it out with --ignore. {ask}"

@@ -15,7 +15,7 @@ from unleak.reading.vectors import Numbers, from_lists
 ID = "id"
 """What we call the column of the names that start the lines."""
 _LONGEST_LINE = 2**20
-_COUNTS = re.compile(r"(\d+)[ \t](\d+)\s*")
+_COUNTS = re.compile(r"([1-9]\d*) (\d+)\s*")
 _NAMED = re.compile(r"([^ \t,;]+)[ \t,;]+(.*)", re.DOTALL)
 
 
@@ -24,7 +24,8 @@ def read_lines(path: Path, encoding: str | None) -> tuple[Numbers, pd.DataFrame]
     with opened_text(path, encoding) as text:
         first = text.readline(_LONGEST_LINE) if text else ""
         counts = _COUNTS.fullmatch(first)
-        if not text or not (counts or is_vector(first) or is_vector(_parted(first)[1])):
+        is_named = not first.startswith("{") and is_vector(_parted(first)[1])
+        if not text or not (counts or is_named or is_vector(first)):
             return None
         text.seek(0)
         lines = {number: line for number, line in enumerate(text, 1) if line.strip()}
@@ -53,7 +54,7 @@ def _parted(line: str, by_space: bool = False) -> tuple[str, str]:
 
 
 def _start_with_ids(lines: pd.Series) -> bool:
-    """Words, or whole numbers that count the rows or stand before fractions."""
+    """Words, numbers that count the rows, or plain whole numbers that stand before fractions."""
     if not is_vector(lines.iloc[0]):
         return True
     if not lines.str.match(r"[-+\d.e]+[ \t,;]").all():
@@ -62,7 +63,9 @@ def _start_with_ids(lines: pd.Series) -> bool:
     starts = pd.to_numeric(parts[0], errors="coerce").to_numpy(float)
     if len(starts) < 2 or (starts % 1 != 0).any():
         return False
-    is_distinct = len(np.unique(starts)) > len(starts) / 2
+    if (np.diff(starts) == 1).all():
+        return True
+    are_distinct = len(np.unique(starts)) > len(starts) / 2
     return bool(
-        (np.diff(starts) == 1).all() or (is_distinct and parts[1].str.contains(r"\.").any())
+        are_distinct and parts[0].str.isdigit().all() and parts[1].str.contains(r"\.").any()
     )

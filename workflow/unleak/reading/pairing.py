@@ -123,10 +123,11 @@ def _require_no_other_ids(own: Ids, theirs: Ids) -> None:
                 f"differs from it row by row. To pair them, add --id "
                 f"{shlex.quote(f'{name}={alike[0]}')}. {_IN_ORDER}"
             )
-        if not _counts(ids) and _counts(ids, in_any_order=True):
+        are_ids = is_id_name(name) or _counts(ids, in_any_order=True)
+        if are_ids and not _are_sorted(ids):
             raise InputError(
-                f"The vectors carry row numbers in {_called(name)}, out of order, and the table "
-                f"has none. Give it those ids too, and name them with --id. {_IN_ORDER}"
+                f"The vectors carry ids in {_called(name)}, out of order, and the table has none. "
+                f"Give it those ids too, and name them with --id. {_IN_ORDER}"
             )
 
 
@@ -165,6 +166,12 @@ def _counts(ids: "pd.Series[str]", in_any_order: bool = False) -> bool:
         return False
     numbers = ids.astype(np.int64).to_numpy()
     return bool((np.diff(np.sort(numbers) if in_any_order else numbers) == 1).all())
+
+
+def _are_sorted(ids: "pd.Series[str]") -> bool:
+    """As texts, or as numbers, among which `doc9` comes before `doc10`."""
+    by_length = pd.MultiIndex.from_arrays([ids.str.len(), ids])
+    return ids.is_monotonic_increasing or by_length.is_monotonic_increasing
 
 
 def _called(name: str) -> str:

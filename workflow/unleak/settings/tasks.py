@@ -96,7 +96,7 @@ class TaskSettings(Component):
     balance: bool = True
     """Cut the label × attribute cells of each split to the size of its smallest."""
     max_rows: Count | None = None
-    """Keep a seeded sample of at most this many rows."""
+    """Keep a seeded sample of at most this many rows. Of your own table, it takes whole groups."""
 
     @property
     @abstractmethod
