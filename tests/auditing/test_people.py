@@ -76,11 +76,13 @@ def test_clean_people_pass(case):
     assert "all rows of a group together by these probes is at most" in audit.reason
 
 
-@pytest.mark.parametrize("sizes", [[100] * 60, [1] * 6000 + [100] * 6])
-def test_too_few_people_are_never_cleared_even_by_a_constant(sizes):
+@pytest.mark.parametrize("sizes", [[40] * 200, [1] * 6000 + [100] * 6])
+@pytest.mark.parametrize("has_label", [False, True])
+def test_too_few_people_are_never_cleared_even_by_a_constant(sizes, has_label):
     person = np.arange(len(sizes)).repeat(sizes)
-    audit = unleak.audit(np.zeros((len(person), 2)), person % 2, group=person)
-    assert audit.verdict == "inconclusive"
+    label = np.arange(len(person)) // 2 % 2 if has_label else None
+    audit = unleak.audit(np.zeros((len(person), 2)), person % 2, label, person)
+    assert audit.verdict == audit.verdict_pooled == "inconclusive"
 
 
 @pytest.mark.slow

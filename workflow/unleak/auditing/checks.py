@@ -98,7 +98,9 @@ class Question:
             gain = gain.widened(widening)
             # The floor is the label's score or chance, whichever is more.
             base = max(chance, estimate(by_label[rows], truth).value)
-            excess = min(excess[0], gain.low), min(excess[1], gain.high)
+            # On few groups, a probe and the floor often guess alike because neither has learned.
+            gain_high = max(gain.high, blind - chance) if as_one else gain.high
+            excess = min(excess[0], gain.low), min(excess[1], gain_high)
         return Reading(
             score=score,
             low=max(0, low),
