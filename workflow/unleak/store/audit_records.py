@@ -256,7 +256,11 @@ class Audit(Leakage):
         return deciding_check(c for c in self.checks if self.linked or c.kind != "pooled")
 
     def worst(self, kind: CheckKind) -> Check | None:
-        return nearest_to_failing(check for check in self.checks if check.kind == kind)
+        own = [check for check in self.checks if check.kind == kind]
+        if kind == "pooled":
+            # With unlinked rows none counts, and this is the one that would have.
+            own = [check for check in own if check.test.score == self.leakage_pooled]
+        return nearest_to_failing(own)
 
     # By name, as planning reads records, and must not wait for pandas.
     def __repr__(self) -> str:
