@@ -17,6 +17,8 @@ from unleak.auditing.verdict import judged
 from unleak.data.splits import whole_groups
 from unleak.settings.probes import ProbeSettings
 
+LONGEST = [pytest.mark.slow, pytest.mark.longest]
+
 
 @cache
 def audited(case, **changes):
@@ -54,10 +56,10 @@ def test_unlinked_is_a_statement_that_the_page_repeats():
     ("case", "least"),
     [
         (planted.spread, 0.85),
-        pytest.param(planted.pooled, 0.9, marks=pytest.mark.slow),
+        pytest.param(planted.pooled, 0.9, marks=LONGEST),
         pytest.param(planted.diluted, 0.75, marks=pytest.mark.slow),
-        pytest.param(planted.spread_by_direction, 0.8, marks=pytest.mark.slow),
-        pytest.param(planted.masked_by_habits, 0.65, marks=pytest.mark.slow),
+        pytest.param(planted.spread_by_direction, 0.8, marks=LONGEST),
+        pytest.param(planted.masked_by_habits, 0.65, marks=LONGEST),
     ],
 )
 def test_what_a_persons_rows_give_away_is_found(case, least):
@@ -68,7 +70,14 @@ def test_what_a_persons_rows_give_away_is_found(case, least):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "case", [planted.many_people, planted.talkative_value, planted.mixed_groups]
+    "case",
+    [
+        planted.many_people,
+        *(
+            pytest.param(case, marks=LONGEST)
+            for case in (planted.talkative_value, planted.mixed_groups)
+        ),
+    ],
 )
 def test_clean_people_pass(case):
     audit = audited(case)
@@ -86,6 +95,7 @@ def test_too_few_people_are_never_cleared_even_by_a_constant(sizes, has_label):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_the_groups_that_are_said_to_be_needed_settle_it():
     def audit(groups):
         return unleak.audit(**planted.many_people(np.random.default_rng(0), [4] * groups))
@@ -125,6 +135,7 @@ def test_a_sample_of_a_few_huge_groups_keeps_them_all():
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_an_eraser_reports_the_leak_of_all_of_a_persons_rows(monkeypatch):
     monkeypatch.setattr("unleak.api.eraser.MOST_ROWS", 8000)
     rng, person = np.random.default_rng(0), np.arange(2000).repeat(40)

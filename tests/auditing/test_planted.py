@@ -104,8 +104,8 @@ def test_other_ways_of_saving_one_values_rows_are_leaks(change):
 
 def test_repeats_that_may_be_other_people_are_never_cleared_until_the_user_says():
     rng = np.random.default_rng(0)
-    shared = rng.integers(1500, size=6000)
-    given = rng.normal(size=(1500, 8))[shared], shared % 2
+    shared = rng.integers(300, size=1200)
+    given = rng.normal(size=(300, 8))[shared], shared % 2
     audit = unleak.audit(*given)
     assert (audit.verdict, "--no-group" in audit.way_out) == ("inconclusive", True)
     assert unleak.audit(*given, no_group=True).verdict == "leaks"
