@@ -16,7 +16,7 @@ _MEANINGS = {
     "leakage_paper": "Plain accuracy of the paper's probe, an MLP on the raw embeddings.",
     "chance": "Balanced accuracy of guessing.",
     "floor": "What the label alone gives away.",
-    "leakage_within": "Within the label that is worst on validation rows. Read it against chance.",
+    "leakage_within": "Within one label, which validation rows choose. Read it against chance.",
     "leakage_value": "Of the worst attribute value against the rest. Chance is 0.5.",
     "exposed": "The share of one value's rows that a probe picks out at 1% false positives.",
     "certified": "What no probe at all can beat, with 95% confidence.",

@@ -91,7 +91,8 @@ class EraserPage:
         if curve.is_within_budget(curve.point):
             return
         if not curve.is_within_budget(poorer := curve.points[curve.best(None)]):
-            yield "None of the erasers comes within the leakage budget."
+            pooled = ", which covers a group's rows together" if poorer.validation.pooled else ""
+            yield f"None of the erasers comes within the leakage budget{pooled}."
             return
         yield (
             "None that keeps so many neighbours comes within the leakage budget. With "

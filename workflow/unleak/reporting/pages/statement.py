@@ -251,9 +251,9 @@ def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Au
         if check:
             yield _question(check, name), _answer_to(check), score(check.test.base)
         if check and check.kind == "label" and check.subject != audit.within_labels[0].label:
-            # The tables and figures below give this one, as test rows choose nothing there.
+            # `leakage_within` is of this one, as test rows choose nothing there.
             other = worst_first(audit.checks, "label")[0]
-            question = f'Guessing {name} within "{other.subject}", the worst on validation rows'
+            question = f'Guessing {name} within the label "{other.subject}", as in the tables'
             yield question, _answer_to(other), score(other.test.base)
     if audit.accuracy is not None:
         yield f"Accuracy in predicting {_label(origin)}", lambda a: score(a.accuracy), ""
