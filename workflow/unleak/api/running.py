@@ -160,8 +160,7 @@ def _used_columns(table: Any, options: Mapping[str, Any]) -> pd.DataFrame:
 def _pairing_columns(vectors: Path, frame: pd.DataFrame, options: Mapping[str, Any]) -> list[str]:
     """The frame's ids, if it and a file of vectors both have them."""
     source = VectorFile(vectors, encoding=options["encoding"], ids=list(frame.columns))
-    beside = pd.concat(chunk.beside for chunk in source.chunks())
-    return as_list(pair(beside, frame, None).column)
+    return as_list(pair(source.beside(), frame, None).column)
 
 
 def _saved(content: bytes, study: StudyPaths, name: str) -> Path:

@@ -89,7 +89,7 @@ def read_sample(
     if isinstance(found, Submission):
         return found.sample(most, settings)[0]
     source = names.vector_file(path, described := names.table(found))
-    beside = pd.concat(chunk.beside for chunk in source.chunks())
+    beside = source.beside()
     whole, order = with_vectors(found, described, names, Vectors(beside[[]], beside))
     given, chosen = whole.sample(most, settings)
     vectors = source.read(np.isin(np.arange(len(order)), order[chosen]))

@@ -77,6 +77,10 @@ class VectorFile:
         whole = pd.DataFrame(bits, whole.index) if notes else whole
         return Vectors(whole, pd.concat(beside), (*chunk.notes, *notes))
 
+    def beside(self) -> pd.DataFrame:
+        """The other columns of all rows, without holding the vectors in memory."""
+        return pd.concat(chunk.beside for chunk in self.chunks())
+
     def chunks(self) -> Iterator[Vectors]:
         """A few MB at a time."""
         start = 1

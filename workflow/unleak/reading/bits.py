@@ -1,15 +1,13 @@
 """Binary embeddings, which are stored eight bits to a byte."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unleak.errors import InputError
+from unleak.reading.vectors import Numbers
 
 _SAMPLED_ROWS = 2000
 _BITS, _QUANTITIES = 0.25, 0.4
 """How unlike the other bits a byte's highest two may be in packed bits, and are in quantities."""
-
-Numbers = NDArray[np.floating]
 
 
 def are_bytes(matrix: Numbers) -> bool:
