@@ -10,7 +10,7 @@ COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib || true
 # One thread to a worker, or they wait on each other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
-.PHONY: run gpu-check bench test test-slow test-slurm lint format dry-run
+.PHONY: run gpu-check bench test test-slow test-lowest test-slurm lint format dry-run
 
 run: .venv/installed
 ifeq ($(strip $(ARGS)),)
@@ -32,6 +32,10 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	UNLEAK_SLOW_TESTS=all $(PYTEST) --dist worksteal -m slow
+
+# In an environment of its own, with the lowest version of each dependency that we allow.
+test-lowest: .venv-lowest/installed
+	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # Starts a Slurm cluster on this machine, and so needs root or sudo.
 test-slurm: .venv/installed-dev
@@ -68,4 +72,10 @@ dry-run: .venv/installed
 .venv/installed-dev: .venv/installed
 	$(INSTALL) '.[dev]'
 	$(COMPILE)
+	touch $@
+
+.venv-lowest/installed: pyproject.toml envs/lowest.py
+	$(PYTHON) -m venv .venv-lowest
+	$(PYTHON) envs/lowest.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --constraint .venv-lowest/constraints.txt --editable '.[dev]'
 	touch $@

@@ -4,6 +4,7 @@ study: demo       # a name in docs/paper.md, such as paper, or the path of a stu
 results: results  # the store, and one folder for each study
 mirror: null      # a folder laid out as <data set>/<file>, used in place of downloads
 device: auto      # auto, cpu or cuda
+jobs_per_gpu: 4   # on this machine; the others wait their turn
 checkpoint_minutes: 10  # the most training that a killed job has to repeat
 
 # For `snakemake --profile slurm`. See docs/cluster.md.

@@ -3,7 +3,8 @@
     python benchmarks/erasing.py scores VECTORS TABLE ATTRIBUTE [--group COL]
     python benchmarks/erasing.py speed
 
-`scores` gives the full audit of the vectors, of LEACE and of the default eraser, all on one split.
+`scores` gives the full audit of the vectors, of LEACE and of the eraser that keeps half of the
+neighbours, all on one split.
 `speed` fits on invented vectors, and then fits on and erases a million of width 768.
 """
 
@@ -28,7 +29,7 @@ _BLOCK = 20_000
 
 def scores(vectors: Path, table: Path, attribute: str, group: str | None) -> None:
     names = Names({"group": group}, attributes=(attribute,))
-    goal = Goal.of(None, None, 0, "cpu", None)
+    goal = Goal.of(0.5, None, 0, "cpu", None)
     given = read_sample(vectors, names, table, MOST_ROWS, goal.setup.settings)
     ours, rows = (
         fit_eraser(given, Origin(), goal, shows_progress=False),
@@ -78,7 +79,7 @@ def speed() -> None:
             vectors, eraser, erased = (f"{folder}/{name}" for name in ("v.npy", "eraser", "e.npy"))
             write_vectors(Path(vectors), rows, width)
             commands = {
-                "erase": ["erase", vectors, "--out", eraser],
+                "erase": ["erase", vectors, "--min-neighbours", "0.5", "--out", eraser],
                 "embed": ["embed", eraser, vectors, "--out", erased],
             }
             for name, words in commands.items():

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from harness import as_job, measured, model_spec, parse_parts, record
 
-from unleak.defaults.choices import PRETRAINED
+from unleak.defaults.text_encoder import ENGLISH
 from unleak.pipeline.jobs import make_here
 from unleak.store.parquet import read_frame
 from unleak.store.paths import ROWS
@@ -41,7 +41,7 @@ def prepare(context: JobContext) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     for rows in (100_000, 1_000_000):
         task = write_table(context, rows)
-        learned, given = (model_spec(task, encoder).tokens for encoder in ("gru", PRETRAINED))
+        learned, given = (model_spec(task, encoder).tokens for encoder in ("gru", ENGLISH))
         for needed in (*learned.data.inputs, given.pretrained):
             assert needed is not None
             make_here(needed, context)

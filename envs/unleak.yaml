@@ -15,6 +15,7 @@ dependencies:
       - pandas==3.1.2
       - pillow==13.0.0
       - pooch==1.9.0
+      - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - python-calamine==0.11.0

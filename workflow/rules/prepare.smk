@@ -8,6 +8,7 @@ rule prepare:
         plan.log("prepare"),
     wildcard_constraints:
         id=plan.unfinished("prepare"),
+    localrule: plan.prepares_locally
     conda:
         ENVIRONMENT
     resources:

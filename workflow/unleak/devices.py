@@ -2,8 +2,9 @@
 
 import os
 import platform
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -16,22 +17,28 @@ from torch import Tensor, nn
 from torch.amp.autocast_mode import is_autocast_available
 
 from unleak.errors import InputError
+from unleak.store.locks import holder
 
 _OLDEST_IN_CUDA_13 = (7, 5)
+_SECONDS_BETWEEN_TRIES = 0.5
 
 
-def choose_device(name: str, claims: Path | None = None) -> torch.device:
+def choose_device(name: str, claims: Path | None = None, seats: int | None = None) -> torch.device:
     """Resolve the `device` setting. A GPU that is there or was asked for is never passed over.
 
-    The processes that name one folder of `claims` spread over the machine's GPUs.
+    The processes that name one folder of `claims` spread over the machine's GPUs. One that is
+    given `seats` waits until it has one of the first so many on some GPU.
     """
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
     device = torch.device("cuda")
-    if claims and torch.cuda.device_count() > 1:
+    if claims and torch.cuda.device_count() > (0 if seats else 1):
         # With its number, as any other thread's current GPU stays the first.
-        device = torch.device("cuda", _claim_gpu(claims)[0])
+        device = torch.device("cuda", _claim_gpu(claims, seats)[0])
         torch.cuda.set_device(device)
+    if claims:
+        # In a job of our own. torch refuses to read this switch while `true_float32` disagrees.
+        torch.backends.cudnn.allow_tf32 = False
     if problem := _gpu_problem():
         raise InputError(
             f"This job is meant for a GPU, but torch {torch.__version__} on {platform.node()} "
@@ -41,17 +48,22 @@ def choose_device(name: str, claims: Path | None = None) -> torch.device:
 
 
 @cache
-def _claim_gpu(claims: Path) -> tuple[int, BaseFileLock]:
+def _claim_gpu(claims: Path, seats: int | None) -> tuple[int, BaseFileLock]:
     """A GPU with the fewest jobs. The cache keeps its lock, and so the claim, until exit."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = range(torch.cuda.device_count())
     names = [visible.split(",")[gpu].strip() if visible else str(gpu) for gpu in gpus]
-    for seat in count():
-        for gpu, name in enumerate(names):
-            lock = FileLock(claims / quote(f"{platform.node()}-{name}-{seat}.lock", safe=""))
-            with suppress(Timeout):
-                lock.acquire(timeout=0)
-                return gpu, lock
+    for attempt in count():
+        # The first seat is taken last, as it is the only one for a large model.
+        for seat in reversed(range(seats)) if seats else count():
+            for gpu, name in enumerate(names):
+                path = claims / quote(f"{platform.node()}-{name}-{seat}.lock", safe="")
+                with suppress(Timeout):
+                    (lock := FileLock(path)).acquire(timeout=0)
+                    return gpu, lock
+        if attempt == 0:
+            print(f"Waiting for a turn on a GPU. One is held by {holder(path)}.", flush=True)
+        time.sleep(_SECONDS_BETWEEN_TRIES)
     raise AssertionError
 
 
@@ -99,18 +111,30 @@ def full_precision(device: torch.device) -> AbstractContextManager[object]:
 def true_float32() -> Iterator[None]:
     """By default cuDNN rounds float32 to TF32, with three digits. A caller's choice returns."""
     backends: Any = torch.backends
+    cudnn, mkldnn = backends.cudnn, backends.mkldnn
     operations = (
-        *(backends.cudnn.rnn, backends.cudnn.conv, backends.cuda.matmul),
-        *(backends.mkldnn.rnn, backends.mkldnn.conv, backends.mkldnn.matmul),
+        cudnn.rnn,
+        cudnn.conv,
+        backends.cuda.matmul,
+        mkldnn.rnn,
+        mkldnn.conv,
+        mkldnn.matmul,
     )
-    before = [operation.fp32_precision for operation in operations]
+    with ExitStack() as stack:
+        # From the top down, as a switch that has once been set no longer follows the one above it.
+        for switch in (backends, cudnn, *operations):
+            if (before := switch.fp32_precision) != "ieee":
+                stack.callback(setattr, switch, "fp32_precision", before)
+                switch.fp32_precision = "ieee"
+        yield
+
+
+@contextmanager
+def float32_by_default() -> Iterator[None]:
+    """For the layers and tensors that are made in the block. A caller's default type returns."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
     try:
-        # torch refuses to read this older switch while it disagrees with the newer ones.
-        backends.cudnn.allow_tf32 = False
-        for operation in operations:
-            operation.fp32_precision = "ieee"
         yield
     finally:
-        backends.cudnn.allow_tf32 = before[:2] == ["tf32", "tf32"]
-        for operation, precision in zip(operations, before, strict=True):
-            operation.fp32_precision = precision
+        torch.set_default_dtype(before)

@@ -1,11 +1,38 @@
 """Errors that the user can mend, shown without a traceback."""
 
+import errno
+import os
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from unleak.store.audit_records import Audit
+
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class InputError(ValueError):
     """A setting or a file is wrong. The message names the place, the cause and the way out."""
+
+
+class NotClearedError(InputError):
+    """The audit does not clear a model or an eraser, so it is not handed over."""
+
+    def __init__(self, message: str, audit: "Audit | None" = None) -> None:
+        super().__init__(message)
+        self.audit = audit
+
+
+class KilledError(RuntimeError):
+    """A process that did a part of the work was ended from outside."""
+
+
+def in_one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in NO_SPACE:
+        return f"{os.strerror(error.errno)}. Free some space, and give the same command again."
+    is_ours = isinstance(error, InputError | KilledError)
+    return (str(error) if is_ours else f"{type(error).__name__}: {error}").partition("\n")[0]
 
 
 def unknown(noun: str, given: object, valid: Iterable[str]) -> str:

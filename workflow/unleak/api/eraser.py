@@ -3,14 +3,15 @@
 import warnings
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from unleak.auditing.arrays import Keywords, submission_of
 from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser
-from unleak.errors import InputError
+from unleak.errors import InputError, NotClearedError
 from unleak.exporting.eraser_folder import write_eraser
 from unleak.exporting.inputs import as_vectors
 from unleak.reporting.pages.eraser import EraserPage
@@ -22,16 +23,21 @@ from unleak.store.study_records import Origin
 class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Takes an attribute out of vectors, and gives float32 vectors of the same width.
 
-    It keeps the share `min_neighbours` of each row's ten nearest neighbours, and erases no more
-    than it takes to reach `max_leakage`. With neither, it keeps half. Once it is fitted, `audit_`
-    is the audit on rows that it was not fitted on, and `neighbours_` the share kept there.
+    `fit` finds the richest eraser that the audit clears, by `max_leakage` if that is set. If there
+    is none, it raises `NotClearedError`, unless you `allow_over_budget` or ask to keep the share
+    `min_neighbours` of each row's ten nearest neighbours. Once it is fitted, `audit_` is the audit
+    on rows that it was not fitted on, and `neighbours_` the share kept there.
     """
+
+    # With scikit-learn's routing of metadata, a pipeline passes these on unasked.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"attribute": True, "group": True}
 
     def __init__(
         self,
         min_neighbours: float | None = None,
         max_leakage: float | None = None,
         *,
+        allow_over_budget: bool = False,
         linked: bool | None = None,
         unlinked: bool = False,
         seed: int = 0,
@@ -39,16 +45,17 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         progress: bool = True,
     ) -> None:
         self.min_neighbours, self.max_leakage = min_neighbours, max_leakage
+        self.allow_over_budget = allow_over_budget
         self.linked, self.unlinked = linked, unlinked
         self.seed, self.device, self.progress = seed, device, progress
 
     def fit(
         self,
-        vectors: Any,
+        X: Any,  # noqa: N803  scikit-learn takes any other name for metadata.
         y: Any = None,
-        group: Any = None,
         *,
         attribute: Any = None,
+        group: Any = None,
         split: Any = None,
         missing: Any = (),
         edges: Any = None,
@@ -56,32 +63,53 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         id: str | None = None,
         no_group: bool = False,
     ) -> Self:
-        """`y` is the attribute, unless `attribute` is given, as where a pipeline's y is a label.
+        """Fit it on the vectors `X`. The keywords are read as those of `unleak.audit` are.
 
-        The arguments are read as those of `unleak.audit` are.
+        `y` is a pipeline's label, and is not used.
         """
         linked = are_linked(self.linked, self.unlinked)
         goal = Goal.of(self.min_neighbours, self.max_leakage, self.seed, self.device, linked)
-        if (hidden := y if attribute is None else attribute) is None:
-            raise InputError("Give the attribute to erase, with one value for each vector.")
+        if attribute is None:
+            raise InputError(
+                "Name what to erase, as in fit(vectors, attribute=gender). y is never the "
+                "attribute. In a Pipeline, give eraser__attribute=, or attribute= with metadata "
+                "routing on."
+            )
         keywords = Keywords(missing, edges, categorical, id, no_group)
-        given = submission_of(vectors, hidden, {"group": group, "split": split}, keywords)
+        given = submission_of(X, attribute, {"group": group, "split": split}, keywords)
         sample, _ = given.sample(MOST_ROWS, goal.setup.settings)
-        self._erasure = erasure = fit_eraser(sample, Origin(), goal, self.progress)
-        self.audit_, self.neighbours_ = erasure.audit, erasure.curve.point.test.neighbours
-        self.n_features_in_ = given.vectors.shape[1]
+        erasure = fit_eraser(sample, Origin(), goal, self.progress)
         page = EraserPage(erasure.curve, erasure.audit)
-        if any(page.misses):
-            warnings.warn(page.outcome, stacklevel=2)
+        if refusal := erasure.refusal(self.allow_over_budget):
+            raise NotClearedError(
+                f"No eraser was kept, as {refusal}. {erasure.audit.reason} {page.outcome} To get "
+                "it all the same, set allow_over_budget=True or min_neighbours.",
+                erasure.audit,
+            )
+        self._erasure, self.audit_ = erasure, erasure.audit
+        self.neighbours_ = erasure.curve.point.test.neighbours
+        self.n_features_in_ = given.vectors.shape[1]
+        if given.dimensions and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.array(given.dimensions, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        if erasure.objection or any(page.misses):
+            warnings.warn(f"Verdict: {erasure.audit.verdict}. {page.outcome}", stacklevel=2)
         return self
 
-    def transform(self, vectors: Any) -> Matrix:
+    def transform(self, X: Any) -> Matrix:  # noqa: N803
+        """Erase the vectors `X`. A frame's columns are matched by name to those of `fit`."""
         check_is_fitted(self)
         erasure = self._erasure
-        return erasure.projection(as_vectors(vectors, (self.n_features_in_,), erasure.dimensions))
+        return erasure.projection(as_vectors(X, (self.n_features_in_,), erasure.dimensions))
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write a new folder with the matrix, a card and a report, which `unleak.load` opens."""
         check_is_fitted(self)
         write_eraser(self._erasure, path := Path(folder).expanduser(), path.resolve().name)
         return path
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

@@ -29,6 +29,7 @@ from unleak.reading.vectors import as_matrix
 from unleak.settings.config import Device
 from unleak.settings.probes import are_linked
 from unleak.store.files import atomic
+from unleak.store.ownership import require_own_folders
 from unleak.store.paths import StudyPaths
 from unleak.study.loading import load_config
 
@@ -92,6 +93,7 @@ def run(
     is_frame = not isinstance(table, str | PathLike)
     name = study_name(Path("frame") if is_frame else Path(str(table)), name)
     paths = StudyPaths(settings.results.absolute() / name)
+    require_own_folders(settings.results, name, ())
     machine, earlier = Machine.here(cores, settings.device), list(paths.rows.glob("*/*"))
     try:
         path, vectors = _as_files(table, options, paths)

@@ -1,5 +1,6 @@
 """The audit. The `probe` rule, `unleak audit` and `unleak.audit` all end here."""
 
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -47,11 +48,13 @@ from unleak.auditing.values import exposure_checks, value_checks
 from unleak.auditing.verdict import verdict_fields
 from unleak.auditing.within import label_checks, label_panels, small_label_checks, testable_labels
 from unleak.data.enough import small_cells
-from unleak.devices import full_precision, true_float32
+from unleak.devices import float32_by_default, full_precision, true_float32
 from unleak.store.audit_records import PAPER_PROBE, Audit, Check, Leakage
 
 _CALIBRATED_PAPER = f"{PAPER_PROBE}_calibrated"
 _CONTROL_FITS = 8
+_ONE_AT_A_TIME = threading.RLock()
+"""Audits in two threads would each put back what the other had set. One takes all cores anyway."""
 _WHY_UNDEFINED = {
     "leakage_scores": "it needs the classifier's scores",
     "compression": "the fitting rows are too few to cut into blocks",
@@ -67,6 +70,8 @@ def own_torch_state(setup: ProbeSetup) -> Iterator[None]:
     """A caller's random numbers stay as they were, and its modes do not reach the probes."""
     gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     with (
+        _ONE_AT_A_TIME,
+        float32_by_default(),
         torch.random.fork_rng(gpus),
         torch.inference_mode(False),
         torch.enable_grad(),

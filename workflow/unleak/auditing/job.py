@@ -33,7 +33,9 @@ Auditor = Callable[[AuditRows, ProbeSetup, FittedProbe], Result]
 
 def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
     model_folder = context.folder(spec.model)
-    setup = ProbeSetup(spec.probes, choose_device(context.device, context.gpu_claims))
+    setup = ProbeSetup(
+        spec.probes, choose_device(context.device, context.gpu_claims, context.jobs_per_gpu)
+    )
     model = ModelRecord.read(model_folder / RECORD)
     files = {snapshot.name: model_folder / snapshot.file for snapshot in model.outcome.snapshots}
     # Snapshots of one size have the same rows, and their probes train as one batch. On some

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from unleak.errors import InputError
+from unleak.errors import NO_SPACE, InputError, in_one_line
 from unleak.memory import tune_memory
 from unleak.pipeline.environment import prepare_environment
 from unleak.pipeline.job_server import SERVE, SERVED_RULES, hand_over, serve
@@ -50,6 +50,11 @@ def _run() -> int:
     except InputError as error:
         print(error, file=sys.stderr)
         return 2
+    except OSError as error:
+        if error.errno not in NO_SPACE:
+            raise
+        print(in_one_line(error), file=sys.stderr)
+        return 1
     return 0
 
 

@@ -1,4 +1,4 @@
-"""The `unleak` command. Exit status: 0 done, 1 a job failed, 2 bad input, 3 `--fail-on`."""
+"""The `unleak` command. Exit status: 0 done, 1 a job failed, 2 bad input, 3 not cleared."""
 
 import io
 import sys
@@ -9,8 +9,9 @@ import typer
 
 import unleak
 from unleak.cli import commands
+from unleak.cli.gate import FAILED_VERDICT
 from unleak.cli.one_value import OneValueCommand
-from unleak.errors import InputError
+from unleak.errors import NO_SPACE, InputError, KilledError, NotClearedError, in_one_line
 from unleak.memory import tune_memory
 
 app = typer.Typer(
@@ -52,11 +53,16 @@ def main() -> None:
         app(prog_name="unleak")
     except InputError as error:
         print(error, file=sys.stderr)
-        raise SystemExit(2) from None
+        raise SystemExit(FAILED_VERDICT if isinstance(error, NotClearedError) else 2) from None
     except PermissionError as error:
         # Such as a colleague's results, which are as private as their table.
         print(f"{error.filename}: {error.strerror}. Ask its owner for access.", file=sys.stderr)
         raise SystemExit(2) from None
+    except (KilledError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in NO_SPACE:
+            raise
+        print(in_one_line(error), file=sys.stderr)
+        raise SystemExit(1) from None
 
 
 if __name__ == "__main__":

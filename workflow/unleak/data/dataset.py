@@ -35,6 +35,8 @@ class Rows:
     """Of a user's text file."""
     dimensions: tuple[str, ...] = ()
     """The columns of a user's vectors, if they came in a table."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """Of those features whose numbers were written with one."""
     person_column: str | None = None
     """A user's column that looks like a person's id, though no group is named."""
     has_many_copies: bool = False

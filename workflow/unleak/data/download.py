@@ -5,7 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pooch
-from filelock import FileLock
 
 from unleak.data.dataset import PackagedDataset
 from unleak.errors import InputError
@@ -14,6 +13,7 @@ from unleak.settings.tasks import Source
 from unleak.store.checksums import checksum, files_in
 from unleak.store.data_records import SourceRecord
 from unleak.store.files import PARTIAL, atomic, copy_files, remove_partial_files
+from unleak.store.locks import waited_for
 from unleak.store.paths import LOCK, RECORD
 from unleak.study.jobs import JobContext
 from unleak.study.specs import DownloadSpec
@@ -26,6 +26,10 @@ _SIZE_TOLERANCE = 0.2
 
 def download(spec: DownloadSpec, context: JobContext) -> SourceRecord:
     source, folder = spec.source, context.folder(spec)
+    if source.is_users_own:
+        # A copy would hold the columns that no job uses.
+        require_unchanged(source)
+        return SourceRecord(origin=str(source.path), version=str(source.sha256))
     remove_partial_files(folder)
     with atomic(folder / source.file) as partial:
         origin = _obtain(source, context.mirror, partial)
@@ -35,15 +39,27 @@ def download(spec: DownloadSpec, context: JobContext) -> SourceRecord:
     return SourceRecord(origin=origin, version=found)
 
 
-def verified_copy(spec: DownloadSpec, context: JobContext) -> Path:
-    """The store's copy of a source, made again if it is no longer what was stored."""
+def verified_file(spec: DownloadSpec, context: JobContext) -> Path:
+    """The user's own file, or the store's copy, made again if it is no longer what was stored."""
+    if spec.source.is_users_own:
+        require_unchanged(spec.source)
+        return Path(str(spec.source.path))
     folder = context.folder(spec)
     copy = folder / spec.source.file
-    with FileLock(folder / LOCK):
+    with waited_for(folder / LOCK):
         if checksum(copy) != SourceRecord.read(folder / RECORD).version:
             print(f"{copy} has changed since it was stored. Getting it again.", flush=True)
             download(spec, context).write(folder / RECORD)
     return copy
+
+
+def require_unchanged(source: Source) -> None:
+    """A user's own file is read where it lies, so it is checked before and after."""
+    if not source.is_users_own:
+        return
+    if (local := source.local_copy(None)) is None or source.sha256 is None:
+        raise InputError(describe_missing(source, None))
+    _verify(source, str(local), local, checksum(local))
 
 
 def _obtain(source: Source, mirror: Path | None, destination: Path) -> str:

@@ -8,12 +8,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from unleak.data.dataset import FEATURE, IMAGE
+from unleak.data.rare import LEAST_PEOPLE, is_rare, people_of
+from unleak.errors import InputError
 from unleak.store.data_records import FeaturesRecord, Scaling
 
 _WHITE = 255
 
 
-def encode_table(rows: pd.DataFrame, standardize: bool) -> tuple[pa.Array, FeaturesRecord]:
+def encode_table(
+    rows: pd.DataFrame, standardize: bool, is_private: bool = False
+) -> tuple[pa.Array, FeaturesRecord]:
+    """In a private table, a category of few people counts as none of the known ones."""
     columns = rows.filter(regex=f"^{FEATURE}").rename(columns=lambda c: c.removeprefix(FEATURE))
     training = columns[rows["split"] == "train"]
     measured = training.select_dtypes("number")
@@ -22,11 +27,17 @@ def encode_table(rows: pd.DataFrame, standardize: bool) -> tuple[pa.Array, Featu
         for name, column in measured.items()
     }
     gaps = tuple(measured.columns[measured.isna().any()])
+    people = people_of(rows[rows["split"] == "train"])
     categories = {
-        str(name): tuple(sorted(column.unique()))
+        str(name): tuple(sorted(column[~(is_private & is_rare(column, people))].unique()))
         for name, column in training.select_dtypes(exclude="number").items()
     }
     width = len(numbers) + len(gaps) + sum(map(len, categories.values()))
+    if not width:
+        raise InputError(
+            f"No value of the features is shared by {LEAST_PEOPLE} people among the training rows. "
+            "Name features that are no ids."
+        )
     record = FeaturesRecord(shape=(width,), numbers=numbers, gaps=gaps, categories=categories)
     return _lists(feature_values(columns, record)), record
 

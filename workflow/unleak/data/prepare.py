@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import pandas as pd
 
 from unleak.data.copies import equal_rows, find_copies
 from unleak.data.dataset import IMAGE, Dataset, Rows
-from unleak.data.download import verified_copy
+from unleak.data.download import require_unchanged, verified_file
 from unleak.data.enough import (
     LEAST_IN_A_SPLIT,
     by_split,
@@ -17,6 +16,7 @@ from unleak.data.enough import (
     require_rows,
     small_cells,
 )
+from unleak.data.rare import holds_rare_values, people_of, stand_ins
 from unleak.data.splits import whole_groups, with_splits
 from unleak.data.table import UserTable, attribute_columns
 from unleak.data.wordpiece import needs_marks
@@ -37,8 +37,10 @@ CELL = ["split", "label", "attribute"]
 
 def prepare(spec: DataSpec, context: JobContext) -> DataRecord:
     dataset: Dataset = TASKS.load(spec.task.kind)()
-    files = {item.source.file: verified_copy(item, context) for item in spec.downloads}
+    files = {item.source.file: verified_file(item, context) for item in spec.downloads}
     rows = dataset.read(files, spec.task)
+    for item in spec.downloads:
+        require_unchanged(item.source)
     if rows.person_column:
         raise ask_for_group(rows.person_column)
     return store_rows(rows, spec, context)
@@ -51,19 +53,20 @@ def store_rows(rows: Rows, spec: DataSpec, context: JobContext) -> DataRecord:
 
 
 def was_misread(spec: DataSpec, results: Path, learns_vocabulary: bool) -> bool:
-    """Whether today's rules make other rows or tokens of a table than those in the store."""
-    files = {
-        item.source.file: item.source.local_copy(None) or results / item.folder / item.source.file
-        for item in spec.downloads
-    }
+    """Whether today's rules make other rows or tokens of a user's data than those in the store."""
     try:
-        rows = UserTable().read(files, cast(TableSettings, spec.task))
-        today = _as_stored(split_rows(rows, spec.task))
         stored = read_frame(results / spec.folder / ROWS)
+        if holds_rare_values(stored, learns_vocabulary):
+            return True
+        if not isinstance(spec.task, TableSettings):
+            return False
+        files = {item.source.file: Path(str(item.source.path)) for item in spec.downloads}
+        rows = UserTable().read(files, spec.task)
+        today = _as_stored(split_rows(rows, spec.task))
     except InputError:
         return True
     lost_marks = learns_vocabulary and needs_marks(today["text"].tolist())
-    return lost_marks or not today.equals(stored)
+    return lost_marks or bool(rows.units) or not today.equals(stored)
 
 
 def _as_stored(rows: Rows) -> pd.DataFrame:
@@ -94,9 +97,22 @@ def split_rows(rows: Rows, task: TaskSettings) -> Rows:
         rows = rows.keep(_sampled(rows.table, task.max_rows, task), "over max_rows")
     if len(rows.table) < len(whole):
         _require_auditable(rows, whole, task)
+    if task.is_users_own:
+        rows = _with_stand_ins(rows)
     table = rows.table.sort_index()
     notes = (note for c in rows.attributes for note in small_cells(table[table[c] != ""], c))
     return replace(rows, table=table).noted(*notes)
+
+
+def _with_stand_ins(rows: Rows) -> Rows:
+    for column in rows.attributes:
+        if names := stand_ins(rows.table[column].sort_index(), people_of(rows.table)):
+            rows = replace(rows, table=rows.table.replace({column: names})).noted(
+                "So that no export names a value of few people, "
+                + ", and ".join(f'"{value}" is called "{name}"' for value, name in names.items())
+                + "."
+            )
+    return rows
 
 
 def _sampled(table: pd.DataFrame, most: int, task: TaskSettings) -> "pd.Series[bool]":
@@ -175,6 +191,7 @@ def _describe(rows: Rows, fingerprint: str) -> DataRecord:
         dropped=dict(rows.dropped),
         notes=rows.notes,
         dimensions=rows.dimensions,
+        units=dict(rows.units),
         has_many_copies=rows.has_many_copies,
         reading=READING,
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 from huggingface_hub import (
     get_hf_file_metadata,
@@ -17,12 +18,13 @@ from huggingface_hub import (
     try_to_load_from_cache,
 )
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError, RevisionNotFoundError
+from tokenizers import Tokenizer
 
 from unleak.errors import InputError
 from unleak.store.checksums import checksum, files_in
 from unleak.store.data_records import SourceRecord
 from unleak.store.files import atomic, copy_files
-from unleak.store.paths import PRETRAINED_FILES, SENTENCE_MODULES
+from unleak.store.paths import DONE, PRETRAINED_FILES, SENTENCE_MODULES, TOKENIZER
 from unleak.study.jobs import JobContext
 from unleak.study.specs import PretrainedSpec
 
@@ -86,6 +88,17 @@ def find_model(spec: PretrainedSpec, mirror: Path | None) -> Found:
             return Found(_names_in(spec, snapshot), snapshot, commit=snapshot.name)
         except InputError:
             raise unreachable from None
+
+
+def tokenizer_of(spec: PretrainedSpec, results: Path, mirror: Path | None) -> Tokenizer:
+    """Its `tokenizer.json`, to try on some texts before the whole model is fetched."""
+    folder = results / spec.folder / PRETRAINED_FILES
+    found = Found([], folder) if (folder.parent / DONE).exists() else find_model(spec, mirror)
+    with TemporaryDirectory() as scratch, _asking_the_hub(spec):
+        if found.folder is None:
+            model = spec.repository.model
+            hf_hub_download(model, TOKENIZER, revision=found.commit, local_dir=scratch)
+        return Tokenizer.from_file(str(Path(found.folder or scratch, TOKENIZER)))
 
 
 def _local_folder(spec: PretrainedSpec, mirror: Path | None) -> Path | None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from unleak.data.dataset import FEATURE, Rows
+from unleak.data.rare import without_rare_labels
 from unleak.data.splits import split_names
 from unleak.errors import InputError
 from unleak.reading.arrays import VectorFile, Vectors
@@ -28,7 +29,6 @@ _MANY_CATEGORIES = 50
 _ID_SHARE, _ID_VALUES = 0.5, 20
 _LOOK_MISSING = {"na", "n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
 _STRONG_CORRELATION = 0.2
-_FEWEST_IN_A_CLASS, _LISTED = 5, 10
 
 
 class UserTable:
@@ -47,7 +47,7 @@ class UserTable:
                 pairing = pair(vectors.beside, cells, settings.id)
                 vectors = vectors.in_order(pairing.order, cells.index)
                 notes += [*pairing.notes, *vectors.notes]
-            content = _content(cells, settings, vectors, notes)
+            content = _content(cells, settings, vectors, notes, units := dict[str, str]())
             described = _described(cells, settings, notes)
             person = _person_column(cells, vectors, described, settings)
             rows = Rows(pd.concat([content, described], axis=1), person_column=person)
@@ -60,10 +60,11 @@ class UserTable:
             if settings.split:
                 rows.table["split"] = split_names(rows.table["split"])
             _require_categories(rows.table["label"], "label", settings.label)
+            rows = without_rare_labels(rows)
             for name, column in attribute_columns(settings).items():
                 _require_categories(rows.table[column], "attribute", name)
         dimensions = () if vectors is None else dimension_names(vectors.numbers)
-        rows = replace(rows, encoding=table.encoding, dimensions=dimensions)
+        rows = replace(rows, encoding=table.encoding, dimensions=dimensions, units=units)
         return rows.noted(*notes, *_notes(rows.table, settings))
 
 
@@ -103,12 +104,19 @@ def _without_missing_labels(rows: Rows, settings: TableSettings) -> Rows:
 
 
 def _content(
-    cells: pd.DataFrame, settings: TableSettings, vectors: Vectors | None, notes: list[str]
+    cells: pd.DataFrame,
+    settings: TableSettings,
+    vectors: Vectors | None,
+    notes: list[str],
+    units: dict[str, str],
 ) -> pd.DataFrame:
     if settings.text:
         return joined_text(cells, settings.text).to_frame("text")
     if vectors is None:
-        columns = {n: _feature(_column(cells, n), settings, notes) for n in settings.features}
+        columns = {}
+        for name in settings.features:
+            columns[name], unit = _feature(_column(cells, name), settings, notes)
+            units |= {name: unit} if unit else {}
         return pd.DataFrame(columns).add_prefix(FEATURE)
     require_finite(vectors.numbers.to_numpy(), "the embedding", cells.index)
     return pd.DataFrame(vectors.numbers.to_numpy(), cells.index).add_prefix(FEATURE)
@@ -133,20 +141,23 @@ def _holds_codes(column: pd.Series, settings: TableSettings) -> bool:
     return plain(str(column.name)) in map(plain, settings.categorical)
 
 
-def _numbers(column: pd.Series, settings: TableSettings, notes: list[str]) -> "pd.Series[float]":
+def _numbers(
+    column: pd.Series, settings: TableSettings, notes: list[str]
+) -> tuple["pd.Series[float]", str]:
     values, unit = numbers(column, settings.missing)
     if unit:
         how = "as fractions, so 5% is 0.05" if unit == "%" else f'without their unit, "{unit}"'
         notes.append(f'The numbers of "{column.name}" are read {how}.')
-    return values
+    return values, unit
 
 
-def _feature(column: pd.Series, settings: TableSettings, notes: list[str]) -> pd.Series:
+def _feature(column: pd.Series, settings: TableSettings, notes: list[str]) -> tuple[pd.Series, str]:
+    """Its values, and the unit of numbers that have one."""
     values: pd.Series
     if not _holds_codes(column, settings) and holds_numbers(column, settings.missing):
-        values = _numbers(column, settings, notes)
+        values, unit = _numbers(column, settings, notes)
     else:
-        values = as_categories(column, settings.missing)
+        values, unit = as_categories(column, settings.missing), ""
         if (count := values.nunique()) > MOST_CATEGORIES:
             raise InputError(
                 f'the feature "{column.name}" has {count:,} categories, and the limit is '
@@ -163,7 +174,7 @@ def _feature(column: pd.Series, settings: TableSettings, notes: list[str]) -> pd
             f"{gaps.sum():,} of {len(gaps):,} rows, first in row {gaps.idxmax()}. The model "
             "is told that it is missing."
         )
-    return values if values.dtype.kind == "f" else values.fillna("")
+    return values if values.dtype.kind == "f" else values.fillna(""), unit
 
 
 def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -> pd.DataFrame:
@@ -184,7 +195,7 @@ def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -
     for name, column in columns.items():
         given = _column(cells, name)
         if edges := settings.edges.get(name):
-            table[column] = ranges(_numbers(given, settings, notes), edges)
+            table[column] = ranges(_numbers(given, settings, notes)[0], edges)
         else:
             are_codes = _holds_codes(given, settings)
             table[column] = attribute_values(given, settings.missing, are_codes).fillna("")
@@ -211,13 +222,6 @@ def _require_categories(values: "pd.Series[str]", role: str, name: str) -> None:
 
 
 def _notes(table: pd.DataFrame, settings: TableSettings) -> Iterator[str]:
-    labels = table["label"]
-    if len(stray := labels[labels.map(labels.value_counts()) < _FEWEST_IN_A_CLASS]):
-        listed = ", ".join(f'"{value}" in row {row}' for row, value in stray.head(_LISTED).items())
-        yield (
-            f"Classes of under {_FEWEST_IN_A_CLASS} rows can hardly be learned, and may be slips "
-            f"or a row of totals: {listed}{' and more' * (len(stray) > _LISTED)}."
-        )
     for name, column in attribute_columns(settings).items():
         known = table[table[column] != ""]
         if lacking := len(table) - len(known):

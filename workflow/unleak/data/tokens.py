@@ -10,7 +10,8 @@ from tokenizers import Tokenizer, normalizers
 
 from unleak.data.dataset import Rows
 from unleak.data.features import encode_images, encode_table
-from unleak.data.wordpiece import learn_wordpiece
+from unleak.data.rare import least_people, people_of
+from unleak.data.wordpiece import learn_wordpiece, without_rare_pieces
 from unleak.errors import InputError
 from unleak.settings.encoders import FeatureSettings
 from unleak.store.checksums import checksum
@@ -39,6 +40,9 @@ def tokenize(spec: TokensSpec, context: JobContext) -> TokensRecord:
         training_rows = rows.filter(rows["split"].to_numpy() == "train")
         texts = training_rows["text"].to_pylist()
         tokenizer = learn_wordpiece(texts, spec.tokenizer.vocabulary_size)
+        if spec.data.task.is_users_own:
+            people = people_of(training_rows.select(["group", "text"]).to_pandas())
+            tokenizer = without_rare_pieces(tokenizer, texts, people.tolist(), least_people(people))
     assert max_length is not None
     tokenizer.no_padding()
     tokenizer.enable_truncation(max_length)
@@ -71,7 +75,7 @@ def _store_features(
     if task.content == "image":
         values, features = encode_images(rows, task.image_shape, settings.standardize)
     else:
-        values, features = encode_table(rows, settings.standardize)
+        values, features = encode_table(rows, settings.standardize, task.is_users_own)
     table = pa.Table.from_pandas(rows.drop(columns=Rows(rows).content), preserve_index=False)
     table = table.append_column("features", values).replace_schema_metadata()
     write_table(context.folder(spec) / TOKENS, table)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from unleak.data.dataset import Rows
+from unleak.data.rare import without_rare_labels
 from unleak.errors import InputError, unknown
 from unleak.settings.tasks import SPLITS, UserTaskSettings
 from unleak.settings.user_code import build, load_class, place
@@ -31,4 +32,4 @@ class UserDataset:
         if "split" in table:
             for split in sorted(set(rows.table["split"]) - set(SPLITS)):
                 raise InputError(f"{method}: {unknown('split', split, SPLITS)}")
-        return rows
+        return without_rare_labels(rows)

@@ -1,6 +1,7 @@
 """A WordPiece vocabulary that is the same every time it is learned."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
@@ -30,6 +31,36 @@ def learn_wordpiece(texts: Sequence[str], vocabulary_size: int) -> Tokenizer:
     )
     learner.train_from_iterator(texts, trainer)
     return _tokenizer(learner.get_vocab(), strips)
+
+
+def without_rare_pieces(
+    tokenizer: Tokenizer, texts: Sequence[str], people: Sequence[int], least: int
+) -> Tokenizer:
+    """Only the pieces that lie in the words of `least` people. Other words are spelled out."""
+    vocabulary = tokenizer.get_vocab()
+    users: dict[str, set[int]] = {piece.removeprefix("##"): set() for piece in vocabulary}
+    longest = max(map(len, users))
+    for word, own in users_of_words(texts, people, least).items():
+        for start in range(len(word)):
+            for end in range(start + 1, min(len(word), start + longest) + 1):
+                if (found := users.get(word[start:end])) is not None and len(found) < least:
+                    found |= own
+    kept = [
+        piece
+        for piece in sorted(vocabulary, key=vocabulary.__getitem__)
+        if piece in SPECIAL_TOKENS or len(users[piece.removeprefix("##")]) >= least
+    ]
+    return _tokenizer({piece: place for place, piece in enumerate(kept)}, not needs_marks(texts))
+
+
+def users_of_words(texts: Sequence[str], people: Sequence[int], most: int) -> dict[str, set[int]]:
+    """For each word, up to `most` of the people who use it."""
+    reader, users = _tokenizer(None, not needs_marks(texts)), defaultdict[str, set[int]](set)
+    for text, person in zip(texts, people, strict=True):
+        for word, _ in reader.pre_tokenizer.pre_tokenize_str(reader.normalizer.normalize_str(text)):
+            if len(users[word]) < most:
+                users[word].add(person)
+    return users
 
 
 def _tokenizer(vocabulary: dict[str, int] | None, strips_marks: bool) -> Tokenizer:

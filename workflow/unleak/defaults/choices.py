@@ -8,12 +8,11 @@ from typing import Any, Self
 from unleak.data.pretrained import find_model
 from unleak.defaults.inspection import Inspection
 from unleak.defaults.ladder import CODES_OF_A_LABEL, ladder
+from unleak.defaults.text_encoder import ENGLISH, text_encoder
 from unleak.errors import InputError, unknown
-from unleak.pipeline.costs import Machine, Size
-from unleak.pipeline.preflight import require_model
+from unleak.pipeline.costs import Machine
 from unleak.settings.base import explained
 from unleak.settings.config import Config
-from unleak.settings.encoders import Pretrained
 from unleak.settings.registry import ENCODERS, REGULARIZERS
 from unleak.settings.user_code import anchored, names_a_file
 from unleak.store.paths import DONE, PRETRAINED_FILES, SENTENCE_MODULES
@@ -21,9 +20,9 @@ from unleak.study.specs import PretrainedSpec
 
 Entry = dict[str, Any]
 
-PRETRAINED = "sentence-transformers/all-MiniLM-L6-v2"
-_MOST_ENCODING_SECONDS = 3600
 _WIDTH, _MOST_WIDTH = 16, 64
+_LOPSIDED = 1.5
+"""How many times the rows of the rarest label the commonest has."""
 _ROWS_IN_A_CELL = 4
 """With fewer to a batch, a penalty within each label has little to compare."""
 _WEIGHTS: dict[str, list[float]] = {
@@ -70,6 +69,8 @@ def default_study(
     task = found.task
     encoder, reason = _encoder(found, choices, config, machine)
     training = _training(encoder, found.split_counts["train"], choices.steps)
+    if max(found.label_counts.values()) >= _LOPSIDED * min(found.label_counts.values()):
+        training["favour_rare_labels"] = True
     width = min(max(_WIDTH, len(found.label_counts)), _MOST_WIDTH)
     cells = len(found.label_counts) * len(found.attribute_counts)
     within_label = cells * _ROWS_IN_A_CELL <= training["batch_size"]
@@ -105,8 +106,7 @@ def _encoder(
 ) -> tuple[Entry, str]:
     name, reason = choices.encoder, ""
     if name is None and found.task.text:
-        reason = _against_pretrained(found, config, machine)
-        name = "gru" if reason else PRETRAINED
+        name, reason = text_encoder(found.rows, found.sample, config, machine)
     entry = _named_encoder(name or "mlp", bool(found.task.embeddings))
     if entry["kind"] == "transformer":
         entry["frozen"] = not choices.fine_tune
@@ -116,7 +116,7 @@ def _encoder(
         raise InputError(
             f'--fine-tune needs a pretrained encoder, and not "{name or "mlp"}". {reason}'
         )
-    return entry, reason and f"A small GRU is trained from scratch. {reason}"
+    return entry, reason
 
 
 def _has_modules(entry: Entry, config: Config) -> bool:
@@ -131,19 +131,6 @@ def _has_modules(entry: Entry, config: Config) -> bool:
     whole = PretrainedSpec(repository=encoder.pretrained, part="whole")
     is_fetched = (config.results / whole.folder / DONE).exists()
     return is_fetched or SENTENCE_MODULES in find_model(weights, config.mirror).names
-
-
-def _against_pretrained(found: Inspection, config: Config, machine: Machine) -> str:
-    if (found.sample.str.count("[A-Za-z]") < found.sample.str.len() / 3).mean() > 0.5:
-        return "The default pretrained model knows English only. Name another with --encoder."
-    if Size.of(found.rows, found.sample).encoding_seconds(machine) > _MOST_ENCODING_SECONDS:
-        return f"A pretrained model would take over an hour. To wait, add --encoder {PRETRAINED}."
-    repository = Pretrained(model=PRETRAINED, revision="main")
-    try:
-        require_model(PretrainedSpec(repository=repository, part="whole"), config)
-    except InputError:
-        return f"{PRETRAINED} could not be fetched from Hugging Face."
-    return ""
 
 
 def _named_encoder(name: str, reads_vectors: bool) -> Entry:
@@ -166,7 +153,7 @@ def _named_encoder(name: str, reads_vectors: bool) -> Entry:
     if (preset := ENCODERS.lookup(name)) is None or preset == {"kind": "transformer"}:
         raise InputError(
             f"--encoder: {unknown('encoder', name, ['bert', 'gru', 'mlp'])} Or name a folder, or a "
-            f"Hugging Face model with its owner, such as {PRETRAINED}."
+            f"Hugging Face model with its owner, such as {ENGLISH}."
         )
     return {"name": name.rpartition("/")[2]} | dict(preset)
 

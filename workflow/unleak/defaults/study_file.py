@@ -13,6 +13,7 @@ from unleak.errors import InputError
 from unleak.pipeline.slurm import UNFIT_IN_NAME
 from unleak.settings.table_task import TableSettings
 from unleak.store.files import sha256, write_text
+from unleak.store.ownership import WRITTEN_BY_RUN
 from unleak.store.paths import STORE
 
 _LATER = {"linked": None, "certify": False, "encoding": None, "id": None, "no_group": False}
@@ -43,7 +44,7 @@ def first_line(task: TableSettings, choices: Choices) -> str:
     )
     request = json.dumps([columns, sources, places, chosen])
     digest = hashlib.sha256(request.encode()).hexdigest()
-    return f"# Written by `unleak run`, for request {digest[:12]}.\n"
+    return f"{WRITTEN_BY_RUN}, for request {digest[:12]}.\n"
 
 
 def answers(path: Path, request: str) -> bool:

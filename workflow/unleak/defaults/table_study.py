@@ -9,6 +9,7 @@ from unleak.pipeline.launch import sole_run
 from unleak.pipeline.preflight import require_inputs
 from unleak.settings.config import Config
 from unleak.settings.table_task import TableSettings
+from unleak.store.ownership import require_own_folders
 from unleak.store.paths import StudyPaths
 from unleak.study.grid import expand
 from unleak.study.loading import parse_study
@@ -20,6 +21,7 @@ def prepare_study(
     """Say what was read, and return `config` with the table's study. Bad input writes nothing."""
     if choices.linked and not task.group:
         raise InputError("--linked is about the rows of a group. Name its column with --group.")
+    require_own_folders(config.results, name, filter(None, [task.path, task.embeddings]))
     found = Inspection.of(task, choices.linked is not False)
     if found.refusal:
         raise InputError(found.refusal)

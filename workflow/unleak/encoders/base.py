@@ -31,6 +31,8 @@ class EncoderInputs:
     pretrained: Path | None = None
     shape: tuple[int, ...] = ()
     """Of one row of a table, or one image."""
+    keeps_window: bool = True
+    """False for a model that was trained and audited without its encoder's sliding window."""
 
 
 class Encoder(nn.Module):

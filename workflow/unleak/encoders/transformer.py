@@ -27,6 +27,8 @@ from unleak.settings.encoders import TransformerSettings
 from unleak.store.paths import SENTENCE_MODULES
 
 _ACTIVE_SETTINGS = ("quantization_config", "fusion_config", "transformers_weights")
+_SEE_ALL_TOKENS = ("albert", "bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta")
+"""Their mask holds the padding alone. A ready one would drop another model's sliding window."""
 _TRIED_LENGTH = 16
 """For a model that sets its own length, which it can be trusted to read."""
 
@@ -41,7 +43,7 @@ class Transformer(Encoder):
         self.requires_grad_(not settings.frozen)
         self.takes_ready_mask = False
         """A model that builds its own looks at the padding, which makes the host wait for a GPU."""
-        widths = (self._try_out(inputs.vocabulary_size), *settings.top_layers)
+        widths = (self._try_out(inputs), *settings.top_layers)
         self.top = mlp(widths, settings.dropout)
         self.width = widths[-1]
         self.train()
@@ -68,11 +70,12 @@ class Transformer(Encoder):
         return pooled
 
     @torch.no_grad()
-    def _try_out(self, vocabulary_size: int) -> int:
+    def _try_out(self, inputs: EncoderInputs) -> int:
         """Refuse a model that cannot keep our promises, before training. Return its width."""
         model, max_length = self.settings.model, self.settings.max_length or _TRIED_LENGTH
         self.body.eval()
-        ids = torch.linspace(0, vocabulary_size - 1, max_length + 2).long()[1:-1].repeat(3, 1)
+        ids = torch.linspace(0, inputs.vocabulary_size - 1, max_length + 2).long()[1:-1]
+        ids = ids.repeat(3, 1)
         ids[2, 1:] = ids[2, 1:].flip(0)
         batch = Tokens(ids, torch.tensor([3, max_length, max_length]))
         try:
@@ -89,6 +92,8 @@ class Transformer(Encoder):
                 f'With pooling: {self.pooling}, the embedding of "{model}" depends on '
                 "a text's first token alone. Set pooling: mean."
             )
+        if inputs.keeps_window and self.body.config.model_type not in _SEE_ALL_TOKENS:
+            return padded.shape[1]
         self.takes_ready_mask = True
         try:
             self.takes_ready_mask = torch.allclose(self.pool(batch), padded, atol=1e-6)

@@ -22,6 +22,7 @@ from unleak.auditing.submission import (
     split_anew,
 )
 from unleak.data.fitted_rows import FittedRows
+from unleak.data.rare import people_of, stand_ins
 from unleak.erasers.projection import Projection
 from unleak.erasers.subspace import Moments
 from unleak.erasing.neighbours import MOST_POOL, nearest, share_kept
@@ -31,7 +32,7 @@ from unleak.reading.vectors import in_float32
 from unleak.settings.base import Settings, explained
 from unleak.settings.probes import ProbeSettings
 from unleak.settings.tasks import SplitSettings
-from unleak.store.audit_records import Audit
+from unleak.store.audit_records import Audit, why_not_cleared
 from unleak.store.eraser_records import (
     LEACE,
     MATCHED,
@@ -44,7 +45,6 @@ from unleak.store.eraser_records import (
 from unleak.store.study_records import Origin
 
 MOST_ROWS = 40_000
-_DEFAULT_NEIGHBOURS = 0.5
 _UNIT = 0.02
 """How far from 1 the length of a unit vector may be, after rounding to a few digits."""
 _GENTLE, _FIRM = (60, 400), 2000
@@ -73,8 +73,6 @@ class Goal:
         device: str,
         linked: bool | None,
     ) -> Self:
-        if neighbours is None and leakage is None:
-            neighbours = _DEFAULT_NEIGHBOURS
         with explained("erase"):
             limits = _Limits(min_neighbours=neighbours, max_leakage=leakage)
         return cls(limits, probe_setup(ProbeSettings().tolerance, seed, device, linked))
@@ -89,10 +87,19 @@ class Erasure:
     dimensions: tuple[str, ...]
     fitted_rows: FittedRows
 
+    @property
+    def objection(self) -> str | None:
+        return why_not_cleared(self.audit.by_attribute.values(), self.curve.max_leakage)
+
+    def refusal(self, allow_over_budget: bool) -> str | None:
+        """Why it is not handed over. Whoever asks for neighbours has chosen them over hiding."""
+        is_chosen_knowingly = allow_over_budget or self.curve.min_neighbours is not None
+        return None if is_chosen_knowingly else self.objection
+
 
 def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bool) -> Erasure:
     require_groups_if_stated(given, setup := goal.setup)
-    given = split_anew(given, splits(setup.settings.seed))
+    given = split_anew(_with_stand_ins(given), splits(setup.settings.seed))
     if in_float32(given.vectors)[1]:
         raise InputError("Erased vectors are float32, which would lose these. Centre them first.")
     with ProgressBar(shows_progress) as bar, own_torch_state(setup):
@@ -115,18 +122,45 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
             origin=origin,
             is_sample=given.is_sample,
         )
-        curve = curve.model_copy(update={"chosen": curve.best(curve.min_neighbours)})
-        # Fitting is quick and repeatable, and a dozen wide matrices would take gigabytes.
-        point = curve.point
-        projection = moments.matched(point.rank, point.weight) if point.weight else moments.leace()
-        bar.show(1 - _AUDIT_SHARE, "auditing the chosen one")
-        audit = audit_submission(
-            replace(given, vectors=projection(given.vectors)),
-            setup,
-            lambda share, _: bar.show(1 - _AUDIT_SHARE * (1 - share), "auditing the chosen one"),
-        )
+
+        def show(share: float, _: str) -> None:
+            bar.show(1 - _AUDIT_SHARE * (1 - share), "auditing the chosen one")
+
+        for place in _to_try(curve):
+            curve = curve.model_copy(update={"chosen": place})
+            # Fitting is quick and repeatable, and a dozen wide matrices would take gigabytes.
+            rank, strength = curve.point.rank, curve.point.weight
+            projection = moments.matched(rank, strength) if strength else moments.leace()
+            audit = audit_submission(replace(given, vectors=projection(given.vectors)), setup, show)
+            if not _leaks_on_validation_rows(audit, curve.max_leakage):
+                break
     fitted = FittedRows.of(given.vectors, (given.table["split"] == "train").to_numpy())
     return Erasure(projection, curve, audit, given.reading, given.dimensions, fitted)
+
+
+def _with_stand_ins(given: Submission) -> Submission:
+    """The folder's audit names each attribute value."""
+    people, attributes = people_of(given.table), dict(given.attributes)
+    for name, values in given.attributes.items():
+        if names := stand_ins(values, people):
+            attributes[name] = values.replace(names).astype("str")
+    return replace(given, attributes=attributes)
+
+
+def _to_try(curve: Curve) -> list[int]:
+    """The full audit may find what the curve's few probes missed, and a poorer one is then next."""
+    best = [curve.best(curve.min_neighbours)]
+    return best if curve.min_neighbours else curve.cleared() or best
+
+
+def _leaks_on_validation_rows(audit: Audit, max_leakage: float | None) -> bool:
+    """Whether some probe clearly reads something there, and that may be over the budget."""
+    return any(
+        check.validation.excess_low > 0
+        and check.validation.high > (max_leakage or check.validation.base + check.allowance)
+        for each in audit.by_attribute.values()
+        for check in each.budgeted(max_leakage)
+    )
 
 
 def splits(seed: int) -> SplitSettings:

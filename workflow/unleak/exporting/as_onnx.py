@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import torch
 from tokenizers import Tokenizer
@@ -22,16 +22,34 @@ from unleak.errors import InputError
 from unleak.exporting.inputs import standalone_tokenizer
 from unleak.exporting.manifest import ONNX, Manifest
 from unleak.exporting.model import Model
+from unleak.reading.categories import GAP, WHOLE, missing_keys, value_key
 from unleak.store.data_records import FeaturesRecord, Scaling
 from unleak.store.embeddings import Matrix
 from unleak.store.paths import TOKENIZER
 
 _GRAPH = f"{ONNX}/model.onnx"
 _OPSET = 20
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _INDICATORS = "indicators"
 """Torch has no strings, so its graph starts at these, and nodes are put in front of it."""
 
 
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """On import, ONNX Runtime would store an id of this machine and start reporting to its makers.
+
+    A caller who has imported it has made their own choice.
+    """
+    before = os.environ.get(_NO_TELEMETRY)
+    os.environ[_NO_TELEMETRY] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[_NO_TELEMETRY]
+        os.environ.update({} if before is None else {_NO_TELEMETRY: before})
+
+
+@_without_telemetry()
 def write(folder: Path) -> Callable[[Any], Matrix]:
     """Add the graph to an exported folder. Return what embeds rows with those files alone."""
     model = Model(folder, torch.device("cpu"))
@@ -58,15 +76,25 @@ def write(folder: Path) -> Callable[[Any], Matrix]:
     about: dict[str, Any] = {"labels": manifest.labels}
     if manifest.reads == "features" and (record := manifest.features):
         about |= {"numbers": list(record.numbers), "categories": list(record.categories)}
+        about |= {"gap": GAP.pattern, "whole_number": WHOLE.pattern}
+        about["spellings"] = {name: _spellings(name, manifest) for name in record.categories}
     program.model.metadata_props["unleak"] = json.dumps(about)
     (folder / ONNX).mkdir()
-    if manifest.features and manifest.features.categories:
+    if manifest.features and any(manifest.features.categories.values()):
         onnx.save(_reading_categories(program.model_proto, manifest.features), folder / _GRAPH)
     else:
         program.save(folder / _GRAPH)
     if manifest.reads == "text":
         standalone_tokenizer(folder).save(str(folder / ONNX / TOKENIZER))
     return _embedder(folder, manifest)
+
+
+def _spellings(name: str, manifest: Manifest) -> dict[str, str]:
+    """A column's categories by their plain spelling, for the card's snippet."""
+    assert manifest.features is not None
+    known = {value_key(value): value for value in manifest.features.categories[name]}
+    keys = missing_keys(name, manifest.missing)
+    return known | {value_key(key): "" for key in keys}
 
 
 @contextmanager
@@ -125,10 +153,23 @@ class _Graph(nn.Module):
         parts = list(inputs)
         if record.numbers:
             is_missing = parts[0].isnan()
+            for place, name in enumerate(record.numbers):
+                for number in _missing_numbers(name, self.manifest):
+                    is_here = torch.arange(len(record.numbers)) == place
+                    is_missing = is_missing | (is_here & (parts[0] == number))
             parts[0] = _scaled(parts[0], *record.numbers.values()).masked_fill(is_missing, 0)
             if record.gaps:
                 parts.insert(1, is_missing[:, list(map(list(record.numbers).index, record.gaps))])
         return torch.cat([part.float() for part in parts], dim=1)
+
+
+def _missing_numbers(name: str, manifest: Manifest) -> Iterator[Tensor]:
+    """Those that `--missing` named, as the graph is given them."""
+    if manifest.reads == "features":
+        scale = 100 if (manifest.units or {}).get(name) == "%" else 1
+        for key in missing_keys(name, manifest.missing):
+            if isinstance(key, float):
+                yield torch.tensor([key / scale], dtype=torch.float64)
 
 
 def _scaled(values: Tensor, *columns: Scaling) -> Tensor:
@@ -210,6 +251,8 @@ def _reading_categories(model: onnx.ModelProto, record: FeaturesRecord) -> onnx.
 
 
 def _embedder(folder: Path, manifest: Manifest) -> Callable[[Any], Matrix]:
+    import onnxruntime  # Only now, with its telemetry off.
+
     try:
         session = onnxruntime.InferenceSession(folder / _GRAPH)
     except Exception as error:  # Its errors share no class.
@@ -229,6 +272,6 @@ def _embedder(folder: Path, manifest: Manifest) -> Callable[[Any], Matrix]:
             "numbers": numbers.to_numpy(np.float64),
             "categories": rows[list(record.categories)].fillna("").to_numpy(object),
         }
-        return {name: part for name, part in parts.items() if part.shape[1]}
+        return {given.name: parts[given.name] for given in session.get_inputs()}
 
     return lambda rows: np.asarray(session.run(["embeddings"], inputs(rows))[0])

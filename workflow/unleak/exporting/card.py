@@ -1,17 +1,18 @@
 """The model card: what one trained model is, and what its audit found. It holds no row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from huggingface_hub import ModelCardData
 
+from unleak.data.rare import LEAST_PEOPLE
 from unleak.exporting.manifest import Manifest
-from unleak.reporting.choices import objections
 from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
 from unleak.reporting.pages.rendering import render_markdown
 from unleak.reporting.pages.statement import Statement
 from unleak.reporting.results import Result
 from unleak.store.audit_records import Audit
+from unleak.store.data_records import WITHOUT_RARE_VALUES
 from unleak.store.paths import format_weight
 
 
@@ -33,11 +34,13 @@ def model_card(
     max_leakage: float | None,
     differences: Mapping[str, float],
     served: Mapping[str, str],
+    objections: Sequence[str],
 ) -> str:
     """`differences` from the audited values are by runtime, and `served` has those ones' files."""
     spec, data = result.entry.probe.model, result.model.tokens.data
     features = manifest.features
     pretrained = spec.pretrained and spec.pretrained.repository
+    is_private = spec.tokens.data.task.is_users_own and data.reading >= WITHOUT_RARE_VALUES
     is_sentence_model = "sentence-transformers" in differences
     tasks = {"text": "text-classification", "images": "image-classification"}
     header = metadata(
@@ -61,14 +64,17 @@ def model_card(
         ),
         manifest=manifest,
         columns=[*features.numbers, *features.categories] if features else manifest.text,
+        reads_categories=bool(features and any(features.categories.values())),
         is_built_in=spec.tokens.data.task.kind != "table",
         learned_vocabulary=manifest.reads == "text" and spec.tokens.pretrained is None,
         pretrained=pretrained and pretrained.model,
-        objections=objections(result, max_leakage),
+        objections=objections,
         max_leakage=max_leakage,
         audits={name: AuditTables.of(audit) for name, audit in result.audits.items()},
         cells=printable_cells(data.cells),
-        data=data,
+        dropped=data.dropped,
+        without_attribute=sum(cell.rows for cell in data.cells if not cell.attribute),
+        least_people=LEAST_PEOPLE if is_private else None,
         differences=differences,
         served=served,
         # A local model is listed by its path.

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from unleak.errors import InputError, unknown
+from unleak.data.rare import holds_rare_values
+from unleak.errors import InputError, NotClearedError, unknown
 from unleak.exporting.card import describe
 from unleak.exporting.manifest import CARD
 from unleak.pipeline.shown import shown_grid, why_outdated
@@ -15,8 +16,9 @@ from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import CANDIDATE, SETTING
 from unleak.settings.encoders import UserEncoderSettings
 from unleak.store.audit_records import Audit, worst_audit
+from unleak.store.data_records import WITHOUT_RARE_VALUES
 from unleak.store.parquet import read_frame
-from unleak.store.paths import StudyPaths, format_weight
+from unleak.store.paths import ROWS, StudyPaths, format_weight
 from unleak.study.grid import Grid
 
 
@@ -47,29 +49,46 @@ class Chosen:
     def audit(self) -> Audit:
         return worst_audit(self.result.audits.values())
 
+    @property
+    def _way_out(self) -> str:
+        if self.audit.is_outdated:
+            return "Run the study again with this release."
+        return f"{self.study.report} says what to do next."
+
     def export(
         self, folder: Path, *, allow_over_budget: bool, onnx: bool, sentence_transformers: bool
     ) -> None:
         """Write it, and say what its user must know."""
-        result, against = self.result, "; ".join(objections(self.result, self.max_leakage))
+        result, found = self.result, all_objections(self.study, self.result, self.max_leakage)
+        against = "; ".join(found)
         if against and not allow_over_budget:
-            raise InputError(
-                f"{describe(result)} was not exported: {against}. To export it all the same, add "
-                "--allow-over-budget. Its card will say so."
+            raise NotClearedError(
+                f"{describe(result)} was not exported: {against}. {self._way_out} To export it all "
+                "the same, add --allow-over-budget. Its card will say so.",
+                self.audit,
             )
         # It loads torch, which a refusal need not wait for.
         from unleak.exporting.folder import ONNX_RUNTIME, SENTENCE_RUNTIME, export_model
 
         runtimes = [SENTENCE_RUNTIME] * sentence_transformers + [ONNX_RUNTIME] * onnx
-        export_model(
-            result, self.study.folder.parent, folder, self.max_leakage, self.results, runtimes
-        )
+        results = self.study.folder.parent
+        export_model(result, results, folder, self.max_leakage, self.results, runtimes, found)
         print(f"Exported {describe(result)} to {folder}. Its verdict: {result.verdict}.")
         if self.audit.verdict != "no leak found":
             print(self.audit.reason)
         for caution in filter(None, (against, self.outdated)):
             print(f"Mind that {caution}.")
         print(f"Model card: {folder / CARD}")
+
+
+def all_objections(study: StudyPaths, result: Result, max_leakage: float | None) -> list[str]:
+    """Those of its audit, and any to what its folder would hold."""
+    found, tokens = objections(result, max_leakage), result.entry.probe.model.tokens
+    if tokens.data.task.is_users_own and result.model.tokens.data.reading < WITHOUT_RARE_VALUES:
+        rows = read_frame(study.folder.parent / tokens.data.folder / ROWS)
+        if holds_rare_values(rows, "text" in rows and tokens.pretrained is None):
+            found.append("it may hold words or values that only a few people have")
+    return found
 
 
 def shipping_commands(study: StudyPaths) -> Iterator[str]:
@@ -79,8 +98,7 @@ def shipping_commands(study: StudyPaths) -> Iterator[str]:
     for row in chosen[chosen["choice"] == WITHIN_BUDGET].to_dict("records"):
         result = choose(study, results, {column: row[column] for column in SETTING})
         is_own_code = isinstance(result.entry.probe.model.encoder, UserEncoderSettings)
-        is_cleared = bool(grid.max_leakage) or result.verdict == "no leak found"
-        if is_cleared and not (is_own_code or objections(result, grid.max_leakage)):
+        if not (is_own_code or all_objections(study, result, grid.max_leakage)):
             words = ["unleak", "export", str(study.folder), "FOLDER"]
             for column in SETTING:
                 words += [f"--{column}", row[column]] if chosen[column].nunique() > 1 else []

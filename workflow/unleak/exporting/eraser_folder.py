@@ -18,16 +18,34 @@ from unleak.exporting.manifest import (
     ExportedAudits,
     Manifest,
 )
-from unleak.reporting.pages.eraser import EraserPage
+from unleak.reporting.pages.eraser import ERASER_PAGE, EraserPage
+from unleak.reporting.pages.rendering import is_page_of
 from unleak.store.data_records import FeaturesRecord
-from unleak.store.files import new_folder, sha256, write_text
+from unleak.store.files import new_folder, require_new_folder, sha256, write_text
 from unleak.training.state import write_tensors
+
+
+def require_room(folder: Path) -> None:
+    """Before the minutes that fitting takes."""
+    require_new_folder(folder, replaces=_report_alone(folder))
+
+
+def _report_alone(folder: Path) -> list[Path]:
+    """What `write_report` left there, so that the command can be given again."""
+    return [folder / REPORT] if is_page_of(folder / REPORT, ERASER_PAGE) else []
+
+
+def write_report(erasure: Erasure, folder: Path, name: str) -> None:
+    """Of an eraser that is not handed over."""
+    page = EraserPage(erasure.curve, erasure.audit, is_withheld=True)
+    with new_folder(folder, replaces=_report_alone(folder)) as partial:
+        write_text(partial / REPORT, page.report(name))
 
 
 def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
     """`name` is the title of its pages."""
     projection, reading, curve = erasure.projection, erasure.reading, erasure.curve
-    with new_folder(folder) as partial:
+    with new_folder(folder, replaces=_report_alone(folder)) as partial:
         tensors = {key: torch.tensor(value) for key, value in vars(projection).items()}
         write_tensors(partial / ERASER, tensors)
         manifest = Manifest(

@@ -1,5 +1,7 @@
 """Writing one model of the store as a folder that needs nothing else."""
 
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -10,12 +12,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from unleak.data.dataset import FEATURE, IMAGE
 from unleak.data.fitted_rows import FittedRows
+from unleak.devices import float32_by_default
 from unleak.errors import InputError
 from unleak.exporting.card import model_card
-from unleak.exporting.inputs import as_content
+from unleak.exporting.inputs import ALREADY_READ, as_content
 from unleak.exporting.manifest import (
     AUDIT,
     CARD,
@@ -57,9 +61,8 @@ class Runtime:
 
     def require_installed(self) -> None:
         if lacking := [package for package in self.packages if find_spec(package) is None]:
-            raise InputError(
-                f"--{self.name} needs {', '.join(lacking)}: pip install 'unleak[{self.name}]'"
-            )
+            command = shlex.join([sys.executable, "-m", "pip", "install", *lacking])
+            raise InputError(f"--{self.name} needs {', '.join(lacking)}. To add that: {command}")
 
 
 ONNX_RUNTIME = Runtime("onnx", ("onnx", "onnxruntime", "onnxscript"), "unleak.exporting.as_onnx")
@@ -68,6 +71,7 @@ SENTENCE_RUNTIME = Runtime(
 )
 
 
+@float32_by_default()
 def export_model(
     result: Result,
     results: Path,
@@ -75,6 +79,7 @@ def export_model(
     max_leakage: float | None,
     others: Sequence[Result] = (),
     runtimes: Sequence[Runtime] = (),
+    objections: Sequence[str] = (),
 ) -> None:
     """`folder` appears whole or not at all. Its card compares it with a baseline among `others`."""
     spec = result.entry.probe.model
@@ -86,7 +91,8 @@ def export_model(
     for runtime in runtimes:
         runtime.require_installed()
     files = _files(spec, results)
-    with new_folder(folder) as partial:
+    # Other libraries draw first weights for the layers that they load.
+    with new_folder(folder) as partial, torch.random.fork_rng(devices=[]):
         copy_files(files, partial)
         manifest = _manifest(result, {name: sha256(partial / name) for name in files})
         manifest.write(partial / MANIFEST)
@@ -95,7 +101,8 @@ def export_model(
         names = (file.relative_to(partial).as_posix() for file in files_in(partial))
         added = sorted(set(names) - {*files, MANIFEST, AUDIT})
         served = {name: sha256(partial / name) for name in added}
-        card = model_card(result, result.before(others), manifest, max_leakage, differences, served)
+        before = result.before(others)
+        card = model_card(result, before, manifest, max_leakage, differences, served, objections)
         write_text(partial / CARD, card)
         if manifest.reads != "images":
             rows = _prepared_rows(result, results)
@@ -152,6 +159,8 @@ def _manifest(result: Result, files: dict[str, str]) -> Manifest:
         features=tokens.features,
         missing=table.missing if table else (),
         dimensions=tokens.data.dimensions,
+        units=tokens.data.units,
+        keeps_window=result.model.keeps_window,
         files=files,
         columns=table and Columns(**table.model_dump(include=set(Columns.model_fields))),
     )
@@ -175,8 +184,11 @@ def _as_given(rows: pd.DataFrame, result: Result) -> Any:
     if IMAGE in rows:
         return np.frombuffer(b"".join(rows[IMAGE]), np.uint8).reshape(-1, *features.shape)
     columns = rows.filter(regex=f"^{FEATURE}")
-    names = result.model.tokens.data.dimensions or columns.columns.str.removeprefix(FEATURE)
-    return columns.set_axis(list(names), axis=1).reset_index(drop=True)
+    data = result.model.tokens.data
+    names = data.dimensions or columns.columns.str.removeprefix(FEATURE)
+    given = columns.set_axis(list(names), axis=1).reset_index(drop=True)
+    given.attrs[ALREADY_READ] = True
+    return given
 
 
 def _add_and_check(

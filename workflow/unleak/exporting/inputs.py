@@ -19,13 +19,16 @@ from unleak.exporting.manifest import Manifest
 from unleak.reading.bits import are_bytes, as_bits
 from unleak.reading.categories import as_categories, value_key
 from unleak.reading.dimensions import in_order
-from unleak.reading.names import require_column
+from unleak.reading.names import plain, require_column
 from unleak.reading.numbers import numbers
 from unleak.reading.texts import joined_text
 from unleak.reading.vectors import Numbers, as_matrix, require_finite
 from unleak.store.data_records import FeaturesRecord
 from unleak.store.paths import TOKENIZER
 from unleak.training.inputs import Features, Texts
+
+ALREADY_READ = "unleak.already_read"
+"""Among a frame's `attrs`, marks the store's rows, whose cells are numbers and categories."""
 
 
 def as_inputs(
@@ -91,15 +94,30 @@ def _columns(given: Any, record: FeaturesRecord, manifest: Manifest) -> pd.DataF
     names = [*record.numbers, *record.categories]
     if isinstance(given, np.ndarray | str):
         raise InputError(f"Give a table with the columns {', '.join(names)}.")
+    if isinstance(given, pd.DataFrame) and given.attrs.get(ALREADY_READ):
+        return given
     cells = pd.DataFrame(given).rename(columns=str)
     columns = {}
     for name in names:
         column = cells[require_column(cells.columns, name)]
         if name in record.numbers:
-            columns[name], _ = numbers(column, manifest.missing)
+            columns[name], unit = numbers(column, manifest.missing)
+            if manifest.units is not None and columns[name].notna().any():
+                _require_unit(name, unit, manifest.units.get(name, ""))
         else:
             columns[name] = _as_in_training(column, record.categories[name], manifest.missing)
     return pd.DataFrame(columns)
+
+
+def _require_unit(name: str, given: str, trained: str) -> None:
+    """A plain number is in the unit of training. But a plain 9 may be 9% or 900%."""
+    if plain(given) == plain(trained) or (not given and trained != "%"):
+        return
+    now, then = (f'the unit "{unit}"' if unit else "no unit" for unit in (given, trained))
+    raise InputError(
+        f'"{name}" has {now}, and had {then} in training. Write its numbers as they were written '
+        "then."
+    )
 
 
 def _as_in_training(
@@ -113,7 +131,7 @@ def _as_in_training(
     found = values.map({value: spellings.get(value_key(value)) for value in values.unique()})
     if len(unseen := values[found.isna()]):
         warnings.warn(
-            f'{len(unseen):,} rows have a "{values.name}" that no training row had, such as '
+            f'{len(unseen):,} rows have a "{values.name}" that the model does not know, such as '
             f'"{unseen.iloc[0]}". It counts as none of the known values.',
             stacklevel=5,
         )

@@ -53,6 +53,10 @@ class Manifest(Record):
     missing: tuple[str, ...]
     dimensions: tuple[str, ...] | None = None
     """The columns of the vectors that it was trained on. None if their order is not known."""
+    units: dict[str, str] | None = None
+    """Of the numbers that were written with one. None if that is not known."""
+    keeps_window: bool = False
+    """As in the model's record."""
     files: dict[str, str]
     """The SHA-256 of each file that decides an embedding, by its path in the folder."""
     columns: Columns | None = None

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
-from unleak.devices import choose_device, full_precision, true_float32
+from unleak.devices import choose_device, float32_by_default, full_precision, true_float32
 from unleak.encoders.base import EncoderInputs
 from unleak.erasers.codes import Codebook
 from unleak.erasers.projection import Projection
@@ -141,11 +141,13 @@ def _require_intact(folder: Path, manifest: Manifest) -> None:
 
 def _restore(folder: Path, manifest: Manifest) -> Classifier:
     shape = manifest.features.shape if manifest.features else ()
-    inputs = EncoderInputs(manifest.vocabulary_size, folder / PRETRAINED, shape)
+    inputs = EncoderInputs(
+        manifest.vocabulary_size, folder / PRETRAINED, shape, manifest.keeps_window
+    )
     encoder = _built_in(ENCODERS, manifest.encoder, folder)
     method = _built_in(REGULARIZERS, manifest.method, folder)
     # Drawing first weights must not move the caller's random numbers.
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), float32_by_default():
         classifier = build_classifier(encoder, method, inputs, len(manifest.labels))
     weights = read_tensors(folder / WEIGHTS)
     if ERASER in manifest.files:

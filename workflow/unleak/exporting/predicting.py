@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from unleak.errors import InputError
-from unleak.exporting.model import Model, load, read_manifest
+from unleak.exporting.model import Model, load, read_manifest, shipped_audits
 from unleak.exporting.writing import ARRAY_FORMAT, TABLE_FORMATS, write_chunks
 from unleak.reading.arrays import VectorFile
 from unleak.reading.names import is_id_name, require_column
 from unleak.reading.tables import read_chunks, reading
 from unleak.reading.texts import joined_text
 from unleak.settings.config import Device
+from unleak.store.audit_records import why_not_cleared, worst_audit
 
 _ROWS_NAMED = 10
 _CHUNK_ROWS = 10_000
@@ -57,7 +58,15 @@ def write_embeddings(request: Request) -> None:
 
     _require_format(request, (*TABLE_FORMATS, ARRAY_FORMAT))
     results = _results(request, embeddings, "get the embedding of an empty text")
+    _repeat_verdict(request.model)
     write_chunks(results, request.out, request.source)
+
+
+def _repeat_verdict(folder: Path) -> None:
+    """Whoever embeds with it may not be the one who chose to ship it."""
+    audits = shipped_audits(folder).values()
+    if why := why_not_cleared(audits):
+        print(f"{folder} is not cleared: {why}. {worst_audit(audits).reason}", file=sys.stderr)
 
 
 def _require_format(request: Request, endings: Sequence[str]) -> None:
@@ -66,6 +75,8 @@ def _require_format(request: Request, endings: Sequence[str]) -> None:
         raise InputError(f"--out {out} should end in one of {', '.join(endings)}.")
     if out and out.exists() and request.source.exists() and out.samefile(request.source):
         raise InputError(f"--out {out} would replace the rows that are read. Name another file.")
+    if out and out.is_dir():
+        raise InputError(f"--out {out} is a folder. Name a file.")
     if request.keep and request.ending == ARRAY_FORMAT:
         raise InputError("An .npy file has no columns to --keep. Write a .parquet file.")
 

@@ -13,6 +13,8 @@ from unleak.pipeline.current import current_grid
 from unleak.pipeline.runs import Run, folders_of, is_run_going
 from unleak.pipeline.shown import changed_files, own_files, shown_grid
 from unleak.settings.config import AXES
+from unleak.settings.tasks import Source
+from unleak.store.files import PARTIAL
 from unleak.store.locks import is_locked
 from unleak.store.paths import LOCK, SPEC, STORE, StudyPaths
 from unleak.study.grid import Grid, artefacts_of
@@ -138,6 +140,19 @@ def find_unused(results: Path, usage: Usage) -> list[Path]:
     ]
 
 
+def find_copies(results: Path) -> list[Path]:
+    """The whole copies of users' own files that earlier releases kept. No job reads them."""
+    copies = []
+    for folder in _artefacts(results / DownloadSpec.stage_folder):
+        # Its name is the data set's, the file's and a fingerprint.
+        dataset, _, file = folder.name.rpartition("_")[0].partition("_")
+        if Source(dataset=dataset, file=file).is_users_own:
+            copies += [
+                path for path in (folder / file, *folder.glob(f".*{PARTIAL}")) if path.exists()
+            ]
+    return copies
+
+
 def require_idle(results: Path) -> None:
     outer = [
         folder for stage_folder in _stage_folders(results) for folder in _artefacts(stage_folder)
@@ -151,13 +166,16 @@ def require_idle(results: Path) -> None:
 
 
 def remove(folder: Path) -> None:
+    if folder.is_file():
+        folder.unlink(missing_ok=True)
+        return
     # Renamed first, so that a removal that is cut short leaves nothing that passes for finished.
     with suppress(FileNotFoundError):  # The same command may be running twice.
         shutil.rmtree(folder.rename(folder.with_name(f"removed-{os.getpid()}-{folder.name}")))
 
 
 def size_of(folder: Path) -> int:
-    return sum(path.lstat().st_size for path in _walk(folder) if not path.is_dir())
+    return sum(path.lstat().st_size for path in (folder, *_walk(folder)) if not path.is_dir())
 
 
 def _stage_folders(results: Path) -> list[Path]:

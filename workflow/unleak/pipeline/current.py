@@ -1,6 +1,6 @@
 """The grid that a configuration stands for, in the store that it names.
 
-A release may correct how tables are read. Only a table that then reads otherwise gets new
+A release may correct how users' own data is read. Only data that then reads otherwise gets new
 artefacts, so that no misread rows pass for current ones, and nobody else trains again.
 """
 
@@ -31,7 +31,7 @@ def current_grid(config: Config) -> Grid:
         return False
 
     def corrected(data: DataSpec) -> DataSpec:
-        if data.task.kind == "table" and data.id not in chosen:
+        if data.task.is_users_own and data.id not in chosen:
             again = DataSpec(task=data.task, downloads=data.downloads, reading=READING)
             # Its folder speaks for itself once `unleak clean` has removed the misread one.
             is_due = (results / again.folder).exists() or is_misread(data)

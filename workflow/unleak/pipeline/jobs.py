@@ -8,13 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 
-from filelock import FileLock
-
-from unleak.errors import InputError
+from unleak.errors import InputError, in_one_line
 from unleak.pipeline.code_stamps import stamped
 from unleak.reporting.outputs import STUDY_JOBS
 from unleak.settings.base import STORED, explained
 from unleak.store.files import remove_partial_files
+from unleak.store.locks import waited_for
 from unleak.store.paths import ATTEMPT, CHECKPOINT, LOCK, LOG, PROGRESS, RECORD, SPEC, StudyPaths
 from unleak.store.privacy import restrict_contents
 from unleak.store.records import Attempt
@@ -40,7 +39,7 @@ def run_store_job(rule: str, done: Path) -> None:
     """Make the artefact whose marker is `done`, unless it is there already."""
     folder = done.parent.absolute()
     # A job of an earlier, killed Snakemake may still be at work here, or have finished since.
-    with FileLock(folder / LOCK):
+    with waited_for(folder / LOCK):
         if not (folder / RECORD).exists():
             remove_partial_files(folder)
             with measured(folder / LOG), _attempted(folder):
@@ -79,7 +78,9 @@ def _make(rule: str, folder: Path) -> None:
     if not spec.is_current:
         raise InputError(f"{foreign}. Start Snakemake again.")
     results = folder.parents[len(spec.folder.parts) - 1]
-    context = JobContext(results, order.device, order.mirror, order.checkpoint_minutes)
+    context = JobContext(
+        results, order.device, order.mirror, order.checkpoint_minutes, order.jobs_per_gpu
+    )
     if context.folder(spec) != folder:
         raise InputError(f"{folder / SPEC} describes {spec.id}. Start Snakemake again.")
     resolve_name(STORE_JOBS[rule])(spec, context).write(folder / RECORD)
@@ -93,7 +94,6 @@ def _attempted(folder: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         with suppress(OSError):  # A full disk must not hide the first error.
-            attempt.model_copy(update={"failure": cause.partition("\n")[0]}).write(folder / ATTEMPT)
+            attempt.model_copy(update={"failure": in_one_line(error)}).write(folder / ATTEMPT)
         raise

@@ -1,6 +1,8 @@
 """Running Snakemake for someone who need not know of it."""
 
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,16 +14,17 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from unleak.errors import InputError
+from unleak.errors import NO_SPACE, InputError
 from unleak.pipeline.costs import Machine, Size
 from unleak.pipeline.current import current_grid
 from unleak.pipeline.preflight import require_inputs
-from unleak.pipeline.progress import Watcher, announce, survey
-from unleak.pipeline.runs import is_directory_in_use
-from unleak.pipeline.shown import replacement_notice
+from unleak.pipeline.progress import Watcher, announce, survey, waits
+from unleak.pipeline.runs import locks_in_use, pending
+from unleak.pipeline.shown import replacement_notice, require_own_place
 from unleak.progress_bar import ProgressBar
 from unleak.settings.config import Config
 from unleak.store.files import write_text
+from unleak.store.locks import holder
 from unleak.store.paths import CACHE, SHIPPED, StudyPaths
 from unleak.study.grid import Grid
 from unleak.study.loading import find_study
@@ -29,6 +32,8 @@ from unleak.study.loading import find_study
 INTERRUPTED = 128 + signal.SIGINT
 _GRACE_SECONDS, _STOPPING_SECONDS = 3, 60
 _LINES_SHOWN = 12
+_FULL_BYTES = 2**16
+_ENDS = {"failed": "failed", "lost": "was killed, perhaps for want of memory"}
 _PROFILES = SHIPPED / "workflow" / "profiles"
 
 
@@ -43,23 +48,30 @@ def find_profile(name: str) -> Path:
 @contextmanager
 def sole_run(results: Path) -> Iterator[None]:
     """Refuse to write into a results folder in which another `unleak run` is at work."""
-    busy = f"Another run is at work in {results}. Wait for it, or give this one its own --out."
+
+    def busy(lock: Path) -> InputError:
+        return InputError(
+            f"Another run is at work in {results}. It is {holder(lock)}. Wait for it, or give this "
+            "one its own --out."
+        )
+
     try:
-        held = FileLock(results / CACHE / "run.lock", timeout=0).acquire()
+        held = FileLock(lock := results / CACHE / "run.lock", timeout=0).acquire()
     except Timeout:
-        raise InputError(busy) from None
+        raise busy(lock) from None
     except OSError as error:
         raise InputError(f"{results} cannot be written: {error.strerror}.") from None
     with held:
         # Its Snakemake may have outlived a command that was killed.
-        if is_directory_in_use(results):
-            raise InputError(busy)
+        for lock in locks_in_use(results):
+            raise busy(lock)
         yield
 
 
 def plan_run(config: Config, size: Size, machine: Machine, profile: str | None) -> Grid:
     """Check all that can be checked before a job starts, and say what will run."""
     grid = current_grid(config)
+    require_own_place(grid, config)
     require_inputs(grid, config)
     announce(grid, config.results, size, machine, is_local=profile is None)
     if notice := replacement_notice(grid, config.results):
@@ -73,6 +85,8 @@ def run_workflow(
     """Return the exit status."""
     study = StudyPaths(config.results / grid.study)
     log = study.log("snakemake")
+    for line in waits(pending(grid, config.results), config.results):
+        print(line, flush=True)
     try:
         command = _command(config, study, machine, profile)
         log.parent.mkdir(exist_ok=True)
@@ -93,7 +107,7 @@ def run_workflow(
         print("Stopped. Finished work is kept, and the same command goes on.", file=sys.stderr)
         return INTERRUPTED
     if process.returncode:
-        print(_failure(grid, config.results, log), file=sys.stderr)
+        print(_failure(grid, config.results, log, process.returncode), file=sys.stderr)
         return 2 if process.returncode == 2 else 1
     return 0
 
@@ -116,7 +130,7 @@ def _command(config: Config, study: StudyPaths, machine: Machine, profile: str |
         "mirror": config.mirror and str(config.mirror.resolve()),
     }
     # A file, because the words after --config are parsed as code.
-    file = study.folder.resolve() / ".config.json"
+    file = study.config.resolve()
     write_text(file, json.dumps(settings))
     profiles = ["--workflow-profile", str(_PROFILES / "default")]
     where = (
@@ -147,10 +161,20 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _failure(grid: Grid, results: Path, log: Path) -> str:
+def _failure(grid: Grid, results: Path, log: Path, status: int) -> str:
     failed = [job for job in survey(grid, results) if job.state in ("failed", "lost")]
-    lines = [f"{job.spec.rule} {job.spec.id} failed: {job.detail}" for job in failed]
-    last_words = log.read_text(encoding="utf-8", errors="replace").splitlines()[-_LINES_SHOWN:]
+    said = log.read_text(encoding="utf-8", errors="replace")
+    # A disk that is full takes no word of it either.
+    is_full = shutil.disk_usage(results).free < _FULL_BYTES
+    if is_full or any(os.strerror(number) in said for number in NO_SPACE):
+        return (
+            f"No space is left for {results}. Free some, and give the same command again. Finished "
+            "work is kept."
+        )
+    lines = [f"{job.spec.rule} {job.spec.id} {_ENDS[job.state]}: {job.detail}" for job in failed]
+    if status < 0:
+        lines = [f"Snakemake {_ENDS['lost']}."]
+    last_words = said.splitlines()[-_LINES_SHOWN:]
     return "\n".join(
         [
             *(lines[:_LINES_SHOWN] or last_words),

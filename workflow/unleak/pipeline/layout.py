@@ -42,6 +42,7 @@ def captioned(files: Sequence[Path], report: Callable[..., Any]) -> list[Any]:
 
 class Layout:
     figures = "|".join(FIGURES)
+    prepares_locally = False
 
     def __init__(
         self, workflow: Any, results: Path, study: str, fingerprint: str, left_out: Sequence[str]

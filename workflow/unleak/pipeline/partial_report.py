@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from filelock import FileLock
-
 from unleak.errors import InputError
 from unleak.pipeline.clean import PARTIAL_SUFFIX
 from unleak.pipeline.jobs import run_study_job
 from unleak.pipeline.runs import Run
 from unleak.reporting.outputs import left_out_tables, shown_figures
+from unleak.store.locks import waited_for
+from unleak.store.ownership import require_own_folders
 from unleak.store.paths import CACHE, CORRELATED, RECORD, SPEC, TABULATED, StudyPaths
 from unleak.store.privacy import restrict
 from unleak.study.grid import Grid
@@ -23,10 +23,11 @@ def write_partial_report(grid: Grid, results: Path) -> Path:
     study = StudyPaths(results / f"{grid.study}{PARTIAL_SUFFIX}")
     if any(run.study == study.folder.name for run in Run.read_all(results)):
         raise InputError(f"{study.folder} belongs to a study of that name. Rename that study.")
+    require_own_folders(results, study.folder.name, ())
     name = f"{grid.study} (partial: {len(finished)} of {len(grid.entries)} models)"
     fields = {field: getattr(grid, field) for field in Grid.model_fields}
     partial = Grid.model_validate(fields | {"study": name, "entries": finished})
-    with FileLock(results / CACHE / f"{study.folder.name}.lock"):
+    with waited_for(results / CACHE / f"{study.folder.name}.lock"):
         shutil.rmtree(study.folder, ignore_errors=True)
         study.folder.mkdir()
         restrict(study.folder, {results / entry.probe.model.folder for entry in finished})

@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from unleak.errors import InputError
-from unleak.pipeline.costs import Work, may_have_gpu
+from unleak.pipeline.costs import Work, is_small, may_have_gpu
 from unleak.pipeline.current import current_grid
 from unleak.pipeline.job_server import SERVED_RULES, start_server
 from unleak.pipeline.jobs import STORE_JOBS
 from unleak.pipeline.layout import Layout
+from unleak.pipeline.progress import waits
 from unleak.pipeline.resources import own_gpu_choice, resources
 from unleak.pipeline.runs import claim_study, pending, start_run
 from unleak.pipeline.sharing import share_gpus
-from unleak.pipeline.shown import replacement_notice, require_known_names
+from unleak.pipeline.shown import replacement_notice, require_known_names, require_own_place
 from unleak.pipeline.slurm import keep_requeueing, move_caches, require_passable
 from unleak.pipeline.snakemake import Job, unlock_after_kill
 from unleak.pipeline.study_folder import StudyFolder
@@ -85,6 +86,9 @@ class Plan(Layout):
         left_out = left_out_tables(grid)
         super().__init__(workflow, self.config.results, grid.study, grid.fingerprint, left_out)
         probed = list(dict.fromkeys(self._done(entry.probe) for entry in grid.entries))
+        # Users' own files are read where they lie, which a compute node may not see.
+        tasks = (entry.probe.model.tokens.data.task for entry in grid.entries)
+        self.prepares_locally = all(task.is_users_own for task in tasks)
         self._folder = StudyFolder(self, probed, self.config.figures)
 
     @cached_property
@@ -117,6 +121,7 @@ class Plan(Layout):
             return
         grid, results, folder = self.grid, self.results, self._folder
         with _reported():
+            require_own_place(grid, self.config)
             if self.snakemake.runs_jobs:
                 claim_study(results, grid.study)
                 keep_private(grid, results, self._mirror)
@@ -194,6 +199,8 @@ class Plan(Layout):
                 require_passable(
                     sys.executable, Path.cwd(), self.grid.study, words, as_script=as_script
                 )
+            for line in waits(about_to_run, self.results):
+                print(line, file=sys.stderr, flush=True)
             try:
                 self._write_orders(about_to_run, jobs)
             except OSError as error:
@@ -239,6 +246,7 @@ class Plan(Layout):
                 device=self._device(jobs[done]),
                 mirror=self._mirror,
                 checkpoint_minutes=self.config.checkpoint_minutes,
+                jobs_per_gpu=self._jobs_per_gpu(spec, jobs[done]),
             ).write(done.with_name(SPEC))
             # A job that failed or was lost is now waiting again.
             done.with_name(ATTEMPT).unlink(missing_ok=True)
@@ -252,6 +260,13 @@ class Plan(Layout):
         if not job.is_queued or self.config.device == "cpu":
             return self.config.device
         return "cuda" if job.has_gpu else "cpu"
+
+    def _jobs_per_gpu(self, spec: Spec, job: Job) -> int | None:
+        """A cluster shares out its GPUs itself. Here, no two large models share one."""
+        if job.is_queued:
+            return None
+        is_large = isinstance(spec, ModelSpec) and not is_small(spec)
+        return 1 if is_large or spec.rule == "encode" else self.config.jobs_per_gpu
 
     def print_summary(self) -> None:
         is_reported = self.correlated.exists() and self.study.summary.exists()

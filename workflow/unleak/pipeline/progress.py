@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -9,7 +10,7 @@ from typing import Literal, TypeVar
 from unleak.errors import InputError
 from unleak.pipeline.costs import Machine, Size, closing_seconds, in_words, job_seconds
 from unleak.pipeline.runs import pending
-from unleak.store.locks import is_locked
+from unleak.store.locks import holder, is_locked
 from unleak.store.model_records import ModelRecord, Progress
 from unleak.store.paths import ATTEMPT, LOCK, LOG, PROGRESS, RECORD, SPEC, format_weight
 from unleak.store.records import Attempt, Record
@@ -99,6 +100,14 @@ def _logged_since_planning(folder: Path) -> bool:
 
 def _joined(*parts: str) -> str:
     return "; ".join(filter(None, parts))
+
+
+def waits(specs: Iterable[Spec], results: Path) -> Iterator[str]:
+    """A line for each job that will wait, as one of an earlier run is still at work on it."""
+    for spec in specs:
+        if is_locked(lock := results / spec.folder / LOCK):
+            place = _place(_read(Attempt, results / spec.folder / ATTEMPT))
+            yield _joined(f"{spec.rule} {spec.id} waits for {holder(lock)}", place) + "."
 
 
 def announce(grid: Grid, results: Path, size: Size, machine: Machine, is_local: bool) -> None:

@@ -11,15 +11,14 @@ from filelock import Timeout
 
 from unleak.errors import InputError
 from unleak.settings.config import Config
-from unleak.store.locks import hold, is_locked, sign_in, signatures
-from unleak.store.paths import DONE, RUNS, STORE
+from unleak.store.locks import hold, holder, is_locked, sign_in, signatures
+from unleak.store.paths import DONE, RUNS, STORE, StudyPaths
 from unleak.store.records import Record
 from unleak.study.grid import Grid, artefacts_of
 from unleak.study.specs import Spec
 
 SIGNATURES = Path(".snakemake/unleak")
 """Each Snakemake signs in there, under the folder in which it works."""
-_STARTED = ".started"
 
 
 def folders_of(grid: Grid) -> set[Path]:
@@ -72,9 +71,9 @@ class Run(Record):
 
 def start_run(config: Config, grid: Grid) -> None:
     sign_in(config.results / RUNS)
-    # A study counts as removed once its folder is gone, and Snakemake removes empty folders.
+    # A study counts as removed once its folder is gone.
     (config.results / grid.study).mkdir(exist_ok=True)
-    (config.results / grid.study / _STARTED).touch()
+    StudyPaths(config.results / grid.study).started.touch()
     store = (config.results / STORE).resolve()
     run = Run(
         study=grid.study,
@@ -95,10 +94,11 @@ def claim_study(results: Path, study: str) -> None:
     """Refuse a second Snakemake on this study, until this process ends."""
     name = hashlib.sha256(os.fsencode((results / study).resolve())).hexdigest()[:12]
     try:
-        hold(results / RUNS / f"{name}.study")
+        hold(lock := results / RUNS / f"{name}.study")
     except Timeout:
         raise InputError(
-            f"Another run is at work on {results / study}. Wait for it, or stop it."
+            f"Another run is at work on {results / study}. It is {holder(lock)}. Wait for it, or "
+            "stop it."
         ) from None
     except OSError:
         pass  # A run that has anything to write will say that it cannot.
@@ -108,6 +108,6 @@ def is_run_going(results: Path) -> bool:
     return any(map(is_locked, signatures(results / RUNS)))
 
 
-def is_directory_in_use(directory: Path) -> bool:
-    """Whether a Snakemake that was started there is alive."""
-    return any(map(is_locked, signatures(directory / SIGNATURES)))
+def locks_in_use(directory: Path) -> list[Path]:
+    """One for each Snakemake that was started there and is alive."""
+    return list(filter(is_locked, signatures(directory / SIGNATURES)))

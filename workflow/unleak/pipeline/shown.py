@@ -11,10 +11,11 @@ from unleak.settings.config import AXES, Config
 from unleak.settings.figures import settings_of
 from unleak.settings.tasks import Source
 from unleak.store.checksums import checksum, files_in
+from unleak.store.ownership import require_own_folders
 from unleak.store.paths import SPEC, TABULATED, StudyPaths
 from unleak.study.grid import Grid, GridEntry, expand
 from unleak.study.jobs import TablesOrder
-from unleak.study.loading import CONFIG_SOURCE, load_study
+from unleak.study.loading import CONFIG_SOURCE, find_study, load_study
 
 OwnFiles = dict[tuple[str, str], Source]
 """The files that a user named, by task and by their name in the store."""
@@ -38,6 +39,12 @@ def own_files(*entries: GridEntry) -> OwnFiles:
         for download in entry.probe.model.tokens.data.downloads
         if download.source.path
     }
+
+
+def require_own_place(grid: Grid, config: Config) -> None:
+    """Before a run writes anything."""
+    files = [Path(str(source.path)) for source in own_files(*grid.entries).values()]
+    require_own_folders(config.results, grid.study, [find_study(config.study), *files])
 
 
 def changed_files(before: OwnFiles, now: OwnFiles) -> list[Source]:

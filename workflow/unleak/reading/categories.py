@@ -13,7 +13,7 @@ from unleak.errors import InputError
 from unleak.reading.names import plain
 
 # With three zeros, as in 1.000, the mark may part thousands.
-_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:[.,](?:0{1,2}|0{4,}))?")
+WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))(?:[.,](?:0{1,2}|0{4,}))?")
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d*)(?:[.,]\d+)?(?:e[-+]?\d+)?")
 GAP = re.compile(r"|nan|NaN|<NA>|NaT|#(?:DIV/0!|N/A|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)")
 """What NumPy, pandas and spreadsheets write for want of a value."""
@@ -122,4 +122,4 @@ def _text(value: object) -> str:
     encoded = value if isinstance(value, bytes) else str(value).encode(errors="replace")
     text = unicodedata.normalize("NFC", encoded.decode(errors="backslashreplace"))
     text = text.strip().removesuffix(" 00:00:00")
-    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+    return whole[1] if (whole := WHOLE.fullmatch(text)) else text

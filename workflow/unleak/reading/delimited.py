@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import TextIO
 
@@ -23,8 +23,6 @@ _MOST_ROWS_ABOVE_HEADER = 30
 
 
 def read_delimited(text: TextIO, expected: str) -> Iterator[pd.DataFrame]:
-    csv.field_size_limit(limits.LONGEST_FIELD)
-
     def fit(delimiter: str) -> tuple[int, int]:
         """The width of a header that has the expected column, and how many rows have one width."""
         text.seek(0)
@@ -37,7 +35,14 @@ def read_delimited(text: TextIO, expected: str) -> Iterator[pd.DataFrame]:
         alike = Counter(len(row) for row in top if len(row) > 1)
         return named, 0 if named else max(alike.values(), default=0)
 
-    return under_header(_rows(text, max(_DELIMITERS, key=fit)), expected)
+    with _long_fields():
+        chunks = under_header(_rows(text, max(_DELIMITERS, key=fit)), expected)
+    while True:
+        with _long_fields():
+            chunk = next(chunks, None)
+        if chunk is None:
+            return
+        yield chunk
 
 
 def has_column(row: Sequence[str], name: str) -> bool:
@@ -84,6 +89,16 @@ def _rows(text: TextIO, delimiter: str) -> Iterator[Row]:
         if "field limit" in str(error):
             raise limits.too_long(number + 1) from None
         raise _wrongly_quoted(number + 1, error) from None
+
+
+@contextmanager
+def _long_fields() -> Iterator[None]:
+    """The limit is the whole process's, so the caller gets its own back."""
+    before = csv.field_size_limit(limits.LONGEST_FIELD)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
 
 
 def _swallows_rows(row: list[str], delimiter: str) -> bool:

@@ -166,17 +166,26 @@ def dimension_names(vectors: pd.DataFrame) -> tuple[str, ...]:
 
 
 def in_order(vectors: pd.DataFrame, trained: Sequence[str]) -> pd.DataFrame:
-    """With its columns in the order of the `trained` ones: by name, or else by their numbers."""
+    """With its columns in the order of the `trained` ones: by name, or else by their numbers.
+
+    Columns without names, such as those of an array, are in that order already.
+    """
+    if not dimension_names(vectors):
+        return vectors
     names, known = [plain(str(name)) for name in vectors.columns], list(map(plain, trained))
     if sorted(names) == sorted(known):
         places = {name: place for place, name in enumerate(names)}
         return vectors.iloc[:, [places[name] for name in known]]
     order, own = _by_number(names), _by_number(known)
     if order is None or own is None:
-        if known and dimension_names(vectors):
-            for name in trained:
-                require_column(map(str, vectors.columns), name)
+        for name in trained:
+            require_column(map(str, vectors.columns), name)
         return vectors
+    if names[0].isdigit() and (np.diff(own) < 0).any():
+        raise InputError(
+            f"The columns are merely counted, and those of training were {', '.join(trained[:4])} "
+            "and so on, which is not the order of their numbers. Give them those names."
+        )
     return vectors.iloc[:, order[own.argsort()] if len(own) == len(order) else order]
 
 

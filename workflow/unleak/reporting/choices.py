@@ -18,7 +18,7 @@ from unleak.reporting.tables.columns import (
     STANDING,
 )
 from unleak.reporting.tables.formats import printable_scores
-from unleak.store.audit_records import WORST_FIRST, told_apart
+from unleak.store.audit_records import WORST_FIRST, told_apart, why_not_cleared
 from unleak.store.study_records import StudyRecord
 
 WITHIN_BUDGET = "within budget"
@@ -115,8 +115,8 @@ def objections(result: Result, max_leakage: float | None) -> list[str]:
                     rows, name, *told_apart(value, budget)
                 )
             )
-    if not found and result.verdict == "leaks" and not max_leakage:
-        found.append("its verdict is that it leaks")
+    if not found and result.audits:
+        found += filter(None, [why_not_cleared(result.audits.values(), max_leakage)])
     if result.model.outcome.status == "collapsed":
         found.append("it does not clearly beat guessing the commonest label")
     return found

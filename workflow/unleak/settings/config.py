@@ -69,6 +69,8 @@ class Config(Settings):
     """The folder that relative paths in `tasks`, `encoders` and `regularizers` start from."""
     device: Device = "auto"
     """Where models are trained and probed. `auto` uses a GPU if there is one."""
+    jobs_per_gpu: Count = 4
+    """The most local jobs that use one GPU at a time. Only one of them may run a large encoder."""
     checkpoint_minutes: Positive = CHECKPOINT_MINUTES
     """Minutes between two checkpoints of a model in training."""
     slurm: SlurmSettings = SlurmSettings()

@@ -21,12 +21,13 @@ from unleak.settings.base import (
     origin_of,
 )
 from unleak.settings.fingerprint import CountsAs, SupersededBy
-from unleak.settings.user_code import UserComponent
+from unleak.settings.user_code import USER_KIND, UserComponent
 from unleak.store.checksums import checksum, files_in
 from unleak.store.paths import PATH_VARIABLE
 
 SPLITS = ("train", "aux", "validation", "test")
 Content = Literal["text", "table", "image"]
+_OWN_KINDS = ("table", USER_KIND)
 _UNLESS_VERIFIED = SupersededBy("sha256")
 # With no known checksum, this file's identity is its first address.
 _DEAD_YALE_URL = "http://vision.ucsd.edu/extyaleb/CroppedYaleBZip/CroppedYale.zip"
@@ -46,6 +47,11 @@ class Source(Settings):
     """Whether it cannot be downloaded, so that the user must provide it."""
     path: Annotated[str | None, _UNLESS_VERIFIED] = None
     """Where the user provides it, if not under its name in the mirror."""
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether it is read where it lies, and never copied into the store."""
+        return self.dataset in _OWN_KINDS
 
     def local_copy(self, mirror: Path | None) -> Path | None:
         path = Path(self.path) if self.path else mirror and mirror / self.dataset / self.file
@@ -101,6 +107,11 @@ class TaskSettings(Component):
     @property
     @abstractmethod
     def sources(self) -> tuple[Source, ...]: ...
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether its rows are the user's, and not those of a published data set."""
+        return self.kind in _OWN_KINDS
 
     @property
     def attribute_names(self) -> tuple[str, ...]:

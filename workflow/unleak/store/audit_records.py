@@ -28,6 +28,8 @@ _TITLES: Mapping[CheckKind, str] = {
     "exposed": 'The share of the rows with "{}" that a probe picks out',
     "pooled": "Leakage from all rows of a group together",
 }
+OWN_SCALE: tuple[CheckKind, ...] = ("value", "exposed")
+"""A user's budget is a balanced accuracy over all values, and says nothing of these checks."""
 _EARLIER_AUDITS = (None, "0.2.0")
 """The versions whose audit is known to have cleared embeddings that leak."""
 
@@ -255,6 +257,11 @@ class Audit(Leakage):
     def deciding(self) -> Check | None:
         return deciding_check(c for c in self.checks if self.linked or c.kind != "pooled")
 
+    def budgeted(self, max_leakage: float | None) -> list[Check]:
+        """The checks that must be within the user's budget, or else within their own limits."""
+        left_out = (*(OWN_SCALE if max_leakage else ()), *(() if self.linked else ("pooled",)))
+        return [check for check in self.checks if check.counts and check.kind not in left_out]
+
     def worst(self, kind: CheckKind) -> Check | None:
         own = [check for check in self.checks if check.kind == kind]
         if kind == "pooled":
@@ -280,6 +287,22 @@ def worst_audit(audits: Iterable[Audit]) -> Audit:
         return WORST_FIRST.index(audit.verdict), -max(over, default=audit.leakage - audit.floor)
 
     return min(audits, key=rank)
+
+
+def why_not_cleared(audits: Iterable[Audit], max_leakage: float | None = None) -> str | None:
+    """None if all have `no leak found`, or are surely under the budget that the user has set."""
+    worst = worst_audit(audits := list(audits))
+    if worst.is_outdated and worst.verdict != "leaks":
+        return "the release that audited it missed some kinds of leak"
+    if not max_leakage or worst.way_out:
+        return None if worst.verdict == "no leak found" else f'its verdict is "{worst.verdict}"'
+    checks = (check for audit in audits for check in audit.budgeted(max_leakage))
+    highest = max((check.test.high for check in checks), default=worst.leakage_high)
+    if highest <= max_leakage:
+        return None
+    return "its leakage may be up to {}, over the budget of {}".format(
+        *told_apart(highest, max_leakage)
+    )
 
 
 def as_one_audit(audits: Mapping[str, Audit]) -> Audit:

@@ -8,8 +8,10 @@ from pydantic import Field, model_validator
 
 from unleak.store.records import Part, Record
 
-READING = 4
+READING = 5
 """Raise it when some users' tables come to be read, split or tokenized otherwise."""
+WITHOUT_RARE_VALUES = 5
+"""From this `reading` on, no model holds a value that only a few people have."""
 
 
 class SourceRecord(Record):
@@ -49,6 +51,8 @@ class DataRecord(Record):
     notes: tuple[str, ...] = ()
     dimensions: tuple[str, ...] | None = None
     """The columns of a user's vectors, if they had names. None in a record of `reading` 1."""
+    units: dict[str, str] | None = None
+    """Of the features that were written with one. None in a record of `reading` 4 or lower."""
     has_many_copies: bool = False
     """Whether many rows were taken for copies, which may as well be other people."""
     reading: int = 1
@@ -105,6 +109,8 @@ class EncodedRecord(Record):
     parts: tuple[str, ...]
     """Files of vectors, in the order of the rows."""
     width: int
+    keeps_window: bool = False
+    """False where an earlier release ran the encoder without any sliding window that it has."""
 
 
 class GuideRecord(Record):

@@ -1,7 +1,5 @@
 """What fitting an eraser found: leakage against the neighbours kept, and the point it chose."""
 
-from collections.abc import Iterable
-
 from pydantic import Field
 
 from unleak.store.audit_records import Reading
@@ -65,21 +63,32 @@ class Curve(Record):
     def is_within_budget(self, point: Point) -> bool:
         return all(r.score <= self.budget(r) for r in point.validation.readings)
 
+    def cleared(self) -> list[int]:
+        """The erasers that are surely within the budget on validation rows, the richest first."""
+        return [
+            place
+            for place in self._richest_first()
+            if all(r.high <= self.budget(r) for r in self.points[place].validation.readings)
+        ]
+
     def best(self, min_neighbours: float | None) -> int:
         """Of the erasers that keep enough neighbours, the richest within budget, or the poorest.
 
         Probes find less in a wide embedding than it holds, so a tie goes to the narrower.
         """
-        standings = {place: point.validation for place, point in enumerate(self.points) if place}
-
-        def richest(places: Iterable[int]) -> int:
-            return max(places, key=lambda place: standings[place].neighbours)
-
+        standings = {place: self.points[place].validation for place in self._richest_first()}
         least = min_neighbours + NEIGHBOURS_MARGIN if min_neighbours else 0
         if not (allowed := [p for p in standings if standings[p].neighbours >= least]):
-            return richest(standings)
-        clear = [p for p in allowed if all(r.high <= self.budget(r) for r in standings[p].readings)]
-        if within := clear or [p for p in allowed if self.is_within_budget(self.points[p])]:
-            return richest(within)
+            return next(iter(standings))
+        within = [place for place in self.cleared() if place in allowed]
+        if min_neighbours:
+            # The user has put neighbours first, so an eraser need not stand a chance of clearing.
+            within += [place for place in allowed if self.is_within_budget(self.points[place])]
+        if within:
+            return within[0]
         best = min((standings[place].worst for place in allowed), key=lambda r: r.excess)
         return max(p for p in allowed if standings[p].worst.excess <= best.excess_high)
+
+    def _richest_first(self) -> list[int]:
+        places = range(1, len(self.points))
+        return sorted(places, key=lambda place: -self.points[place].validation.neighbours)

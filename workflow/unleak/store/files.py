@@ -3,9 +3,10 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from uuid import uuid4
 
 from unleak.errors import InputError
@@ -36,19 +37,38 @@ def atomic(path: Path) -> Iterator[Path]:
         _remove(partial)
 
 
-def require_new_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+def require_new_folder(folder: Path, replaces: Collection[Path] = ()) -> None:
+    """It must be empty, but for the files that it `replaces`, and must be writable."""
+    if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - set(replaces)):
         raise InputError(f"{folder} exists already. Name a new or an empty folder.")
+    require_writable(folder.resolve().parent, folder)
+
+
+def require_writable(folder: Path, shown: Path) -> None:
+    """Whether `folder` can be made and written in, before the work whose result goes there."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    try:
+        TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"{shown} cannot be written: {error.strerror}.") from None
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """`atomic`, for a folder that a user has named."""
-    require_new_folder(folder)
+def new_folder(folder: Path, replaces: Collection[Path] = ()) -> Iterator[Path]:
+    """`atomic`, for a folder that a user has named, and that is meant to be passed on."""
+    require_new_folder(folder, replaces)
     try:
         with atomic(folder.resolve()) as partial:
             partial.mkdir()
             yield partial
+            # safetensors closes its files to all others, whatever the umask says.
+            mode = partial.stat().st_mode & 0o666
+            for file in filter(Path.is_file, partial.rglob("*")):
+                file.chmod(mode)
+            if folder.exists():
+                shutil.copymode(folder, partial)
+            for file in replaces:
+                file.unlink()
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
 

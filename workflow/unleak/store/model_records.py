@@ -44,6 +44,8 @@ class ModelRecord(Record):
     """Of the embedding."""
     rebuilt: float | None = None
     """The share of the input's variance that a linear map rebuilds from it, on test rows."""
+    keeps_window: bool = False
+    """False where an earlier release ran its encoder without any sliding window that it has."""
     step_seconds: float
     device: str
     versions: dict[str, str]

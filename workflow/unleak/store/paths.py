@@ -72,6 +72,16 @@ class StudyPaths:
         return self.folder / ".state"
 
     @property
+    def started(self) -> Path:
+        """Keeps the folder from being empty, as Snakemake removes empty folders."""
+        return self.folder / ".started"
+
+    @property
+    def config(self) -> Path:
+        """What `unleak run` hands to Snakemake."""
+        return self.folder / ".config.json"
+
+    @property
     def report(self) -> Path:
         return self.folder / "report.html"
 

@@ -9,14 +9,27 @@ from pathlib import Path
 def restrict(path: Path, sources: Iterable[Path]) -> None:
     """Close `path`, and all under it, to whoever may not read one of `sources`."""
     found, closed = path.stat(), 0
-    for source in map(Path.stat, sources):
-        if not source.st_mode & stat.S_IROTH:
-            closed |= stat.S_IRWXO
-        # To the source, the members of another group are just others.
-        if not source.st_mode & (stat.S_IRGRP if source.st_gid == found.st_gid else stat.S_IROTH):
-            closed |= stat.S_IRWXG
+    for source in sources:
+        # A folder above the source guards it too, unless it guards `path` as well.
+        guards = set(source.resolve().parents) - set(path.resolve().parents)
+        closed |= _shut_out(source, stat.S_IRGRP, stat.S_IROTH, found.st_gid)
+        for folder in guards:
+            closed |= _shut_out(folder, stat.S_IXGRP, stat.S_IXOTH, found.st_gid)
     if found.st_mode & closed:
         _close(path, closed)
+
+
+def _shut_out(path: Path, of_group: int, of_others: int, group: int) -> int:
+    """The bits of those who lack that right on `path`, for a file that belongs to `group`."""
+    found = path.stat()
+    # To `path`, the members of another group are just others.
+    group_may = found.st_mode & (of_group if found.st_gid == group else of_others)
+    return (0 if group_may else stat.S_IRWXG) | (0 if found.st_mode & of_others else stat.S_IRWXO)
+
+
+def restrict_to_owner(folder: Path) -> None:
+    if folder.stat().st_mode & (closed := stat.S_IRWXG | stat.S_IRWXO):
+        _close(folder, closed)
 
 
 def restrict_contents(folder: Path) -> None:

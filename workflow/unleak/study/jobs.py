@@ -21,6 +21,7 @@ class StoreOrder(Record):
     device: Device
     mirror: Path | None
     checkpoint_minutes: float = CHECKPOINT_MINUTES
+    jobs_per_gpu: int | None = None
 
 
 class SharedOrder(Record):
@@ -56,6 +57,8 @@ class JobContext:
     device: Device = "cpu"
     mirror: Path | None = None
     checkpoint_minutes: float = CHECKPOINT_MINUTES
+    jobs_per_gpu: int | None = None
+    """None where a cluster has given the job its GPU."""
 
     def folder(self, spec: Spec) -> Path:
         return self.results / spec.folder

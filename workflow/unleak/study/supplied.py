@@ -7,7 +7,7 @@ from pathlib import Path
 from unleak.errors import InputError
 from unleak.settings.tasks import Source
 from unleak.store.checksums import files_in
-from unleak.store.privacy import restrict
+from unleak.store.privacy import restrict, restrict_to_owner
 from unleak.study.grid import Grid
 from unleak.study.specs import DataSpec, DownloadSpec, PretrainedSpec, Spec
 
@@ -68,18 +68,25 @@ def missing_data_notice(specs: Iterable[Spec], mirror: Path | None) -> str | Non
 
 
 def keep_private(grid: Grid, results: Path, mirror: Path | None) -> None:
-    """Close each folder that holds supplied rows to those who may not read their source."""
+    """Close each folder that holds supplied rows to those who may not read their source.
+
+    In the store, a user's own rows are for their owner alone.
+    """
     files_of: dict[str, list[Path]] = {}
     sources_of: defaultdict[Path, set[str]] = defaultdict(set)
+    own: set[Path] = set()
     for entry in grid.entries:
-        downloads = entry.probe.model.tokens.data.downloads
-        for spec in downloads:
+        data = entry.probe.model.tokens.data
+        for spec in data.downloads:
             if spec.id not in files_of:
                 local = spec.source.local_copy(mirror) if spec.source.supplied else None
                 files_of[spec.id] = _one_of_each_mode(local) if local else []
         holding = [s.folder for s in entry.probe.lineage() if not isinstance(s, PretrainedSpec)]
+        own.update(holding if data.task.is_users_own else ())
         for folder in (*holding, Path(grid.study)):
-            sources_of[results / folder].update(spec.id for spec in downloads)
+            sources_of[results / folder].update(spec.id for spec in data.downloads)
+    for folder in filter(Path.is_dir, (results / each for each in own)):
+        restrict_to_owner(folder)
     for folder, ids in sources_of.items():
         if (files := [file for each in ids for file in files_of[each]]) and folder.is_dir():
             restrict(folder, files)

@@ -48,6 +48,12 @@ class Classifier(nn.Module):
         state = self.state_dict()
         return {name: state[name].to("cpu", copy=True) for name in state if name not in frozen}
 
+    @torch.no_grad()
+    def add_to_scores(self, offsets: Matrix) -> None:
+        """Move the head's last bias, so that every runtime gives the same scores."""
+        *_, last = (layer for layer in self.head.modules() if isinstance(layer, nn.Linear))
+        last.bias.add_(torch.from_numpy(offsets).to(last.bias.device))
+
     def embed(self, corpus: Corpus, rows: Indices) -> Embeddings:
         vectors, scores, *sampled = self.infer(corpus.inputs, rows)
         return Embeddings(vectors, scores, corpus.rows.iloc[rows], *sampled)

@@ -24,7 +24,7 @@ _PART_ROWS = 2048
 
 @true_float32()
 def encode(spec: EncodedSpec, context: JobContext) -> EncodedRecord:
-    device = choose_device(context.device, context.gpu_claims)
+    device = choose_device(context.device, context.gpu_claims, context.jobs_per_gpu)
     corpus = Corpus.read(context.folder(spec.tokens), device)
     assert isinstance(spec.tokens.tokenizer, TokenizerSettings)
     settings = TransformerSettings(
@@ -53,4 +53,4 @@ def encode(spec: EncodedSpec, context: JobContext) -> EncodedRecord:
                 rows = np.arange(start, min(count, start + _PART_ROWS))
                 [vectors] = in_batches(forward, encoder, corpus.inputs, rows, pool.map)
                 write_tensors(folder / name, {"vectors": torch.from_numpy(vectors)})
-    return EncodedRecord(parts=tuple(parts.values()), width=encoder.width)
+    return EncodedRecord(parts=tuple(parts.values()), width=encoder.width, keeps_window=True)

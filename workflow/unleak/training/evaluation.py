@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from unleak.auditing.probes.quick import quick_leakage
-from unleak.auditing.probes.samples import Sample, accuracy
+from unleak.auditing.probes.samples import Sample, accuracy, balanced_accuracy
 from unleak.regularizers.base import NoPenalty, Penalty
 from unleak.settings.training import Selection, TrainingSettings
 from unleak.store.embeddings import Embeddings, Matrix
@@ -23,6 +23,7 @@ from unleak.training.classifier import Classifier
 from unleak.training.corpus import Corpus
 from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
+from unleak.training.rare_labels import offsets
 from unleak.training.sampler import Sampler
 
 _PENALTY_BATCHES = 50
@@ -34,6 +35,12 @@ class Evaluation:
     validation_accuracy: float
     quick_leakage: float
     regularizer_value: float | None
+    favoured_accuracy: float | None = None
+    """The balanced accuracy with rare labels favoured, if they are."""
+
+    @property
+    def skill(self) -> float:
+        return self.favoured_accuracy or self.validation_accuracy
 
 
 def embed_finite(model: Classifier, corpus: Corpus, rows: Indices) -> Embeddings:
@@ -51,6 +58,7 @@ class Evaluator:
         self.model = model
         self.penalty = penalty
         self.corpus = corpus
+        self.favours_rare_labels = settings.favour_rare_labels
         self.validation = corpus.sample("validation", settings.snapshot_rows)
         self.fitting = corpus.known(corpus.sample(corpus.auxiliary_split, settings.snapshot_rows))
         # The same batches for every step and model, so that values differ by the model alone.
@@ -73,7 +81,14 @@ class Evaluator:
                 ),
             ),
             regularizer_value=self._regularizer_value(validation.vectors),
+            favoured_accuracy=self._favoured_accuracy(validation.scores),
         )
+
+    def _favoured_accuracy(self, scores: Matrix) -> float | None:
+        if not self.favours_rare_labels:
+            return None
+        labels = self.corpus.label[self.validation]
+        return balanced_accuracy(labels, (scores + offsets(scores, labels)).argmax(axis=1))
 
     @torch.no_grad()
     def _regularizer_value(self, vectors: Matrix) -> float | None:
@@ -127,13 +142,13 @@ class Selector(Generic[State]):
         """The preferred first. Another step stays only if it is more accurate than all before."""
         if self.selection == "last":
             return self.evaluations[-1:]
-        best = max(evaluation.validation_accuracy for evaluation in self.evaluations)
+        best = max(evaluation.skill for evaluation in self.evaluations)
         contenders: list[Evaluation] = []
         for e in sorted(self.evaluations, key=self._rank):
-            beaten = contenders and e.validation_accuracy <= contenders[-1].validation_accuracy
-            if e.validation_accuracy >= best - self.accuracy_margin and not beaten:
+            beaten = contenders and e.skill <= contenders[-1].skill
+            if e.skill >= best - self.accuracy_margin and not beaten:
                 contenders.append(e)
         return contenders
 
     def _rank(self, e: Evaluation) -> tuple[float, float]:
-        return -e.step if self.selection == "latest" else e.quick_leakage, -e.validation_accuracy
+        return -e.step if self.selection == "latest" else e.quick_leakage, -e.skill

@@ -66,7 +66,9 @@ class Features:
         self.lengths: Indices = np.ones(len(values), np.int64)
         scalings = [(channel.mean, channel.std) for channel in channels]
         self._channels = (
-            torch.tensor(scalings, device=device).T[..., None, None] if scalings else None
+            torch.tensor(scalings, dtype=torch.float32, device=device).T[..., None, None]
+            if scalings
+            else None
         )
 
     def take(self, rows: Indices) -> Tensor:

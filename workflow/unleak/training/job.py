@@ -11,7 +11,7 @@ from torch import nn
 from unleak import __version__
 from unleak.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
-from unleak.store.data_records import SourceRecord
+from unleak.store.data_records import EncodedRecord, SourceRecord
 from unleak.store.model_records import ModelRecord
 from unleak.store.parquet import write_frame
 from unleak.store.paths import HISTORY, PRETRAINED_FILES, RECORD
@@ -54,6 +54,8 @@ def train(spec: ModelSpec, context: JobContext) -> ModelRecord:
         inner_split=corpus.auxiliary_split if isinstance(objective, NestedObjective) else None,
         parameters=sum(p.numel() for p in nn.ModuleList(objective.networks()).parameters()),
         width=model.encoder.width,
+        keeps_window=not spec.encoded
+        or EncodedRecord.read(context.folder(spec.encoded) / RECORD).keeps_window,
         step_seconds=loop.seconds / loop.step,
         device=torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
         versions=_versions(spec, context),
@@ -63,7 +65,7 @@ def train(spec: ModelSpec, context: JobContext) -> ModelRecord:
 
 def build_loop(spec: ModelSpec, context: JobContext) -> Loop:
     """Ready for its first step."""
-    device = choose_device(context.device, context.gpu_claims)
+    device = choose_device(context.device, context.gpu_claims, context.jobs_per_gpu)
     corpus = read_corpus(spec, context, device)
     if spec.guide:
         corpus.read_guide(context.folder(spec.guide))

@@ -20,6 +20,7 @@ from unleak.store.paths import EARLY, EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHT
 from unleak.training.evaluation import Evaluation, Evaluator, Selector, embed_finite
 from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
+from unleak.training.rare_labels import offsets
 from unleak.training.state import RandomState, State, Tensors, write_tensors
 
 
@@ -126,6 +127,10 @@ class Recorder:
         has_groups = self.corpus.rows["group"].notna().any()
         for split in ("validation", "test") if has_groups else ("test",):
             rows[split] = self.corpus.split(split)
+        if self.settings.favour_rare_labels:
+            scores = embed_finite(self.model, self.corpus, rows["validation"]).scores
+            self.model.add_to_scores(offsets(scores, self.corpus.label[rows["validation"]]))
+            weights = self.model.trained_weights()
         embeddings = self._snapshot(selected, list(rows.values()), SELECTED, EMBEDDINGS)
         write_tensors(self.folder / WEIGHTS, weights)
         labels = self.corpus.record.data.labels

@@ -1,6 +1,8 @@
 """The state of a run: nested lists and dictionaries of tensors and plain values, never pickled."""
 
 import json
+import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,10 +66,16 @@ class RandomState:
 
 def write_tensors(path: Path, tensors: Tensors) -> None:
     with atomic(path) as partial:
+        partial.touch()
+        mode = partial.stat().st_mode  # The umask's, which safetensors does not follow.
         try:
             save_file(tensors, partial, metadata={FORMAT_KEY: str(FORMAT_VERSION)})
         except SafetensorError as error:
+            # The system's error number is in its words alone.
+            if number := re.search(r"os error (\d+)", str(error)):
+                raise OSError(int(number[1]), os.strerror(int(number[1])), str(path)) from None
             raise OSError(f"{path} could not be written: {error}") from None
+        partial.chmod(mode)
 
 
 def read_tensors(path: Path) -> Tensors:

@@ -9,11 +9,13 @@ runs one thread at a time, so its thread hands it to a process.
 
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import Connection
@@ -21,7 +23,9 @@ from typing import Any, Self, TypeVar
 
 import torch
 from threadpoolctl import threadpool_limits
+from torch.__config__ import parallel_info
 
+from unleak.errors import KilledError
 from unleak.memory import tune_memory
 
 Item = TypeVar("Item")
@@ -36,13 +40,15 @@ _SMALL = 8_000_000
 @contextmanager
 def on_one_thread() -> Iterator[None]:
     """The caller gets its thread counts back afterwards."""
-    threads = torch.get_num_threads()
-    try:
-        with threadpool_limits(1):
+    torch.get_num_threads()  # At its first call in a thread, torch would undo the limit.
+    with threadpool_limits(1), ExitStack() as stack:
+        # Once its number is set, torch's MKL never follows OpenMP's again. So it is set only where
+        # the caller has done that already.
+        counts = re.findall(r"(?:mkl_get_max|at::get_num)_threads\(\) : (\d+)", parallel_info())
+        if (threads := max(map(int, counts))) > 1:
+            stack.callback(torch.set_num_threads, threads)
             torch.set_num_threads(1)
-            yield
-    finally:
-        torch.set_num_threads(threads)
+        yield
 
 
 class Workers:
@@ -81,6 +87,7 @@ class Workers:
 
     def _enlist(self) -> None:
         self._this_thread.is_worker = True
+        torch.get_num_threads()
         threadpool_limits(1, "openmp")  # Each thread has its own limit.
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -110,7 +117,13 @@ class Workers:
     def fit(self, probe: Callable[[], Result], numbers: int) -> Result:
         """`probe` can be pickled, and holds about so many `numbers`."""
         elsewhere = self._processes if numbers <= _SMALL else None
-        return elsewhere.submit(probe).result() if elsewhere else probe()
+        try:
+            return elsewhere.submit(probe).result() if elsewhere else probe()
+        except BrokenProcessPool:
+            raise KilledError(
+                "A process of the audit was killed, perhaps for want of memory. Fewer cores need "
+                "less: try OMP_NUM_THREADS=1."
+            ) from None
 
     def pulse(self) -> None:
         """Long work calls this often, so that the bar moves and Ctrl-C ends it."""

@@ -75,10 +75,18 @@ def audit(
     from unleak.auditing.submission import Reading, audit_submission, probe_setup
     from unleak.progress_bar import ProgressBar
     from unleak.reading.tables import reading
-    from unleak.reporting.pages.audit import audit_page, audit_summary, require_writable
+    from unleak.reporting.pages.audit import (
+        AUDIT_FILE,
+        AUDIT_PAGE,
+        audit_page,
+        audit_summary,
+        require_room,
+    )
     from unleak.reporting.pages.statement import FIT_AGAIN, Statement
     from unleak.store.files import write_text
 
+    if out:
+        require_room(out)
     shipped, is_model = {}, embeddings.is_dir()
     if is_model:
         from unleak.exporting.model import shipped_audits
@@ -102,8 +110,6 @@ def audit(
         given = read_through_model(embeddings, table, vectors, names, cast("Device", device))
     else:
         given = read_submission(embeddings, names, table)
-    if out:
-        require_writable(out)
     with reading(table if table and is_model else embeddings), ProgressBar() as bar:
         result = audit_submission(given, setup, bar.show)
 
@@ -117,9 +123,9 @@ def audit(
     )
     print(json.dumps(result.model_dump() | beside, indent=2) if as_json else audit_summary(said))
     if out:
-        result.write(out / "audit.json")
-        write_text(out / "report.html", audit_page(said, embeddings.resolve().name))
+        result.write(out / AUDIT_FILE)
+        write_text(out / AUDIT_PAGE, audit_page(said, embeddings.resolve().name))
         if not as_json:
-            print(f"\nReport: {out / 'report.html'}")
+            print(f"\nReport: {out / AUDIT_PAGE}")
     if fails(result.verdict, fail_on):
         raise Exit(FAILED_VERDICT)

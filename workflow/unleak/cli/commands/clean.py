@@ -8,6 +8,11 @@ import typer
 from unleak.cli.configured import OutOption, read_config
 from unleak.errors import InputError
 
+_COPIES = (
+    "An earlier release kept whole copies of your files, with the columns that no study uses. They "
+    "are listed too. Make sure that you still have the files themselves."
+)
+
 
 def clean(
     study: Annotated[
@@ -34,7 +39,9 @@ def clean(
 
     def find() -> tuple[list[Path], list[str]]:
         usage = unused.find_usage(results, grids)
-        return unused.find_unused(results, usage), usage.notes
+        folders = unused.find_unused(results, usage)
+        copies = [copy for copy in unused.find_copies(results) if copy.parent not in folders]
+        return folders + copies, [*usage.notes, _COPIES] if copies else usage.notes
 
     folders, notes = find()
     sizes = {folder: unused.size_of(folder) for folder in folders}
@@ -43,7 +50,8 @@ def clean(
     if not folders:
         print("All that is in the store is in use.")
         return
-    print(f"No study uses these {len(folders)} folders, which hold {decimal(sum(sizes.values()))}.")
+    noun = "folders" if all(map(Path.is_dir, folders)) else "files and folders"
+    print(f"No study uses these {len(folders)} {noun}, which hold {decimal(sum(sizes.values()))}.")
     if not remove:
         print("Add --remove to remove them.")
         return
@@ -54,4 +62,4 @@ def clean(
     unused.require_idle(results)
     for folder in confirmed:
         unused.remove(folder)
-    print(f"Removed {len(confirmed)} folders.")
+    print(f"Removed {len(confirmed)} {noun}.")

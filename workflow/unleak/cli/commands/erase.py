@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 
 from unleak.cli import table_options as options
 from unleak.cli.gate import FAILED_VERDICT, FailOnOption, fails
+from unleak.errors import NotClearedError
 
 
 def erase(
@@ -23,11 +24,14 @@ def erase(
     no_group: options.NoGroupOption = False,
     min_neighbours: Annotated[
         float | None,
-        Option(help="The share of ten nearest neighbours to keep. With neither option, 0.5."),
+        Option(help="The share of ten nearest neighbours to keep, even if it then leaks."),
     ] = None,
     max_leakage: Annotated[
         float | None, Option(help="The budget. By default 0.05 over chance.")
     ] = None,
+    allow_over_budget: Annotated[
+        bool, Option("--allow-over-budget", help="Write it even if the audit does not clear it.")
+    ] = False,
     split: options.SplitOption = None,
     embedding: options.EmbeddingOption = None,
     ignore: options.IgnoreOption = None,
@@ -41,18 +45,21 @@ def erase(
     seed: Annotated[int, Option(help="Of the sample, the split and the probes.")] = 0,
     device: options.DeviceOption = None,
 ) -> None:
-    """Fit a matrix that takes an attribute out of vectors, and audit it. It needs no label."""
+    """Fit a matrix that takes an attribute out of vectors, and audit it. It needs no label.
+
+    It writes the richest eraser that the audit clears. Failing that, it writes the report alone,
+    and the exit status is 3.
+    """
     from unleak.auditing.files import Names, origin_of, read_sample
     from unleak.auditing.submission import Reading
     from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser
-    from unleak.exporting.eraser_folder import write_eraser
+    from unleak.exporting.eraser_folder import require_room, write_eraser, write_report
     from unleak.exporting.manifest import REPORT
     from unleak.reading.tables import reading
     from unleak.reporting.pages.eraser import EraserPage
-    from unleak.store.files import require_new_folder
 
     goal = Goal.of(min_neighbours, max_leakage, seed, device or "auto", linked)
-    require_new_folder(out)
+    require_room(out)
     cuts = options.read_edges(edges, attribute or ["attribute"])
     how = Reading(missing or (), cuts, categorical or (), no_group)
     roles = {"group": group, "split": split}
@@ -62,9 +69,17 @@ def erase(
     given = read_sample(vectors, names, table, MOST_ROWS, goal.setup.settings)
     with reading(vectors):
         erasure = fit_eraser(given, origin_of(given, vectors), goal, shows_progress=True)
-    write_eraser(erasure, out, vectors.name)
+    refusal = erasure.refusal(allow_over_budget)
+    (write_report if refusal else write_eraser)(erasure, out, vectors.name)
+    page = EraserPage(erasure.curve, erasure.audit, is_withheld=bool(refusal))
     notes = (textwrap.fill(note, 100) for note in erasure.audit.notes)
-    print(EraserPage(erasure.curve, erasure.audit).as_text(), *notes, sep="\n\n", end="\n\n")
+    print(page.as_text(), *notes, sep="\n\n", end="\n\n")
+    if refusal:
+        print(f"Report: {out / REPORT}", flush=True)
+        raise NotClearedError(
+            f"No eraser was written, as {refusal}. To get this one all the same, add "
+            "--allow-over-budget. For one that keeps more and leaks more, add --min-neighbours."
+        )
     applying = ["unleak", "embed", str(out), str(vectors)]
     applying += ["--encoding", encoding] if encoding else []
     if "id" in given.columns:

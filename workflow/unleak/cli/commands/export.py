@@ -18,7 +18,7 @@ def export(
     task: Annotated[str | None, Option(help="If the study has several.")] = None,
     encoder: Annotated[str | None, Option(help="If the study has several.")] = None,
     allow_over_budget: Annotated[
-        bool, Option("--allow-over-budget", help="Even if it leaks too much, or has collapsed.")
+        bool, Option("--allow-over-budget", help="Even if the audit does not clear it.")
     ] = False,
     allow_outdated: Annotated[
         bool, Option("--allow-outdated", help="Even if the study's data or settings have moved on.")

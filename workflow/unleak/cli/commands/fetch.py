@@ -26,12 +26,14 @@ def fetch(
     """
     from unleak.pipeline.current import current_grid
     from unleak.pipeline.jobs import run_store_job
+    from unleak.pipeline.shown import require_own_place
     from unleak.store.paths import DONE, SPEC
     from unleak.study.jobs import StoreOrder
     from unleak.study.supplied import keep_private, require_supplied_data
 
     config = read_config(study=study, results=out, mirror=mirror, tasks=task or None)
     grid = current_grid(config)
+    require_own_place(grid, config)
     models = (entry.probe.model for entry in grid.entries)
     pending = {spec.folder: spec for spec in _unfinished(models, config.results)}
     mirror = config.mirror and config.mirror.resolve()

@@ -1,6 +1,5 @@
 """What `unleak audit` prints and writes."""
 
-import tempfile
 import textwrap
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +10,10 @@ from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
 from unleak.reporting.pages.rendering import LIMITS, render
 from unleak.reporting.pages.statement import Statement
 from unleak.reporting.tables.formats import UNDEFINED, plain_text
+from unleak.store.audit_records import Audit
+from unleak.store.files import require_writable
 
+AUDIT_FILE, AUDIT_PAGE = "audit.json", "report.html"
 _PACKAGES = ("torch", "scikit-learn", "scipy", "numpy")
 
 
@@ -23,13 +25,19 @@ def audit_summary(said: Statement) -> str:
     return "\n\n".join([said.as_text(), of + table, *notes])
 
 
-def require_writable(folder: Path) -> None:
-    """Before the minutes that an audit takes."""
+def require_room(folder: Path) -> None:
+    """Before the minutes that an audit takes. It replaces the files of an earlier audit alone."""
+    require_writable(folder, folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"--out {folder} is no folder to write in: {error.strerror}.") from None
+        is_ours = bool(Audit.read(folder / AUDIT_FILE))
+    except InputError:
+        is_ours = False
+    taken = [file for file in (folder / AUDIT_FILE, folder / AUDIT_PAGE) if file.exists()]
+    if taken and not is_ours:
+        raise InputError(
+            f"--out {folder} would replace {taken[0]}, which no earlier audit wrote. Name another "
+            "folder."
+        )
 
 
 def audit_page(said: Statement, name: str, template: str = "audit", **more: object) -> str:

@@ -14,10 +14,12 @@ from unleak.reporting.pages.rendering import render_markdown
 from unleak.reporting.pages.statement import Statement
 from unleak.reporting.tables.formats import interval, score
 from unleak.settings.figures import FigureSettings
-from unleak.store.audit_records import Audit
+from unleak.store.audit_records import Audit, why_not_cleared
 from unleak.store.eraser_records import LEACE, MATCHED, UNTOUCHED, Curve
 
+ERASER_PAGE = "eraser"
 _NAMES = {UNTOUCHED: "none", LEACE: "LEACE", MATCHED: "ours"}
+_WITHHELD = "No eraser was written, as the one that validation rows chose is not cleared."
 _ALL_ROWS = (
     "An eraser takes a sample of the rows. To score all that it was not fitted on, give its folder "
     "to unleak audit, with --table and --vectors."
@@ -28,6 +30,8 @@ _ALL_ROWS = (
 class EraserPage:
     curve: Curve
     audit: Audit
+    is_withheld: bool = False
+    """Whether the eraser was not written, as its audit does not clear it."""
 
     @property
     def said(self) -> Statement:
@@ -53,6 +57,7 @@ class EraserPage:
         )
         return " ".join(
             [
+                *([_WITHHELD] if self.is_withheld else []),
                 f"The eraser keeps {self.curve.point.test.neighbours:.0%} of a row's ten nearest "
                 f"neighbours, and leakage goes {', and '.join(changes)}.",
                 *self._pooled,
@@ -73,17 +78,8 @@ class EraserPage:
         curve, least, most = self.curve, self.curve.min_neighbours, self.curve.max_leakage
         if least and curve.point.test.neighbours < least:
             yield f"That is under the {least:.0%} of neighbours that you asked for."
-        audits = [self.audit.by_attribute[name] for name in curve.point.test.leakage]
-        scores = [(audit.leakage, audit.leakage_high) for audit in audits] + [
-            (check.test.score, check.test.high)
-            for audit in audits
-            for check in audit.checks
-            if check.kind == "pooled" and check.required
-        ]
-        if most and max(value for value, _ in scores) > most:
-            yield f"That is over the leakage of {most:g} that you asked for."
-        elif most and max(high for _, high in scores) > most:
-            yield f"These rows are too few to be sure that leakage is under {most:g}."
+        if most and (why := why_not_cleared(self.audit.by_attribute.values(), most)):
+            yield f"It is not cleared, as {why}."
 
     @property
     def _price_of_hiding(self) -> Iterator[str]:
@@ -94,11 +90,12 @@ class EraserPage:
             pooled = ", which covers a group's rows together" if poorer.validation.pooled else ""
             yield f"None of the erasers comes within the leakage budget{pooled}."
             return
-        yield (
-            "None that keeps so many neighbours comes within the leakage budget. With "
-            f"--min-neighbours 0 you get one that does so on validation rows, and keeps "
-            f"{poorer.test.neighbours:.0%}."
-        )
+        if curve.min_neighbours:
+            yield (
+                "None that keeps so many neighbours comes within the leakage budget. Without "
+                "--min-neighbours, one is chosen that does so on validation rows, and keeps "
+                f"{poorer.test.neighbours:.0%}."
+            )
 
     @property
     def method(self) -> str:
@@ -137,7 +134,7 @@ class EraserPage:
         with styled(FigureSettings()):
             draw(self.curve, self.audit).savefig(image := io.BytesIO(), format="png")
         figure = b64encode(image.getvalue()).decode()
-        return audit_page(self.said, name, "eraser", page=self, figure=figure)
+        return audit_page(self.said, name, ERASER_PAGE, page=self, figure=figure)
 
     def card(self, name: str, unit_length: bool, checksum: str, dimensions: Sequence[str]) -> str:
         return render_markdown(

@@ -9,15 +9,13 @@ from scipy.special import stdtrit
 
 from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import CANDIDATE, MODEL, SETTING, STANDING
-from unleak.store.audit_records import Audit, Reading, check_title
+from unleak.store.audit_records import OWN_SCALE, Audit, Reading, check_title
 
 _RISK = 0.1
 """That a recommended model is over its budget, shared among those that could be recommended."""
 _READING = list(Reading.model_fields)
 _NUMBERS = ["allowance", *_READING, *(f"validation_{n}" for n in _READING), "chosen_score", "rung"]
 _NAMES = [*MODEL, "attribute", "kind", "subject", "probe", "required", "verdict"]
-_OWN_SCALE = ("value", "exposed")
-"""A user's budget is a balanced accuracy over all values, and says nothing of these."""
 
 
 def checks_table(results: list[Result]) -> pd.DataFrame:
@@ -62,7 +60,7 @@ def _rows_of_first_release(audit: Audit) -> Iterator[dict[str, Any]]:
 
 def _budgeted(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
     """The checks that count, with their `budget` on test rows and their `validation_budget`."""
-    checks = checks[checks["required"] & ~(checks["kind"].isin(_OWN_SCALE) & bool(max_leakage))]
+    checks = checks[checks["required"] & ~(checks["kind"].isin(OWN_SCALE) & bool(max_leakage))]
     return checks.assign(
         budget=max_leakage or checks["base"] + checks["allowance"],
         validation_budget=max_leakage or checks["validation_base"] + checks["allowance"],
