@@ -3,11 +3,13 @@
 import subprocess
 import sys
 import time
+from unittest.mock import Mock
 
 import psutil
 import pytest
 import torch
 
+from unleak import devices
 from unleak.devices import choose_device, true_float32
 from unleak.errors import InputError
 
@@ -72,8 +74,31 @@ def test_tf32_is_off_inside_and_a_callers_choice_returns():
     try:
         with true_float32():
             assert {part.fp32_precision for part in (cudnn.rnn, cudnn.conv, matmul)} == {"ieee"}
-            assert not cudnn.allow_tf32
         assert cudnn.allow_tf32
         assert matmul.allow_tf32
     finally:
         torch.set_float32_matmul_precision("highest")
+
+
+def test_a_job_may_read_the_older_switch_of_tf32(monkeypatch, tmp_path):
+    monkeypatch.setattr(devices, "_gpu_problem", lambda: None)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    with true_float32():
+        choose_device("cuda", tmp_path)
+        assert not torch.backends.cudnn.allow_tf32
+
+
+def test_a_job_waits_for_its_turn_and_no_two_large_ones_share_a_gpu(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(devices.time, "sleep", Mock(side_effect=TimeoutError))
+    claim = devices._claim_gpu.__wrapped__
+    small, large = claim(tmp_path, 3), claim(tmp_path, 1)
+    with pytest.raises(TimeoutError):
+        claim(tmp_path, 1)
+    last = claim(tmp_path, 3)
+    with pytest.raises(TimeoutError):
+        claim(tmp_path, 3)
+    assert "Waiting for a turn on a GPU" in capsys.readouterr().out
+    large[1].release()
+    assert [gpu for gpu, _ in (small, last, claim(tmp_path, 1))] == [0, 0, 0]

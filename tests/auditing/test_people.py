@@ -142,5 +142,6 @@ def test_an_eraser_reports_the_leak_of_all_of_a_persons_rows(monkeypatch):
     shared = np.where(person % 2, 0.1, 0)[:, None]
     x = np.sqrt(1 - shared) * rng.normal(size=(len(person), 8))
     x += np.sqrt(shared) * rng.normal(size=(2000, 8))[person]
-    audit = unleak.Eraser().fit(x, person % 2, person).audit_
+    with pytest.warns(UserWarning, match="Verdict: leaks"):
+        audit = unleak.Eraser(min_neighbours=0.5).fit(x, attribute=person % 2, group=person).audit_
     assert (audit.verdict, audit.leakage_pooled > 0.8) == ("leaks", True)

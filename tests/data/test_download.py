@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from unleak.data.download import RETRIES
+from unleak.data.download import RETRIES, verified_file
 from unleak.errors import InputError
 from unleak.store.data_records import SourceRecord
+from unleak.study.jobs import JobContext
 
 FILE = "TwitterAAE-full-v1.zip"
 CONTENT = b"invented bytes " * 1000
@@ -84,16 +85,28 @@ def test_an_address_counts_only_where_no_checksum_is_declared(planned, server):
     assert planned(sha256=SHA256).id == planned(sha256=SHA256, url=elsewhere).id
 
 
-@pytest.mark.parametrize("damage", [lambda copy: os.truncate(copy, 9000), Path.unlink])
-def test_a_damaged_copy_of_a_table_is_made_again(workshop, invented_rows, tmp_path, damage):
-    invented_rows(count=600).table.to_csv(tmp_path / "t.csv", index=False)
+@pytest.mark.parametrize("damage", [lambda copy: os.truncate(copy, 90), Path.unlink])
+def test_a_damaged_copy_is_made_again(bench, planned, damage):
+    copy = bench.make(spec := planned()) / FILE
+    damage(copy)
+    assert verified_file(spec, JobContext(bench.root / "results")).read_bytes() == CONTENT
+
+
+def test_a_users_table_is_not_copied_and_may_not_change(workshop, invented_rows, tmp_path):
+    table = invented_rows(count=600).table.assign(unused="a diagnosis").drop(columns="group")
+    table.to_csv(file := tmp_path / "t.csv", index=False)
     roles = {"text": "text", "label": "label", "attributes": "attribute"}
-    grid = workshop.plan(tasks={"kind": "table", "path": tmp_path / "t.csv"} | roles)
+    grid = workshop.plan(tasks={"kind": "table", "path": file} | roles)
     data = grid.entries[0].probe.model.tokens.data
     workshop.make(data.downloads[0])
-    damage(workshop.context.folder(data.downloads[0]) / "table")
+    table[1:].to_csv(file, index=False)
+    with pytest.raises(InputError, match="changed since the study was planned"):
+        workshop.make(data)
+    table.to_csv(file, index=False)
     workshop.make(data)
-    assert len(pd.read_parquet(workshop.context.folder(data) / "rows.parquet")) == 600
+    stored = {path.name for path in (tmp_path / "store").rglob("*") if path.is_file()}
+    assert stored == {"record.json", "rows.parquet"}
+    assert "unused" not in pd.read_parquet(workshop.context.folder(data) / "rows.parquet")
 
 
 def test_yale_b_comes_from_its_archived_address_and_keeps_its_folder(workshop):

@@ -134,9 +134,11 @@ def test_only_a_real_correlation_is_warned_of(table, inspected):
     assert "strongly correlated" in inspected(table)["notes"][0]
 
 
-def test_a_class_of_a_few_rows_is_pointed_out_by_its_row(table, inspected):
+def test_a_class_of_a_few_rows_is_left_out_and_named_by_its_row(table, inspected):
     table.loc[6, "label"] = "Total"
-    assert '"Total" in row 8.' in inspected(table)["notes"][0]
+    found = inspected(table)
+    assert found["dropped_rows"] == {"label of under 5 people": [8]}
+    assert list(found["label_counts"]) == ["cat", "dog"]
 
 
 def test_missing_leaves_out_a_label_unless_one_class_would_be_left(table, inspected):

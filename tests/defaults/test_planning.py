@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import yaml
 
-from unleak.defaults import choices as defaults
+from unleak.data import pretrained
+from unleak.defaults.text_encoder import ENGLISH, MULTILINGUAL
 from unleak.reading import limits
 from unleak.study.loading import load_config, load_study
 
@@ -88,16 +89,52 @@ def test_a_missing_file_suggests_the_nearest(on_table, unleak, table):
     )
 
 
-def test_english_texts_get_a_frozen_model_and_others_a_gru(on_table, table, monkeypatch):
-    monkeypatch.setattr(defaults, "require_model", lambda *_: None)
-    monkeypatch.setattr("unleak.pipeline.preflight.require_model", lambda *_: None)
-    output = on_table("run", table, "--dry-run")[1]
-    assert "none, none-16, guided-rich (λ 10), guided (λ 10), guided-tight" in output
-    assert saved()["encoders"][0].items() >= {"model": defaults.PRETRAINED, "frozen": True}.items()
+@pytest.mark.usefixtures("tiny_bert")
+@pytest.mark.parametrize(
+    ("text", "model", "said"),
+    [
+        ("The parcel came late, and the lid was cracked", ENGLISH, "guided (λ 10), guided-tight"),
+        ("Отлично!", MULTILINGUAL, "cannot read 100% of the texts"),
+        ("Das Paket kam verspätet und beschädigt", MULTILINGUAL, "MiniLM-L12-v2 is used"),
+        ("What a day 😀", MULTILINGUAL, "cannot read 100% of the texts"),
+        ("A sign that no model has: 𐀀", None, "A small GRU is trained"),
+    ],
+)
+def test_the_default_encoder_can_read_the_texts(on_table, table, text, model, said):
+    output = on_table("run", table.assign(text=[f"{text} {n}" for n in table.index]), "--dry-run")[
+        1
+    ]
+    assert said in output
+    assert saved()["encoders"][0].get("model") == model
 
-    table["text"] = [f"очень хороший отзыв {row}" for row in range(600)]
-    assert "English only" in on_table("run", table, "--dry-run")[1]
+
+def test_without_the_hub_texts_get_a_gru(on_table, table, monkeypatch):
+    monkeypatch.setattr(pretrained, "model_info", Mock(side_effect=OSError("no network")))
+    monkeypatch.setattr(pretrained, "try_to_load_from_cache", Mock(return_value=None))
+    assert "could not be fetched" in on_table("run", table, "--dry-run")[1]
     assert saved()["encoders"][0]["kind"] == "gru"
+
+
+@pytest.mark.parametrize(("rare", "is_set"), [(290, None), (180, True), (30, True)])
+def test_rare_labels_are_favoured_where_the_label_is_lopsided(on_table, table, rare, is_set):
+    on_table("run", table.assign(label=table.index < rare), "--encoder", "gru", "--dry-run")
+    assert saved()["training"].get("favour_rare_labels") == is_set
+
+
+def test_a_folder_of_someones_files_gets_no_study(on_table, table):
+    (theirs := STUDY.with_name("report.html")).parent.mkdir(parents=True)
+    theirs.write_text("mine")
+    status, output = on_table("run", table, "--encoder", "gru")
+    assert (status, "results/reviews holds files that unleak did not make" in output) == (2, True)
+    assert list(Path("results").rglob("*.*")) == [theirs]
+
+
+def test_a_study_does_not_read_a_table_that_it_would_replace(on_table, unleak, table):
+    on_table("run", table, "--encoder", "gru", "--dry-run")
+    (inside := STUDY.with_name("tables")).mkdir()
+    table.to_csv(inside / "models.csv")
+    status, output = unleak("run", inside / "models.csv", "--text=text", *ROLES, "--name=reviews")
+    assert (status, "which it reads" in output) == (2, True)
 
 
 def test_the_same_command_keeps_edits_and_another_sets_them_aside(on_table, table):

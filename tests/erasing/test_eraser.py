@@ -1,10 +1,12 @@
 """`unleak.Eraser` and `unleak erase`, on vectors in which the attribute shifts and stretches."""
 
 import json
+import os
 import pickle
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -54,7 +56,7 @@ def quadratic_score(x, s):
 @pytest.fixture(scope="module")
 def eraser():
     x, s = planted(4000)
-    return package.Eraser(min_neighbours=0.5).fit(x, pd.Series(s, name="<b>side"))
+    return package.Eraser(min_neighbours=0.5).fit(x, attribute=pd.Series(s, name="<b>side"))
 
 
 def test_it_hides_what_leace_leaves_on_new_rows(eraser):
@@ -102,7 +104,7 @@ def test_only_training_rows_are_fitted_and_the_audit_scores_others(monkeypatch):
 
     monkeypatch.setattr(fitting, "Moments", note)
     with pytest.raises(KeyboardInterrupt):
-        package.Eraser().fit(x, s, split=split)
+        package.Eraser().fit(x, attribute=s, split=split)
     assert set(map(bytes, seen[0])) < set(map(bytes, x[split == "train"]))
 
 
@@ -164,9 +166,10 @@ def test_the_command_samples_a_large_file_and_applies_in_chunks(unleak, tmp_path
     assert status == 3
     assert re.search("(1,999|2,000) of 3,000 rows were drawn at random, as whole groups", said)
     assert "under the 99% of neighbours that you asked for" in said
-    assert "With --min-neighbours 0 you get one" in said or "None of the erasers" in said
+    assert "Without --min-neighbours, one is chosen" in said or "None of the erasers" in said
 
-    assert unleak("embed", folder, vectors, "--out", tmp_path / "erased.npy")[0] == 0
+    status, output = unleak("embed", folder, vectors, "--out", tmp_path / "erased.npy")
+    assert (status, 'is not cleared: its verdict is "leaks"' in output) == (0, True)
     erased = np.load(tmp_path / "erased.npy")
     np.testing.assert_allclose(np.linalg.norm(erased, axis=1), 1, atol=1e-6)
     alone = "import sys, numpy; sys.modules.update(unleak=None, torch=None)\n"
@@ -191,8 +194,78 @@ def test_the_command_samples_a_large_file_and_applies_in_chunks(unleak, tmp_path
     ],
 )
 def test_what_cannot_be_erased_is_refused(settings, values, cause):
+    x, s = planted(1500, values=values)
     with pytest.raises(InputError, match=cause):
-        package.Eraser(**settings).fit(*planted(1500, values=values))
+        package.Eraser(**settings).fit(x, attribute=s)
+
+
+def test_by_default_the_richest_that_is_cleared_is_written(unleak, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, s = planted(9000)
+    np.savez("v.npz", embedding=x, attribute=s)
+    status, output = unleak("erase", "v.npz", "--out", "eraser")
+    assert (status, "Verdict: no leak found" in output) == (0, True), output
+    fitted = Curve.read(tmp_path / "eraser/curve.json")
+    assert fitted.chosen == fitted.cleared()[0]
+    assert fitted.point.test.neighbours > fitted.points[-1].test.neighbours + 0.3
+    assert unleak("embed", "eraser", "v.npz", "--out", "erased.npy") == (0, "")
+
+    before = (tmp_path / "eraser/audit.json").read_bytes()
+    status, output = unleak("audit", "eraser", "--table=v.csv", "--vectors=v.npz", "--out=eraser")
+    assert (status, "which no earlier audit wrote" in output) == (2, True)
+    assert (tmp_path / "eraser/audit.json").read_bytes() == before
+
+
+def shells(rows):
+    """No projection hides the attribute: it says whether a row is near the middle or far out."""
+    rng = np.random.default_rng(0)
+    s = rng.integers(2, size=rows)
+    return (rng.normal(size=(rows, 3)) * np.where(s, 30, 1)[:, None]).astype(np.float32), s
+
+
+def test_one_that_leaks_gives_its_report_alone_until_it_is_asked_for(unleak, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, s = shells(400)
+    user = np.arange(400) // 2
+    secret = np.where(user < 4, "Quorzhavik", s[user * 2])
+    np.savez("v.npz", embedding=x[user * 2] + x / 100, attribute=secret, group=user)
+    monkeypatch.setattr("unleak.data.splits._by_group", lambda table, shares, _: table["group"] % 4)
+    words = ("erase", "v.npz", "--out", "eraser", "--unlinked")
+    status, output = unleak(*words)
+    assert (status, "--allow-over-budget" in output, "To apply it" in output) == (3, True, False)
+    [report] = (tmp_path / "eraser").iterdir()
+    assert "No eraser was written" in report.read_text()
+
+    umask = os.umask(0o027)
+    try:
+        assert unleak(*words, "--allow-over-budget")[0] == 0
+    finally:
+        os.umask(umask)
+    files = list((tmp_path / "eraser").iterdir())
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o640}
+    everything = b"".join(file.read_bytes() for file in files)
+    assert (b"Quorzhavik" in everything, b"rare value 1" in everything) == (False, True)
+    assert "exists already" in unleak(*words)[1]
+
+
+def test_from_python_it_raises_and_stays_unfitted():
+    (x, s), eraser = shells(300), package.Eraser(progress=False)
+    with pytest.raises(package.NotClearedError, match='its verdict is "leaks"') as raised:
+        eraser.fit(x, attribute=s)
+    assert raised.value.audit.leakage > 0.8
+    with pytest.raises(NotFittedError):
+        eraser.transform(x)
+
+
+def test_a_leak_that_only_the_full_audit_finds_leads_to_a_poorer_eraser(eraser, monkeypatch):
+    clean, check = eraser.audit_, eraser.audit_.checks[0]
+    found = check.validation.model_copy(update={"excess_low": 0.02, "high": 0.6})
+    leaky = clean.model_copy(update={"checks": (check.model_copy(update={"validation": found}),)})
+    monkeypatch.setattr(fitting, "audit_submission", Mock(side_effect=[leaky, clean]))
+    monkeypatch.setattr(Curve, "cleared", lambda _: [2, 4, 5])
+    x, s = shells(300)
+    fitted = package.Eraser(allow_over_budget=True).fit(x, attribute=pd.Series(s, name="<b>side"))
+    assert (fitted._erasure.curve.chosen, fitted.audit_) == (4, clean)
 
 
 def curve(least, most, *points):
@@ -235,6 +308,8 @@ def test_the_choice_is_the_richest_within_budget_or_else_the_poorest(least, most
 
 def test_a_missed_budget_is_said_of_the_full_audit(eraser):
     fitted = eraser._erasure.curve.model_copy(update={"max_leakage": 0.6})
-    worse = eraser.audit_.model_copy(update={"leakage": 0.61})
+    check = eraser.audit_.checks[0]
+    check = check.model_copy(update={"test": check.test.model_copy(update={"high": 0.61})})
+    worse = eraser.audit_.model_copy(update={"checks": (check,)})
     assert not list(EraserPage(fitted, eraser.audit_).misses)
-    assert "over the leakage of 0.6" in EraserPage(fitted, worse).outcome
+    assert "up to 0.610, over the budget of 0.600" in EraserPage(fitted, worse).outcome

@@ -10,7 +10,7 @@ GRU = {"name": "gru", "token_width": 8, "hidden_width": 8, "layers": 1, "pooling
 def table_study(workshop_in, tmp_path_factory, invented_rows):
     """Finish a study on a table in which some rows have no attribute."""
 
-    def finish(regularizers, encoder=GRU, training=None, **task):
+    def finish(regularizers, encoder=GRU, training=None, edit=lambda table: table, **task):
         folder, rng = tmp_path_factory.mktemp("table"), np.random.default_rng(0)
         table = invented_rows(labels=3, count=900).table
         table["size"] = rng.normal(size=900).round(3) + 3 * (table["label"] == "cat")
@@ -18,6 +18,7 @@ def table_study(workshop_in, tmp_path_factory, invented_rows):
         table["is_red"] = table["text"].str.contains("red")
         table["patchy"] = table["size"].where(table.index % 7 > 0) + 1e9
         table.loc[::10, "attribute"] = ""
+        table = edit(table)
         table.to_csv(folder / "table.csv", index=False)
         vectors = rng.normal(size=(900, 6)) + table[["size"]].to_numpy()
         np.save(folder / "vectors.npy", vectors)

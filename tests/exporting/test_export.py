@@ -92,7 +92,7 @@ def test_rows_without_an_attribute_train_and_are_not_audited(study, exported):
 
 def test_a_leaky_model_takes_a_flag_and_its_card_says_so(study, unleak, exported, tmp_path):
     status, output = unleak("export", study.paths.folder, tmp_path / "m", "--regularizer", "none")
-    assert (status, ANYWAY in output, (tmp_path / "m").exists()) == (2, True, False)
+    assert (status, ANYWAY in output, (tmp_path / "m").exists()) == (3, True, False)
     card = (exported / "README.md").read_text()
     assert "exported against advice" in card
     assert "\n## Audit of attribute\n" in card
@@ -165,3 +165,15 @@ def test_a_callers_precision_does_not_reach_an_embedding(exported):
     exact = model.embed(["the red cat north"])
     with torch.autocast("cpu", torch.bfloat16):
         np.testing.assert_array_equal(model.embed(["the red cat north"]), exact)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16])
+def test_nor_does_a_callers_default_type(study, exported, unleak, tmp_path, dtype):
+    exact = load(exported).embed(["the red cat north"])
+    torch.set_default_dtype(dtype)
+    try:
+        np.testing.assert_array_equal(load(exported).embed(["the red cat north"]), exact)
+        check_against_audit(study, unleak, tmp_path / "m", "leace", study.table["text"].tolist())
+        assert torch.get_default_dtype() == dtype
+    finally:
+        torch.set_default_dtype(torch.float32)

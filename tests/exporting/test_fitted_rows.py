@@ -35,7 +35,7 @@ def test_an_eraser_is_scored_only_on_rows_that_it_has_not_seen(unleak, tmp_path,
     (x, s), split = wide(1000, 0), np.resize(["train", "train", "aux", "validation", "test"], 1000)
     np.save("v.npy", x)
     pd.DataFrame({"attribute": s, "split": split}).to_csv("v.csv", index=False)
-    assert unleak("erase", "v.npy", "--out", "eraser")[0] == 0
+    assert unleak("erase", "v.npy", "--out", "eraser", "--min-neighbours", 0.5)[0] == 0
     assert 400 <= left_out(json.loads(audit(x, s)[1])) < 470
     assert left_out(json.loads(audit(*wide(1000, 1))[1])) == 0
     status, output = audit(x[split == "train"], s[split == "train"])

@@ -98,6 +98,15 @@ def test_export_fails_the_gate_with_a_model_that_leaks(study, unleak, tmp_path):
     assert unleak("export", study.folder, tmp_path / "model", *words)[0] == 3
 
 
+def test_a_model_that_is_inconclusive_is_not_exported(study, unleak, tmp_path):
+    results = shutil.copytree(study.folder.parent, tmp_path / "results")
+    for record in results.glob("store/models/*codes4*/probes_*/record.json"):
+        record.write_text(record.read_text().replace("no leak found", "inconclusive"))
+    status, output = unleak("export", results / study.folder.name, tmp_path / "model")
+    assert (status, 'its verdict is "inconclusive"' in output) == (3, True)
+    assert not (tmp_path / "model").exists()
+
+
 def test_test_rows_do_not_reach_the_guide_and_rows_without_an_attribute_get_an_estimate(workshop):
     def estimates(table):
         spec = plan(workshop, table).entries[1].probe.model.guide

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from unleak import load
+from unleak.errors import InputError
 from unleak.reading import limits
 
 NAMES = [f"e{place}" for place in range(12)]
@@ -88,10 +89,46 @@ def test_numbered_columns_are_matched_by_name(table_study, export, unleak, tmp_p
         np.testing.assert_allclose(np.load("out.npy"), expected, atol=1e-5)
         np.testing.assert_allclose(load("model").embed(table), expected, atol=1e-5)
 
+    # Columns without names are in the order of training.
+    in_order = VECTORS[trained or NAMES].to_numpy()
+    np.save("new.npy", in_order)
+    pd.DataFrame({"embedding": list(in_order)}).to_parquet("new.parquet")
+    for file in ("new.npy", "new.parquet"):
+        assert unleak("embed", "model", file, "--out", "out.npy")[0] == 0
+        np.testing.assert_allclose(np.load("out.npy"), expected, atol=1e-5)
+    pd.DataFrame(in_order).to_csv("counted.csv", index=False)
+    assert unleak("embed", "model", "counted.csv")[0] == (2 if trained else 0)
+
     # A folder of the first release does not say in which order it was trained.
     manifest = json.loads((tmp_path / "model/unleak.json").read_text())
     del manifest["dimensions"]
     (tmp_path / "model/unleak.json").write_text(json.dumps(manifest))
-    with pytest.warns(UserWarning, match="from left to right"):
-        found = load("model").embed(VECTORS[sorted(NAMES)])
-    np.testing.assert_allclose(found, load("model").embed(VECTORS[sorted(NAMES)].to_numpy()))
+    with pytest.raises(InputError, match="does not know those of its training rows"):
+        load("model").embed(VECTORS[sorted(NAMES)])
+    found = load("model").embed(VECTORS[trained or NAMES].to_numpy())
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_unit_is_remembered(table_study, export, unleak):
+    def with_units(table):
+        return table.assign(rate=[f"{n % 40}%" for n in table.index], load=(table.index % 30))
+
+    def written(table):
+        return with_units(table).assign(load=lambda t: t["load"].astype(str) + " kg")
+
+    study = table_study("none", "mlp", {"steps": 10}, edit=written, features=["rate", "load"])
+    export(study)
+    model, rows = load("model"), study.table
+    np.testing.assert_array_equal(model.embed(with_units(rows)), model.embed(rows))
+    assert len(model.predict({"rate": [None], "load": ["3 KG"]})) == 1
+    with pytest.raises(InputError, match='"load" has the unit "lb", and had the unit "kg"'):
+        model.predict({"rate": ["9%"], "load": ["3 lb"]})
+    rows.assign(rate=9).to_csv("rows.csv")
+    status, output = unleak("predict", "model", "rows.csv")
+    assert (status, '"rate" has no unit, and had the unit "%"' in output) == (2, True)
+
+
+def test_a_unit_that_training_lacked_is_refused(study, export):
+    export(study)
+    with pytest.raises(InputError, match='"size" has the unit "%", and had no unit'):
+        load("model").predict({"size": ["9%"], "side": ["left"]})

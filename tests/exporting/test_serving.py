@@ -1,13 +1,17 @@
 """The snippets of a model's card give the audited embeddings, with no unleak."""
 
+import os
 import re
+import shlex
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 from huggingface_hub import ModelCard
+from packaging.requirements import Requirement
 
 from unleak import load
 from unleak.exporting import as_onnx, folder
@@ -36,17 +40,38 @@ def snippet(place, library):
 
 def served(place, library, rows):
     names = {"rows": rows}
-    exec(snippet(place, library), names)
+    with patch.dict(os.environ):
+        exec(snippet(place, library), names)
     return names
 
 
 def check(place, library, rows, audited):
+    assert len(served(place, "unleak", rows)["model"].labels) == 3
+    for words in re.findall(r"`pip install ([^.].*?)`", (place / "README.md").read_text()):
+        assert "\\" not in words
+        assert "unleak" not in {Requirement(word).name for word in shlex.split(words)}
     found, order = served(place, library, rows), audited.rows["row"].to_numpy() - 2
     np.testing.assert_allclose(found["embeddings"][order], audited.vectors, atol=1e-4, rtol=0)
     if library == "onnxruntime":
         assert found["predictions"] == load(place).predict(rows)
         np.testing.assert_allclose(found["probabilities"], load(place).predict_proba(rows), 0, 1e-4)
     return found["embeddings"]
+
+
+def run_without_telemetry(code, tmp_path):
+    """The import fails here, before anything could be sent, unless ONNX Runtime's switch is set."""
+    guard = (
+        "import os, sys\n"
+        "class Guard:\n"
+        "    def find_spec(self, name, *_):\n"
+        "        if name.startswith('onnxruntime.'):\n"
+        "            assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'\n"
+        "sys.meta_path.insert(0, Guard())\n"
+    )
+    (home := tmp_path / "home").mkdir()
+    environment = {"HOME": str(home), "OMP_NUM_THREADS": "1"}
+    subprocess.run([sys.executable, "-c", guard + code], env=environment, check=True)
+    assert not list(home.rglob("*onnxruntime*"))
 
 
 def check_untidy_texts(place, library):
@@ -82,7 +107,7 @@ def test_onnx_runs_a_transformer_with_neither_unleak_nor_torch(bert, unleak, tmp
     check(place, "onnxruntime", bert.table["text"].tolist(), audited)
     check_untidy_texts(place, "onnxruntime")
     alone = "import sys; sys.modules.update(unleak=None, torch=None, pandas=None); rows = ['cat']\n"
-    subprocess.run([sys.executable, "-c", alone + snippet(place, "onnxruntime")], check=True)
+    run_without_telemetry(alone + snippet(place, "onnxruntime"), tmp_path)
     assert b"site-packages" not in (place / "onnx/model.onnx").read_bytes()
     card = ModelCard.load(place / "README.md").data
     assert (card.base_model, card.tags) == (tiny_bert, ["unleak", "onnx"])
@@ -92,6 +117,33 @@ def test_onnx_reads_numbers_gaps_and_categories(table_study, unleak, tmp_path):
     study = table_study([CODED], "mlp", features=["side", "size", "attribute", "patchy"])
     audited = export(study, unleak, tmp_path / "m", "coded", "--onnx")
     check(tmp_path / "m", "onnxruntime", study.table, audited)
+
+
+def test_onnx_reads_untidy_and_unknown_values_as_we_do(table_study, unleak, tmp_path):
+    def untidy(table):
+        return table.assign(
+            side=np.resize(["Left", "LEFT ", "Straße", "", "unknown", "two  words"], 900),
+            code=np.resize(["1", "2.0", "007"], 900),
+            size=table["size"].mask(table.index % 9 == 0, -1),
+        )
+
+    columns = {"features": ["side", "code", "size"], "categorical": "code"}
+    study = table_study("none", "mlp", edit=untidy, missing=["unknown", "size=-1"], **columns)
+    words = ["export", str(study.paths.folder), str(tmp_path / "m"), ANYWAY, "--onnx"]
+    run_without_telemetry(
+        f"from unleak.cli.main import app; app({words}, standalone_mode=False)\n"
+        "assert 'onnxruntime' in sys.modules and 'ORT_DISABLE_TELEMETRY' not in os.environ",
+        tmp_path,
+    )
+    rows = {
+        "side": ["left", " STRASSE", None, np.nan, "Unknown", "Two Words", "#N/A", "new"],
+        "code": [1, 2.0, "2,00", "007", "1.0", "2", 1, 7],
+        "size": [1, -1, np.nan, 0, 2, 3, -1.0, 5],
+    }
+    with pytest.warns(UserWarning, match="does not know") as warned:
+        found, ours = served(tmp_path / "m", "onnxruntime", rows), load(tmp_path / "m").embed(rows)
+    assert len(warned) == 4
+    np.testing.assert_allclose(found["embeddings"], ours, atol=1e-5)
 
 
 def test_onnx_reads_vectors(table_study, unleak, tmp_path):
@@ -130,4 +182,5 @@ def test_a_graph_that_differs_is_not_written(gru, unleak, tmp_path, monkeypatch)
 def test_a_missing_extra_gives_the_line_that_installs_it(gru, unleak, tmp_path, monkeypatch, extra):
     monkeypatch.setattr(folder, "find_spec", lambda name: None)
     status, output = unleak("export", gru.paths.folder, tmp_path / "m", ANYWAY, f"--{extra}")
-    assert (status, f"pip install 'unleak[{extra}]'" in output) == (2, True)
+    assert (status, f"-m pip install {extra}" in output.replace("_", "-")) == (2, True)
+    assert "unleak[" not in output

@@ -11,10 +11,11 @@ from unleak.settings.config import Config
 from unleak.store.parquet import read_frame, write_frame
 
 
-@pytest.mark.parametrize("fault", [None, "rows", "marks"])
+@pytest.mark.parametrize("fault", [None, "rows", "marks", "rare word"])
 def test_a_table_of_an_earlier_release(workshop, invented_rows, tmp_path, fault):
     table = invented_rows().table
     table["text"] += " फूल" * (fault == "marks")
+    table.loc[:9, "text"] = [f"word{n}" for n in range(10)] if fault == "rare word" else "the cat"
     table.to_csv(tmp_path / "t.csv")
     task = {"kind": "table", "path": "t.csv", "text": "text", "label": "label"}
     study = {"tasks": task | {"attributes": "attribute"}, "encoders": "gru", "regularizers": "none"}

@@ -135,7 +135,7 @@ def test_an_erasers_advice_keeps_the_ids_so_that_its_output_is_paired_too(unleak
     STORE.rename(columns={"id": "sku"}).to_csv("vectors.csv", index=False)
     renamed(PEOPLE, "sku").to_csv("people.csv", index=False)
     table = "--table", "people.csv", "--attribute", "sex"
-    output = unleak("erase", "vectors.csv", *table, "--out", "eraser")[1]
+    output = unleak("erase", "vectors.csv", *table, "--out", "eraser", "--allow-over-budget")[1]
     assert unleak(*re.findall("To apply it: unleak (.*)", output)[0].split())[0] == 0
     assert pd.read_parquet("erased.parquet")["sku"].astype(int).tolist() == ORDER.tolist()
     assert 'rows by "sku"' in unleak("audit", "erased.parquet", *table)[1]

@@ -104,9 +104,9 @@ def test_python_stops_too(table):
     with pytest.raises(InputError, match='"user_id" looks like a person'):
         library.audit(np.load("v.npy"), table.set_index("user_id")["sex"])
     with pytest.raises(InputError, match='"user_id", which is no dimension'):
-        library.Eraser().fit(table[["user_id", "age"]], table["sex"])
+        library.Eraser().fit(table[["user_id", "age"]], attribute=table["sex"])
     with pytest.raises(InputError, match="--edges"):
-        library.Eraser().fit(np.load("v.npy"), table["age"])
+        library.Eraser().fit(np.load("v.npy"), attribute=table["age"])
 
 
 def test_a_study_file_stops_too(table, workshop):

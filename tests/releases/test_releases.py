@@ -17,7 +17,7 @@ from unleak import load
 from unleak.errors import InputError
 from unleak.exporting.model import shipped_audits
 from unleak.pipeline.jobs import run_store_job
-from unleak.store.audit_records import as_one_audit
+from unleak.store.audit_records import as_one_audit, why_not_cleared
 from unleak.store.embeddings import Embeddings
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
@@ -80,6 +80,7 @@ def test_the_verdict_of_an_earlier_audit_is_not_offered_for_signing():
     audit = as_one_audit(shipped_audits(Path("exported/text")))
     cleared = audit.model_copy(update={"verdict": "no leak found"})
     assert "Do not sign this" in " ".join(str(cleared).split())
+    assert why_not_cleared([cleared], 1) == "the release that audited it missed some kinds of leak"
 
 
 def test_it_does_so_after_every_version_is_raised_and_a_setting_is_added(unleak, tmp_path):
@@ -118,9 +119,14 @@ def test_a_checkpoint_resumes_to_what_the_release_would_have_made(capsys):
     np.testing.assert_allclose(found.vectors, expected.vectors, atol=2e-3)
 
 
-def test_cleaning_keeps_it_all(unleak):
-    status, output = unleak("clean")
-    assert (status, "All that is in the store is in use." in output) == (0, True)
+def test_cleaning_removes_the_whole_copies_of_tables_and_nothing_else(unleak):
+    before = set(Path("results").rglob("*"))
+    assert "kept whole copies of your files" in unleak("clean", "--remove", "--yes")[1]
+    removed = before - set(Path("results").rglob("*"))
+    assert sorted(path.name for path in removed) == ["embeddings", "table"]
+    assert "All that is in the store is in use." in unleak("clean")[1]
+    assert unleak("export", "results/finished", "new", *how_exported("eraser")[1], ANYWAY)[0] == 0
+    assert_predicts_as_released(unleak, "new", "eraser")
 
 
 @pytest.mark.slow

@@ -48,7 +48,7 @@ def test_a_command_to_ship_is_given_only_if_it_works(workshop, unleak, tmp_path,
     grid = workshop.plan(training={"snapshots": 0}, max_leakage=budget, probes={"max_steps": 20})
     commands = list(shipping_commands(study := workshop.tabulate(grid)))
     assert commands == [f"unleak export {study.folder} FOLDER"] * ships
-    assert unleak("export", study.folder, tmp_path / "model")[0] == (0 if ships else 2)
+    assert unleak("export", study.folder, tmp_path / "model")[0] == (0 if ships else 3)
 
 
 def test_a_collapsed_model_is_marked_in_the_tables(workshop):

@@ -29,7 +29,7 @@ class Mine(SimilarityMeasure):
 def started_twice(tmp_path_factory, invented_rows):
     folder = tmp_path_factory.mktemp("own")
     invented_rows(count=400).table.to_csv(folder / TABLE, index=False)
-    (folder / TABLE).chmod(0o600)
+    (folder / TABLE).chmod(0o640)
     (folder / "mine.py").write_text(MINE)
     command = [sys.executable, "-m", "unleak.cli.main", *RUN]
     piped = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "cwd": folder}
@@ -63,7 +63,7 @@ def traces():
 def test_of_one_command_started_twice_one_works_and_one_says_why_not(started_twice):
     folder, [(first, output), (second, refusal)] = started_twice
     assert (first, second) == (0, 2), output + refusal
-    assert refusal.splitlines()[-1].startswith("Another run is at work in results.")
+    assert refusal.splitlines()[-1].startswith("Another run is at work in results. It is process ")
     models = pd.read_parquet(folder / STUDY / "tables/models.parquet")
     assert models["regularizer"].tolist() == ["none", "none-16", "Mine"]
 
@@ -74,9 +74,10 @@ def test_what_holds_a_private_tables_rows_is_private(moved, unleak):
     holding = [
         path for name in stage_folders for path in Path("results/store", name).glob("*/**/*")
     ]
-    assert any(path.name == "table" for path in holding)
-    paths = [*holding, STUDY, *STUDY.rglob("*"), Path("rows.csv")]
-    assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+    assert {"rows.parquet", "embeddings.parquet"} <= {path.name for path in holding}
+    assert [path for path in holding if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+    paths = [STUDY, *STUDY.rglob("*"), Path("rows.csv")]
+    assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o007] == []
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+import pytest
 from filelock import FileLock
 
 from unleak.pipeline.environment import CACHE_VARIABLES, prepare_environment
@@ -12,13 +13,22 @@ from unleak.pipeline.snakemake import unlock_after_kill
 
 def test_an_input_error_at_the_start_leaves_no_lock_and_runs_no_job(fresh):
     fresh.results.mkdir()
-    (fresh.results / "small").write_text("a file where the study's folder belongs")
+    (fresh.results / "small").symlink_to("a place that is gone")
     done = fresh.call()
     assert done.returncode == 2
     assert "results cannot be written" in done.stdout
     assert "Traceback" not in done.stdout
     assert not list(fresh.root.glob(".snakemake/locks/*"))
     assert not list(fresh.results.rglob("job.log"))
+
+
+@pytest.mark.parametrize("name", ["small/figures/mine.png", "store/prices.csv"])
+def test_a_folder_of_someones_files_is_left_alone(fresh, name):
+    (theirs := fresh.results / name).parent.mkdir(parents=True)
+    theirs.write_text("mine")
+    done = fresh.call()
+    assert (done.returncode, "files that unleak did not make" in done.stdout) == (2, True)
+    assert [path for path in fresh.results.rglob("*") if path.is_file()] == [theirs]
 
 
 def test_snakemakes_lock_is_lifted_only_when_its_run_is_dead(tmp_path, monkeypatch):

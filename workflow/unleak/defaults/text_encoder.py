@@ -1,5 +1,7 @@
 """The default encoder of a table's texts: the smallest pretrained one that can read them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from tokenizers import Tokenizer
@@ -18,6 +20,8 @@ _COSTS = {ENGLISH: 1, MULTILINGUAL: 2}
 _MOST_ENCODING_SECONDS = 3600
 _MOST_UNREAD = 0.2
 """As a share of the texts."""
+_SPELLED_OUT = 0.35
+"""From this share of words in several pieces, a text is taken for another language."""
 
 
 def text_encoder(
@@ -57,8 +61,10 @@ def unread_share(tokenizer: Tokenizer, texts: "pd.Series[str]", knows_english_al
         if not knows_english_alone:
             return False
         # It has most English words whole, and spells out those of other languages.
-        words = [word for word in text.split() if word.isalpha()]
+        words = [word for word in re.split(r"[\s.,;!?]+", text) if word.isalpha()]
+        if len(words) < 3 and "".join(words).isascii():
+            return False
         pieces = tokenizer.encode(words, is_pretokenized=True, add_special_tokens=False).word_ids
-        return len(words) > 1 and bool(np.mean(np.bincount(np.array(pieces, int)) > 1) > 0.5)
+        return bool(np.mean(np.bincount(pieces) > 1) >= _SPELLED_OUT)
 
     return float(np.mean([is_unread(text) for text in texts]))

@@ -155,10 +155,9 @@ def as_vectors(given: Any, shape: tuple[int, ...], dimensions: tuple[str, ...] |
     if rows is not None and dimensions is not None:
         given = in_order(given, dimensions)
     elif rows is not None and not in_order(given, ()).columns.equals(given.columns):
-        warnings.warn(
+        raise InputError(
             "The columns are not in the order of their numbers, and this model does not know "
-            "those of its training rows. They are read from left to right.",
-            stacklevel=5,
+            "those of its training rows. Give them in that order, as an array or an .npy file."
         )
     values = as_matrix(given, "The embedding")
     if (8 * values.shape[1],) == shape and are_bytes(values):

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
-from unleak.errors import InputError, unknown
+from unleak.errors import NO_SPACE, InputError, unknown
 from unleak.reading import limits
 from unleak.reading.categories import is_filled, require_filled
 from unleak.reading.delimited import has_column, read_delimited, under_header
@@ -51,6 +51,8 @@ def reading(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"There is no file {path}.") from None
     except _DAMAGE as error:
+        if getattr(error, "errno", None) in NO_SPACE:
+            raise
         raise InputError(f"{path} cannot be read, or is damaged: {error}") from None
 
 

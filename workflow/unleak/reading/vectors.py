@@ -41,9 +41,11 @@ def as_array(given: Any) -> Any:
 def as_matrix(given: Any, name: str) -> Numbers:
     """From an array, a frame, or a sequence of vectors. One number a row is one dimension."""
     given = as_array(given)
+    if isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 2:
+        given = pd.DataFrame(given)
     if isinstance(given, pd.DataFrame):
         return from_columns(given)
-    if isinstance(given, np.ndarray) and given.dtype.kind in "fiub":
+    if isinstance(given, np.ndarray) and given.dtype.kind in "fiubc":
         require_matrix(given, name)
         matrix = given[:, None] if given.ndim == 1 else given
         if _are_words_of_bits(matrix):

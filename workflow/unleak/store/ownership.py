@@ -4,24 +4,25 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from unleak.errors import InputError
-from unleak.store.paths import RUNS, STORE, StudyPaths
+from unleak.store.paths import CACHE, RUNS, STORE, StudyPaths
 
 WRITTEN_BY_RUN = "# Written by `unleak run`"
 """Starts the study file of a table."""
-_IN_A_STORE = {"cache", "downloads", "pretrained"}
-"""All that a store may hold before its first run."""
+_FETCHED = ("downloads", "pretrained")
+"""All that a store holds before its first run."""
 
 
 def require_own_folders(results: Path, study: str, inputs: Iterable[Path]) -> None:
     """Refuse a study whose results would go among someone's files, or replace its `inputs`."""
     paths, store, inputs = StudyPaths(results / study), results / STORE, list(inputs)
-    if not (results / RUNS).is_dir() and _holds_others(store, [store / n for n in _IN_A_STORE]):
+    has_run = (results / RUNS).is_dir() or (results / CACHE).is_dir()
+    if not has_run and _holds_others(store, [store / name for name in _FETCHED]):
         raise _not_ours(store, "Name another results folder.")
     # A study file may wait alone in the folder of its results.
     waiting = [path for path in inputs if path.suffix in (".yaml", ".yml")]
     if not is_study_folder(paths) and _holds_others(paths.folder, waiting):
         raise _not_ours(paths.folder, "Give the study another name, or another results folder.")
-    rewritten = {file.parent.resolve() for file in (paths.table(""), paths.figure("", ""))}
+    rewritten = {file.parent.resolve() for file in (paths.table("any"), paths.figure("any", "png"))}
     for path in inputs:
         if path.resolve().parent in rewritten:
             raise InputError(f"This study would replace {path}, which it reads. Move that file.")
