@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
@@ -40,6 +41,26 @@ def test_the_example_audit_finds_its_leak():
     names = {}
     exec(example("audit.md", "python"), names)
     assert names["result"].verdict == "leaks"
+
+
+def test_the_examples_of_erasing_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Whether an eraser is cleared is tested elsewhere, on the many rows that it takes.
+    monkeypatch.setattr("unleak.erasing.fitting.why_not_cleared", lambda *_: None)
+    rng = np.random.default_rng(0)
+    gender, label = rng.integers(2, size=(2, 240))
+    vectors = rng.normal([3 * label, gender, 0 * label]).T
+    names = {"unleak": unleak, "vectors": vectors, "gender": gender, "label": label}
+    for place in (0, 1):
+        exec(example("erasing.md", "python", place), names := names | {"user": np.arange(240)})
+    assert names["pipeline"].score(vectors, label) > 0.8
+    assert (unleak.load("eraser").transform(vectors) == names["erased"]).all()
+
+
+def test_no_advice_installs_a_package_of_our_name():
+    files = [*DOCS.glob("*.md"), DOCS.parent / "README.md", *DOCS.parent.glob("workflow/**/*.*")]
+    texts = {f: f.read_text() for f in files if f.suffix in (".md", ".py", ".jinja")}
+    assert [f for f, text in texts.items() if re.search(r"pip install\W+unleak", text)] == []
 
 
 def test_the_reference_of_settings_is_current():

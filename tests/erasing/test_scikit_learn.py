@@ -86,4 +86,6 @@ def test_it_passes_scikit_learns_checks_but_for_the_words_of_its_refusals():
     checks = check_estimator(WithAttribute(), on_fail=None, on_skip=None)
     failed = {c["check_name"]: c["exception"] for c in checks if c["status"] == "failed"}
     assert len(checks) - len(failed) > 30
-    assert {name: e for name, e in failed.items() if not isinstance(e.__cause__, InputError)} == {}
+    assert {
+        name: e for name, e in failed.items() if not isinstance(e.__cause__ or e, InputError)
+    } == {}

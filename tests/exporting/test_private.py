@@ -24,12 +24,13 @@ def planted(table):
     table["label"] = table["label"].mask(person == 5, SECRETS[2]).mask(row == 8, SECRETS[0])
     table["attribute"] = table["attribute"].mask(person.isin([6, 7, 8, 9]), SECRETS[3])
     table["attribute"] = table["attribute"].mask(row == 11, SECRETS[2])
+    table["patchy"] = np.where(person < 4, 987654.0, np.nan)
     return table.assign(unused=SECRETS[1], group=[f"{SECRETS[3]}{each}" for each in person])
 
 
 @pytest.mark.parametrize("kind", ["gru", "features", "vectors", "pretrained"])
 def test_no_byte_of_an_export_names_a_few_people(table_study, unleak, tmp_path, request, kind):
-    options, flags = {"features": ["side", "size"], "encoder": "mlp"}, ["--onnx"]
+    options, flags = {"features": ["side", "size", "patchy"], "encoder": "mlp"}, ["--onnx"]
     if kind == "gru":
         options = {}
     elif kind == "vectors":
@@ -57,7 +58,7 @@ def test_no_byte_of_an_export_names_a_few_people(table_study, unleak, tmp_path, 
         assert COMMON.encode() in everything
         name = "tokenizer.json" if kind == "gru" else "unleak.json"
         text = (tmp_path / "m" / name).read_text(encoding="utf-8")
-        assert [part for part in ("quor", "zhav", *SECRETS[4:]) if part in text] == []
+        assert [part for part in ("quor", "zhav", "987654", *SECRETS[4:]) if part in text] == []
 
 
 @pytest.mark.parametrize("has_secret", [False, True])

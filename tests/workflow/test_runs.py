@@ -31,6 +31,11 @@ def test_a_folder_of_someones_files_is_left_alone(fresh, name):
     assert [path for path in fresh.results.rglob("*") if path.is_file()] == [theirs]
 
 
+def test_local_jobs_are_told_how_many_may_share_a_gpu(first_run):
+    specs = first_run.results.glob("store/models/*/spec.json")
+    assert {json.loads(spec.read_text())["jobs_per_gpu"] for spec in specs} == {4}
+
+
 def test_snakemakes_lock_is_lifted_only_when_its_run_is_dead(tmp_path, monkeypatch):
     def lock_survives_in(name, signature=None, alive=False):
         lock = tmp_path / name / ".snakemake/locks/0.output.lock"

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from unleak.data.dataset import FEATURE, IMAGE
-from unleak.data.rare import LEAST_PEOPLE, is_rare, people_of
+from unleak.data.rare import LEAST_PEOPLE, is_rare, least_people, people_of
 from unleak.errors import InputError
 from unleak.store.data_records import FeaturesRecord, Scaling
 
@@ -22,12 +22,19 @@ def encode_table(
     columns = rows.filter(regex=f"^{FEATURE}").rename(columns=lambda c: c.removeprefix(FEATURE))
     training = columns[rows["split"] == "train"]
     measured = training.select_dtypes("number")
-    numbers = {
-        str(name): _scaling(column.dropna().to_numpy()) if standardize else Scaling(mean=0, std=1)
-        for name, column in measured.items()
-    }
-    gaps = tuple(measured.columns[measured.isna().any()])
     people = people_of(rows[rows["split"] == "train"])
+
+    def scaling(column: pd.Series) -> Scaling:
+        values = column.dropna()
+        if standardize and is_private and people[values.index].nunique() < least_people(people):
+            # Their mean would be all but their own value.
+            return Scaling(
+                mean=0, std=10 ** np.round(np.log10(values.abs().to_numpy().max(initial=1)))
+            )
+        return _scaling(values.to_numpy()) if standardize else Scaling(mean=0, std=1)
+
+    numbers = {str(name): scaling(column) for name, column in measured.items()}
+    gaps = tuple(measured.columns[measured.isna().any()])
     categories = {
         str(name): tuple(sorted(column[~(is_private & is_rare(column, people))].unique()))
         for name, column in training.select_dtypes(exclude="number").items()

@@ -87,7 +87,7 @@ class Workers:
 
     def _enlist(self) -> None:
         self._this_thread.is_worker = True
-        torch.get_num_threads()
+        torch.get_num_threads()  # As in `on_one_thread`.
         threadpool_limits(1, "openmp")  # Each thread has its own limit.
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
