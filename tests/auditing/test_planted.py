@@ -52,6 +52,7 @@ def test_labels_too_lopsided_to_test_alone_are_tested_together():
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_a_persons_rows_together_decide_the_verdict_where_they_can_be_linked():
     linked, apart = (audited(planted.few_rows_of_each_author, unlinked=on) for on in (False, True))
     assert linked.verdict == linked.verdict_pooled == apart.verdict_pooled == "leaks"

@@ -26,6 +26,12 @@ HERE = Path(__file__).parent
 CHECKOUT = HERE.parents[1]
 EXPORTS = ["text", "pretrained", "features", "codes", "eraser"]
 ANYWAY = "--allow-over-budget"
+# Each has its upgrade step in CHANGELOG.md.
+CHANGED = {
+    "python unleak:Eraser.fit 1 vectors",
+    "python unleak:Eraser.fit 3 group",
+    "python unleak:Eraser.transform 1 vectors",
+}
 
 
 @pytest.fixture(autouse=True, params=sorted(HERE.glob("*.tar.xz")), ids=lambda path: path.name[:7])
@@ -154,7 +160,7 @@ def test_its_study_runs_on_without_training_and_every_public_name_answers(unleak
 
     lister = [sys.executable, HERE / "surface.py", CHECKOUT, tables.parent]
     today = subprocess.check_output(lister, text=True).splitlines()
-    assert set(released) - set(today) == set()
+    assert set(released) - set(today) <= CHANGED
 
 
 def test_a_manifest_whose_sorted_keys_lost_the_order_of_features_is_refused():

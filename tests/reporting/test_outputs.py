@@ -233,6 +233,7 @@ def test_a_sweep_gets_heat_maps_and_stays_out_of_the_other_outputs(workshop):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_tasks_with_different_methods_share_the_figures(workshop):
     tasks = ["person-era", {"name": "again", "kind": "person-era"}]
     study = produce(workshop, ["w", {"name": "j", "tasks": "again"}], tasks=tasks, weights=0.01)

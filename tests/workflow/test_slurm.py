@@ -159,7 +159,8 @@ if "unleak.cli.job" in sys.orig_argv and sys.orig_argv[-2] == "train":
 
     torch.set_num_threads(1)  # It is loaded here before the job can set that.
 
-    def on_the_cpu(name, claims):
+    def on_the_cpu(name, claims, seats):
+        assert seats is None  # The cluster shares out its GPUs.
         assert name == "cuda"
         print("On GPU", os.environ["CUDA_VISIBLE_DEVICES"], "of job", os.environ["SLURM_JOB_ID"])
         if "_mmd-" in sys.orig_argv[-1] and "--threads=1" in sys.orig_argv:

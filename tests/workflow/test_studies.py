@@ -37,6 +37,7 @@ def test_missing_data_stops_a_run_before_any_job_but_not_its_dry_run(fresh):
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_a_pretrained_encoder_goes_through_the_workflow(fresh, tiny_bert):
     fresh.set_study(encoders=[tiny_bert], regularizers=["sd"], training={"learning_rate": 1e-4})
     jobs = fresh.run("--until", "tabulate", "--config", "results=my results")

@@ -65,6 +65,6 @@ def unread_share(tokenizer: Tokenizer, texts: "pd.Series[str]", knows_english_al
         if len(words) < 3 and "".join(words).isascii():
             return False
         pieces = tokenizer.encode(words, is_pretokenized=True, add_special_tokens=False).word_ids
-        return bool(np.mean(np.bincount(pieces) > 1) >= _SPELLED_OUT)
+        return bool(np.mean(np.bincount(np.array(pieces)) > 1) >= _SPELLED_OUT)
 
     return float(np.mean([is_unread(text) for text in texts]))

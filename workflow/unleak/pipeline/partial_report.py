@@ -9,7 +9,7 @@ from unleak.pipeline.jobs import run_study_job
 from unleak.pipeline.runs import Run
 from unleak.reporting.outputs import left_out_tables, shown_figures
 from unleak.store.locks import waited_for
-from unleak.store.ownership import require_own_folders
+from unleak.store.ownership import require_own_study
 from unleak.store.paths import CACHE, CORRELATED, RECORD, SPEC, TABULATED, StudyPaths
 from unleak.store.privacy import restrict
 from unleak.study.grid import Grid
@@ -23,7 +23,7 @@ def write_partial_report(grid: Grid, results: Path) -> Path:
     study = StudyPaths(results / f"{grid.study}{PARTIAL_SUFFIX}")
     if any(run.study == study.folder.name for run in Run.read_all(results)):
         raise InputError(f"{study.folder} belongs to a study of that name. Rename that study.")
-    require_own_folders(results, study.folder.name, ())
+    require_own_study(study)
     name = f"{grid.study} (partial: {len(finished)} of {len(grid.entries)} models)"
     fields = {field: getattr(grid, field) for field in Grid.model_fields}
     partial = Grid.model_validate(fields | {"study": name, "entries": finished})

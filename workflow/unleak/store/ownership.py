@@ -19,16 +19,19 @@ def require_own_folders(results: Path, study: str, inputs: Iterable[Path]) -> No
     if not has_run and _holds_others(store, [store / name for name in _FETCHED]):
         raise _not_ours(store, "Name another results folder.")
     # A study file may wait alone in the folder of its results.
-    waiting = [path for path in inputs if path.suffix in (".yaml", ".yml")]
-    if not is_study_folder(paths) and _holds_others(paths.folder, waiting):
-        raise _not_ours(paths.folder, "Give the study another name, or another results folder.")
+    require_own_study(paths, [path for path in inputs if path.suffix in (".yaml", ".yml")])
     rewritten = {file.parent.resolve() for file in (paths.table("any"), paths.figure("any", "png"))}
     for path in inputs:
         if path.resolve().parent in rewritten:
             raise InputError(f"This study would replace {path}, which it reads. Move that file.")
 
 
-def is_study_folder(paths: StudyPaths) -> bool:
+def require_own_study(paths: StudyPaths, expected: Iterable[Path] = ()) -> None:
+    if not _is_study_folder(paths) and _holds_others(paths.folder, expected):
+        raise _not_ours(paths.folder, "Give the study another name, or another results folder.")
+
+
+def _is_study_folder(paths: StudyPaths) -> bool:
     if any(mark.exists() for mark in (paths.started, paths.states, paths.rows, paths.config)):
         return True
     file = paths.study_file
