@@ -57,8 +57,10 @@ def test_the_same_command_goes_on_after_ctrl_c_and_after_a_power_cut(
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     def ended_by(sent, pattern):
+        # A job that starts just after Ctrl-C may finish before it is stopped.
+        earlier = set(out.glob(pattern))
         with subprocess.Popen(command, preexec_fn=as_in_a_terminal, **piped) as run:
-            while not list(out.glob(pattern)):
+            while set(out.glob(pattern)) <= earlier:
                 assert run.poll() is None, run.stdout.read()
                 time.sleep(0.05)
             os.killpg(run.pid, sent)
