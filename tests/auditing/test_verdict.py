@@ -1,16 +1,18 @@
 """Intervals and verdicts, on guesses whose true worth is known."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from unleak import __version__
 from unleak.auditing.checks import Question
 from unleak.auditing.intervals import estimate
 from unleak.auditing.probes.guesses import FittedProbe, Guesses
 from unleak.auditing.rows import AuditRows, Column
 from unleak.auditing.verdict import decide, judged, verdict_fields
-from unleak.store.audit_records import Check, Reading
+from unleak.store.audit_records import Audit, Check, Reading, why_not_cleared
 
 TRIALS, VERDICTS = 1000, 200
 
@@ -161,6 +163,39 @@ def test_a_probe_that_is_reliably_wrong_clears_nothing():
     decision = decide(judged([check_of("overall", 0.28, 0.32, 0.5)]), None)
     assert decision.verdict == "inconclusive"
     assert "far under chance" in decision.reason
+
+
+def audit_of(checks, rows):
+    fields = verdict_fields(checks, rows, linked=True)
+    return Audit.model_construct(**fields, leakage=checks[0].test.score, version=__version__)
+
+
+PAIRS = np.arange(400) // 2
+ONE_LARGE_GROUP = np.where(np.arange(400) < 100, 0, PAIRS)
+
+
+@pytest.mark.parametrize("interval", [(0.50, 0.58), (0.60, 0.66)], ids=["open", "leaks"])
+@pytest.mark.parametrize(
+    ("rows", "more", "cause"),
+    [
+        (replace(rows_of(PAIRS % 2), has_many_copies=True), [], "taken for its copies"),
+        (rows_of(PAIRS % 2, group=PAIRS % 8), [], "needs 5 test groups"),
+        (rows_of(PAIRS % 2), [check_of("value", 0.28, 0.32, 0.5)], "far under chance"),
+        (rows_of(PAIRS % 2, label=PAIRS % 2), [], "No label has enough rows"),
+        (
+            rows_of(ONE_LARGE_GROUP % 2, group=ONE_LARGE_GROUP),
+            [check_of("pooled", 0.48, 0.52, 0.5)],
+            "too few to test",
+        ),
+    ],
+    ids=["copies", "few groups", "inverted", "labels", "large groups"],
+)
+def test_no_budget_clears_intervals_that_may_miss_a_leak(interval, rows, more, cause):
+    audit = audit_of([check_of("overall", *interval, base=0.5), *more], rows)
+    worse = audit_of([check_of("overall", 0.62, 0.68, base=0.5)], rows_of(PAIRS % 2))
+    assert why_not_cleared([worse], max_leakage=0.7) is None
+    assert cause in why_not_cleared([audit], max_leakage=0.7)
+    assert cause in why_not_cleared([worse, audit], max_leakage=0.7)
 
 
 def test_the_rows_that_are_said_to_be_needed_would_settle_it():

@@ -49,6 +49,9 @@ def test_an_audit_replaces_only_an_earlier_audit(audit):
     assert "would replace report.html" in audit("--out", ".")[1]
     assert Path("report.html").read_text() == "mine"
     assert audit("--out", "audit")[0] == audit("--out", "audit")[0] == 0
+    Path("audit/report.html").write_text("mine")
+    assert "would replace audit/report.html" in audit("--out", "audit")[1]
+    assert Path("audit/report.html").read_text() == "mine"
 
 
 def die():

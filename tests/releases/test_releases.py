@@ -86,7 +86,16 @@ def test_the_verdict_of_an_earlier_audit_is_not_offered_for_signing():
     audit = as_one_audit(shipped_audits(Path("exported/text")))
     cleared = audit.model_copy(update={"verdict": "no leak found"})
     assert "Do not sign this" in " ".join(str(cleared).split())
-    assert why_not_cleared([cleared], 1) == "the release that audited it missed some kinds of leak"
+    for each in (cleared, audit.model_copy(update={"verdict": "leaks"})):
+        assert why_not_cleared([each], 1) == "the release that audited it missed some kinds of leak"
+
+
+def test_a_folder_without_its_audit_still_embeds_but_is_not_called_cleared(unleak):
+    Path("exported/text/audit.json").unlink()
+    rows, _ = how_exported("text")
+    status, output = unleak("embed", "exported/text", rows, "--out", "found.npy")
+    assert (status, "nothing shows that it is cleared" in output) == (0, True), output
+    np.testing.assert_allclose(np.load("found.npy"), np.load("expected/text.npy"), atol=1e-5)
 
 
 def test_it_does_so_after_every_version_is_raised_and_a_setting_is_added(unleak, tmp_path):
@@ -133,6 +142,14 @@ def test_cleaning_removes_the_whole_copies_of_tables_and_nothing_else(unleak):
     assert "All that is in the store is in use." in unleak("clean")[1]
     assert unleak("export", "results/finished", "new", *how_exported("eraser")[1], ANYWAY)[0] == 0
     assert_predicts_as_released(unleak, "new", "eraser")
+
+
+def test_cleaning_leaves_the_copies_of_a_store_that_is_only_linked(unleak):
+    elsewhere = Path("results/store/downloads").rename("elsewhere").absolute()
+    Path("results/store/downloads").symlink_to(elsewhere)
+    before = set(elsewhere.rglob("*"))
+    assert unleak("clean", "--remove", "--yes")[0] == 0
+    assert set(elsewhere.rglob("*")) == before
 
 
 @pytest.mark.slow

@@ -50,7 +50,15 @@ def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dic
     fields = _worst_of_each_kind(checks)
     if pooled:
         fields["verdict_pooled"] = _with_large_groups(decide(pooled, people), rows).verdict
-    decision = decide([check for check in checks if linked or check.kind != "pooled"], people)
+    covered = [check for check in checks if linked or check.kind != "pooled"]
+    decision = decide(covered, people)
+    blind_spot = (
+        _many_copies(rows)
+        or _few_groups(people)
+        or _inverted_probe(covered)
+        or (_untested_groups(rows) if linked and pooled else None)
+        or _untested_labels(checks, rows)
+    )
     if linked and pooled:
         decision = _with_pooled_score(_with_large_groups(decision, rows), checks)
     else:
@@ -64,6 +72,7 @@ def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dic
         "verdict": decision.verdict,
         "reason": decision.reason,
         "way_out": decision.way_out,
+        "blind_spot": blind_spot and blind_spot.reason,
         "linked": linked and rows.has_people,
         "unlinked": not linked and rows.has_people,
         "leakage_low": overall.test.low,
@@ -118,14 +127,7 @@ def _as_label(check: Check) -> LabelLeakage:
 
 
 def _with_large_groups(decision: Decision, rows: AuditRows) -> Decision:
-    untested = [tier for tier in tiers(rows) if tier.required and not is_testable(tier, rows)]
-    if decision.verdict != "no leak found" or not untested:
-        return decision
-    reason = (
-        f"{untested[0].chosen.mean():.0%} of the rows lie in groups of {untested[0].least:,} rows "
-        "or more. Those could give the attribute away, and are too few to test."
-    )
-    return Decision("inconclusive", reason, way_out="Add more groups of that size.")
+    return (_untested_groups(rows) or decision) if decision.verdict == "no leak found" else decision
 
 
 def _with_pooled_score(decision: Decision, checks: Sequence[Check]) -> Decision:
@@ -146,25 +148,71 @@ def _with_reservations(
     """What keeps an embedding from being cleared, however many rows there are."""
     if decision.verdict == "leaks":
         return decision
-    if rows.has_many_copies:
-        reason = (
-            "Over a tenth of the rows repeat another, and were taken for its copies. If they are "
-            "other people, a leak in what they share goes unseen."
-        )
-        way_out = (
-            "If they are other people, add --no-group. If not, keep one row of each, or name the "
-            "person's column with --group."
-        )
-        return Decision("inconclusive", reason, way_out=way_out)
+    if copies := _many_copies(rows):
+        return copies
     if decision.verdict != "no leak found":
         return decision
-    if rows.label and not any(check.kind in ("label", "small labels") for check in checks):
-        reason = "No label has enough rows of two attribute values to test within it."
-        return Decision("inconclusive", reason, way_out="Merge labels, or add such rows.")
+    if untested := _untested_labels(checks, rows):
+        return untested
     if not linked and any(c.kind == "pooled" and c.verdict == "leaks" for c in checks):
         reason = "That is of single rows: all rows of a group together do give the attribute away."
         return Decision(decision.verdict, f"{decision.reason} {reason}")
     return decision
+
+
+def _many_copies(rows: AuditRows) -> Decision | None:
+    if not rows.has_many_copies:
+        return None
+    reason = (
+        "Over a tenth of the rows repeat another, and were taken for its copies. If they are "
+        "other people, a leak in what they share goes unseen."
+    )
+    way_out = (
+        "If they are other people, add --no-group. If not, keep one row of each, or name the "
+        "person's column with --group."
+    )
+    return Decision("inconclusive", reason, way_out=way_out)
+
+
+def _few_groups(test_groups: dict[str, int] | None) -> Decision | None:
+    if not test_groups or (fewest := min(test_groups.values())) >= LEAST_TEST_GROUPS:
+        return None
+    value = min(test_groups, key=test_groups.__getitem__)
+    reason = (
+        f"A verdict needs {LEAST_TEST_GROUPS} test groups with each attribute value, and "
+        f'"{value}" has {fewest}.'
+    )
+    return Decision("inconclusive", reason, LEAST_TEST_GROUPS / fewest)
+
+
+def _inverted_probe(checks: Sequence[Check]) -> Decision | None:
+    inverted = next(filter(_is_inverted, _unsettled(checks)), None)
+    if inverted is None:
+        return None
+    return Decision(
+        "inconclusive",
+        f"{inverted.title} is {inverted.test.score:.3f}, far under chance. The splits differ, "
+        "or hold near-copies with other attribute values, and that can hide a leak.",
+        way_out="Let unleak draw the split, with rows that belong together in one --group.",
+    )
+
+
+def _untested_groups(rows: AuditRows) -> Decision | None:
+    untested = [tier for tier in tiers(rows) if tier.required and not is_testable(tier, rows)]
+    if not untested:
+        return None
+    reason = (
+        f"{untested[0].chosen.mean():.0%} of the rows lie in groups of {untested[0].least:,} rows "
+        "or more. Those could give the attribute away, and are too few to test."
+    )
+    return Decision("inconclusive", reason, way_out="Add more groups of that size.")
+
+
+def _untested_labels(checks: Sequence[Check], rows: AuditRows) -> Decision | None:
+    if not rows.label or any(check.kind in ("label", "small labels") for check in checks):
+        return None
+    reason = "No label has enough rows of two attribute values to test within it."
+    return Decision("inconclusive", reason, way_out="Merge labels, or add such rows.")
 
 
 def judged(checks: Sequence[Check]) -> list[Check]:
@@ -186,19 +234,17 @@ def _is_inverted(check: Check) -> bool:
     return check.chance is not None and mirrored < check.chance - check.allowance
 
 
+def _unsettled(checks: Sequence[Check]) -> list[Check]:
+    return [check for check in checks if check.counts and check.verdict == "inconclusive"]
+
+
 def decide(checks: Sequence[Check], test_groups: dict[str, int] | None) -> Decision:
     """`test_groups` are by attribute value, if a group's rows share theirs."""
-    deciding = deciding_check(checks)
-    unsettled = [check for check in checks if check.counts and check.verdict == "inconclusive"]
-    if test_groups and (fewest := min(test_groups.values())) < LEAST_TEST_GROUPS:
-        value = min(test_groups, key=test_groups.__getitem__)
-        reason = (
-            f"A verdict needs {LEAST_TEST_GROUPS} test groups with each attribute value, and "
-            f'"{value}" has {fewest}.'
-        )
+    deciding, unsettled = deciding_check(checks), _unsettled(checks)
+    if few := _few_groups(test_groups):
         is_open = deciding and deciding.verdict == "inconclusive"
         growth = _growth_to_settle(unsettled) if is_open else 0
-        return Decision("inconclusive", reason, max(growth, LEAST_TEST_GROUPS / fewest))
+        return replace(few, growth=max(growth, few.growth or 0))
     if deciding is None:
         return Decision("no leak found", _cleared(checks))
     if deciding.verdict == "leaks":
@@ -206,13 +252,8 @@ def decide(checks: Sequence[Check], test_groups: dict[str, int] | None) -> Decis
         return Decision(
             "leaks", f"{deciding.title} is at least {least}, over the limit of {limit}."
         )
-    if inverted := next(filter(_is_inverted, unsettled), None):
-        return Decision(
-            "inconclusive",
-            f"{inverted.title} is {inverted.test.score:.3f}, far under chance. The splits differ, "
-            "or hold near-copies with other attribute values, and that can hide a leak.",
-            way_out="Let unleak draw the split, with rows that belong together in one --group.",
-        )
+    if inverted := _inverted_probe(checks):
+        return inverted
     most, limit = told_apart(deciding.bounds[1], deciding.limit)
     reason = f"{deciding.title} may be up to {most}, over the limit of {limit}."
     return Decision("inconclusive", reason, _growth_to_settle(unsettled))

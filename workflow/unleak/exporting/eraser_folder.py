@@ -18,8 +18,8 @@ from unleak.exporting.manifest import (
     ExportedAudits,
     Manifest,
 )
-from unleak.reporting.pages.eraser import ERASER_PAGE, EraserPage
-from unleak.reporting.pages.rendering import is_page_of
+from unleak.reporting.pages.eraser import EraserPage
+from unleak.reporting.pages.rendering import is_our_page
 from unleak.store.data_records import FeaturesRecord
 from unleak.store.files import new_folder, require_new_folder, sha256, write_text
 from unleak.training.state import write_tensors
@@ -32,7 +32,7 @@ def require_room(folder: Path) -> None:
 
 def _report_alone(folder: Path) -> list[Path]:
     """What `write_report` left there, so that the command can be given again."""
-    return [folder / REPORT] if is_page_of(folder / REPORT, ERASER_PAGE) else []
+    return [folder / REPORT] if is_our_page(folder / REPORT, "An eraser for") else []
 
 
 def write_report(erasure: Erasure, folder: Path, name: str) -> None:

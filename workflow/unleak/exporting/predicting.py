@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from unleak.errors import InputError
+from unleak.exporting.manifest import AUDIT
 from unleak.exporting.model import Model, load, read_manifest, shipped_audits
 from unleak.exporting.writing import ARRAY_FORMAT, TABLE_FORMATS, write_chunks
 from unleak.reading.arrays import VectorFile
@@ -64,6 +65,10 @@ def write_embeddings(request: Request) -> None:
 
 def _repeat_verdict(folder: Path) -> None:
     """Whoever embeds with it may not be the one who chose to ship it."""
+    read_manifest(folder)
+    if not (folder / AUDIT).exists():
+        print(f"{folder} has no {AUDIT}, so nothing shows that it is cleared.", file=sys.stderr)
+        return
     audits = shipped_audits(folder).values()
     if why := why_not_cleared(audits):
         print(f"{folder} is not cleared: {why}. {worst_audit(audits).reason}", file=sys.stderr)

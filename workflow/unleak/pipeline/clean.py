@@ -142,8 +142,9 @@ def find_unused(results: Path, usage: Usage) -> list[Path]:
 
 def find_copies(results: Path) -> list[Path]:
     """The whole copies of users' own files that earlier releases kept. No job reads them."""
+    downloads = results / DownloadSpec.stage_folder
     copies = []
-    for folder in _artefacts(results / DownloadSpec.stage_folder):
+    for folder in _artefacts(downloads) if downloads in _stage_folders(results) else ():
         # Its name is the data set's, the file's and a fingerprint.
         dataset, _, file = folder.name.rpartition("_")[0].partition("_")
         if Source(dataset=dataset, file=file).is_users_own:

@@ -174,6 +174,8 @@ class Audit(Leakage):
     """Why, in a sentence."""
     way_out: str | None = None
     """What would settle an open verdict, where more rows of the same kind would not."""
+    blind_spot: str | None = None
+    """Why a leak may lie over the intervals, whatever the verdict. No budget then clears it."""
     tolerance: float
     leakage_low: float
     leakage_high: float
@@ -292,10 +294,12 @@ def worst_audit(audits: Iterable[Audit]) -> Audit:
 def why_not_cleared(audits: Iterable[Audit], max_leakage: float | None = None) -> str | None:
     """None if all have `no leak found`, or are surely under the budget that the user has set."""
     worst = worst_audit(audits := list(audits))
-    if worst.is_outdated and worst.verdict != "leaks":
+    if worst.is_outdated and (max_leakage or worst.verdict != "leaks"):
         return "the release that audited it missed some kinds of leak"
-    if not max_leakage or worst.way_out:
+    if not max_leakage:
         return None if worst.verdict == "no leak found" else f'its verdict is "{worst.verdict}"'
+    if blind_spots := [audit.blind_spot for audit in audits if audit.blind_spot]:
+        return f"its leakage may be more than was measured. {blind_spots[0].removesuffix('.')}"
     checks = (check for audit in audits for check in audit.budgeted(max_leakage))
     highest = max((check.test.high for check in checks), default=worst.leakage_high)
     if highest <= max_leakage:

@@ -7,7 +7,7 @@ from pathlib import Path
 from unleak import __version__
 from unleak.errors import InputError
 from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
-from unleak.reporting.pages.rendering import LIMITS, render
+from unleak.reporting.pages.rendering import LIMITS, is_our_page, render
 from unleak.reporting.pages.statement import Statement
 from unleak.reporting.tables.formats import UNDEFINED, plain_text
 from unleak.store.audit_records import Audit
@@ -28,16 +28,21 @@ def audit_summary(said: Statement) -> str:
 def require_room(folder: Path) -> None:
     """Before the minutes that an audit takes. It replaces the files of an earlier audit alone."""
     require_writable(folder, folder)
+    record, page = folder / AUDIT_FILE, folder / AUDIT_PAGE
+    for file, is_ours in ((record, _is_audit(record)), (page, is_our_page(page, "Audit of"))):
+        if file.exists() and not is_ours:
+            raise InputError(
+                f"--out {folder} would replace {file}, which no earlier audit wrote. Name another "
+                "folder."
+            )
+
+
+def _is_audit(file: Path) -> bool:
     try:
-        is_ours = bool(Audit.read(folder / AUDIT_FILE))
+        Audit.read(file)
     except InputError:
-        is_ours = False
-    taken = [file for file in (folder / AUDIT_FILE, folder / AUDIT_PAGE) if file.exists()]
-    if taken and not is_ours:
-        raise InputError(
-            f"--out {folder} would replace {taken[0]}, which no earlier audit wrote. Name another "
-            "folder."
-        )
+        return False
+    return True
 
 
 def audit_page(said: Statement, name: str, template: str = "audit", **more: object) -> str:

@@ -17,7 +17,6 @@ from unleak.settings.figures import FigureSettings
 from unleak.store.audit_records import Audit, why_not_cleared
 from unleak.store.eraser_records import LEACE, MATCHED, UNTOUCHED, Curve
 
-ERASER_PAGE = "eraser"
 _NAMES = {UNTOUCHED: "none", LEACE: "LEACE", MATCHED: "ours"}
 _WITHHELD = "No eraser was written, as the one that validation rows chose is not cleared."
 _ALL_ROWS = (
@@ -134,7 +133,7 @@ class EraserPage:
         with styled(FigureSettings()):
             draw(self.curve, self.audit).savefig(image := io.BytesIO(), format="png")
         figure = b64encode(image.getvalue()).decode()
-        return audit_page(self.said, name, ERASER_PAGE, page=self, figure=figure)
+        return audit_page(self.said, name, "eraser", page=self, figure=figure)
 
     def card(self, name: str, unit_length: bool, checksum: str, dimensions: Sequence[str]) -> str:
         return render_markdown(

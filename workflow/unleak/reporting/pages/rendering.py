@@ -35,15 +35,15 @@ _TEMPLATES.globals["terms"] = (
 
 
 def render(name: str, /, **content: object) -> str:
-    return _TEMPLATES.get_template(f"{name}.html.jinja").render(kind=name, **content)
+    return _TEMPLATES.get_template(f"{name}.html.jinja").render(**content)
 
 
-def is_page_of(path: Path, name: str) -> bool:
-    """Whether `render` made that file from that template, so that it is ours to replace."""
+def is_our_page(path: Path, title: str) -> bool:
+    """Whether `render` made that file, and its title starts so. It is then ours to replace."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return f'<meta name="generator" content="unleak {name}">'.encode() in file.read(500)
+        return f"<title>unleak: {title}".encode() in file.read(500)
 
 
 def render_markdown(name: str, /, **content: object) -> str:
