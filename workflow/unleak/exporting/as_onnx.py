@@ -80,7 +80,7 @@ def write(folder: Path) -> Callable[[Any], Matrix]:
         about["spellings"] = {name: _spellings(name, manifest) for name in record.categories}
     program.model.metadata_props["unleak"] = json.dumps(about)
     (folder / ONNX).mkdir()
-    if manifest.features and any(manifest.features.categories.values()):
+    if manifest.features and manifest.features.has_indicators:
         onnx.save(_reading_categories(program.model_proto, manifest.features), folder / _GRAPH)
     else:
         program.save(folder / _GRAPH)

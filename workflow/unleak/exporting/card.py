@@ -64,7 +64,7 @@ def model_card(
         ),
         manifest=manifest,
         columns=[*features.numbers, *features.categories] if features else manifest.text,
-        reads_categories=bool(features and any(features.categories.values())),
+        reads_categories=bool(features and features.has_indicators),
         is_built_in=spec.tokens.data.task.kind != "table",
         learned_vocabulary=manifest.reads == "text" and spec.tokens.pretrained is None,
         pretrained=pretrained and pretrained.model,

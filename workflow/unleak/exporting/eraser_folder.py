@@ -7,13 +7,11 @@ import torch
 from unleak.erasing.fitting import Erasure
 from unleak.exporting.card import metadata
 from unleak.exporting.manifest import (
-    AUDIT,
     CARD,
     CURVE,
     ERASER,
     FITTED_ROWS,
     MANIFEST,
-    REPORT,
     Columns,
     ExportedAudits,
     Manifest,
@@ -22,6 +20,7 @@ from unleak.reporting.pages.eraser import EraserPage
 from unleak.reporting.pages.rendering import is_our_page
 from unleak.store.data_records import FeaturesRecord
 from unleak.store.files import new_folder, require_new_folder, sha256, write_text
+from unleak.store.paths import AUDIT, REPORT
 from unleak.training.state import write_tensors
 
 

@@ -21,7 +21,6 @@ from unleak.errors import InputError
 from unleak.exporting.card import model_card
 from unleak.exporting.inputs import ALREADY_READ, as_content
 from unleak.exporting.manifest import (
-    AUDIT,
     CARD,
     CODES,
     ERASER,
@@ -42,7 +41,7 @@ from unleak.store.embeddings import Embeddings, Matrix
 from unleak.store.files import copy_files, new_folder, require_stored, sha256, write_text
 from unleak.store.model_records import ModelRecord
 from unleak.store.parquet import read_frame
-from unleak.store.paths import EMBEDDINGS, PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, WEIGHTS
+from unleak.store.paths import AUDIT, EMBEDDINGS, PRETRAINED_FILES, RECORD, ROWS, TOKENIZER, WEIGHTS
 from unleak.study.specs import ErasedSpec, ModelSpec
 
 _CHECKED_ROWS, _AT_BORDERS = 200, 1

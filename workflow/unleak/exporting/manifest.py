@@ -11,10 +11,8 @@ from unleak.store.records import Part, Record
 
 MANIFEST = "unleak.json"
 CARD = "README.md"
-AUDIT = "audit.json"
 ERASER = "eraser.safetensors"
 CURVE = "curve.json"
-REPORT = "report.html"
 FITTED_ROWS = "fitted_rows.json"
 CODES = "codes.safetensors"
 PRETRAINED = "pretrained"

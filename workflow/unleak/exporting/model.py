@@ -15,7 +15,6 @@ from unleak.erasers.projection import Projection
 from unleak.errors import InputError
 from unleak.exporting.inputs import as_inputs, as_vectors
 from unleak.exporting.manifest import (
-    AUDIT,
     CODES,
     ERASER,
     MANIFEST,
@@ -30,7 +29,7 @@ from unleak.settings.user_code import USER_KIND
 from unleak.store.audit_records import Audit, as_one_audit
 from unleak.store.embeddings import Matrix
 from unleak.store.files import sha256
-from unleak.store.paths import TOKENIZER, WEIGHTS
+from unleak.store.paths import AUDIT, TOKENIZER, WEIGHTS
 from unleak.training.classifier import Classifier, build_classifier
 from unleak.training.state import Tensors, read_tensors
 

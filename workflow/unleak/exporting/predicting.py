@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from unleak.errors import InputError
-from unleak.exporting.manifest import AUDIT
 from unleak.exporting.model import Model, load, read_manifest, shipped_audits
 from unleak.exporting.writing import ARRAY_FORMAT, TABLE_FORMATS, write_chunks
 from unleak.reading.arrays import VectorFile
@@ -18,6 +17,7 @@ from unleak.reading.tables import read_chunks, reading
 from unleak.reading.texts import joined_text
 from unleak.settings.config import Device
 from unleak.store.audit_records import why_not_cleared, worst_audit
+from unleak.store.paths import AUDIT
 
 _ROWS_NAMED = 10
 _CHUNK_ROWS = 10_000

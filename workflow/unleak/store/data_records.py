@@ -78,6 +78,11 @@ class FeaturesRecord(Part):
     order: tuple[str, ...] = ()
     """Of `numbers` and `categories`, as a program that saves JSON again may move keys."""
 
+    @property
+    def has_indicators(self) -> bool:
+        """Whether any category is known. A column whose values are all rare gives none."""
+        return any(self.categories.values())
+
     @model_validator(mode="before")
     @classmethod
     def _put_in_order(cls, given: Any) -> Any:

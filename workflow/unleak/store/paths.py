@@ -45,6 +45,10 @@ PROGRESS = "progress.json"
 CHECKPOINT = "checkpoint"
 SHARED_LOG = "shared.log"
 
+# In the folder of an audit, an exported model or an eraser. A study has a report too.
+AUDIT = "audit.json"
+REPORT = "report.html"
+
 # In a study's state folder.
 TABULATED = "tabulated"
 TABULATED_EMPTY = "tabulated_empty"
@@ -83,7 +87,7 @@ class StudyPaths:
 
     @property
     def report(self) -> Path:
-        return self.folder / "report.html"
+        return self.folder / REPORT
 
     @property
     def summary(self) -> Path:

@@ -75,15 +75,10 @@ def audit(
     from unleak.auditing.submission import Reading, audit_submission, probe_setup
     from unleak.progress_bar import ProgressBar
     from unleak.reading.tables import reading
-    from unleak.reporting.pages.audit import (
-        AUDIT_FILE,
-        AUDIT_PAGE,
-        audit_page,
-        audit_summary,
-        require_room,
-    )
+    from unleak.reporting.pages.audit import audit_page, audit_summary, require_room
     from unleak.reporting.pages.statement import FIT_AGAIN, Statement
     from unleak.store.files import write_text
+    from unleak.store.paths import AUDIT, REPORT
 
     if out:
         require_room(out)
@@ -123,9 +118,9 @@ def audit(
     )
     print(json.dumps(result.model_dump() | beside, indent=2) if as_json else audit_summary(said))
     if out:
-        result.write(out / AUDIT_FILE)
-        write_text(out / AUDIT_PAGE, audit_page(said, embeddings.resolve().name))
+        result.write(out / AUDIT)
+        write_text(out / REPORT, audit_page(said, embeddings.resolve().name))
         if not as_json:
-            print(f"\nReport: {out / AUDIT_PAGE}")
+            print(f"\nReport: {out / REPORT}")
     if fails(result.verdict, fail_on):
         raise Exit(FAILED_VERDICT)

@@ -54,9 +54,9 @@ def erase(
     from unleak.auditing.submission import Reading
     from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser
     from unleak.exporting.eraser_folder import require_room, write_eraser, write_report
-    from unleak.exporting.manifest import REPORT
     from unleak.reading.tables import reading
     from unleak.reporting.pages.eraser import EraserPage
+    from unleak.store.paths import REPORT
 
     goal = Goal.of(min_neighbours, max_leakage, seed, device or "auto", linked)
     require_room(out)

@@ -12,8 +12,8 @@ from unleak.reporting.pages.statement import Statement
 from unleak.reporting.tables.formats import UNDEFINED, plain_text
 from unleak.store.audit_records import Audit
 from unleak.store.files import require_writable
+from unleak.store.paths import AUDIT, REPORT
 
-AUDIT_FILE, AUDIT_PAGE = "audit.json", "report.html"
 _PACKAGES = ("torch", "scikit-learn", "scipy", "numpy")
 
 
@@ -28,7 +28,7 @@ def audit_summary(said: Statement) -> str:
 def require_room(folder: Path) -> None:
     """Before the minutes that an audit takes. It replaces the files of an earlier audit alone."""
     require_writable(folder, folder)
-    record, page = folder / AUDIT_FILE, folder / AUDIT_PAGE
+    record, page = folder / AUDIT, folder / REPORT
     for file, is_ours in ((record, _is_audit(record)), (page, is_our_page(page, "Audit of"))):
         if file.exists() and not is_ours:
             raise InputError(
