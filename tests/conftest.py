@@ -32,9 +32,9 @@ def pytest_runtest_setup(item):
 
 
 def pytest_collection_modifyitems(items):
-    """The files with slow tests go first, so that both workers end together."""
+    """Files that have slow tests or run Snakemake go first, so that both workers end together."""
     slow = {item.path for item in items if item.get_closest_marker("slow")}
-    items.sort(key=lambda item: item.path not in slow)
+    items.sort(key=lambda item: item.path not in slow and item.path.parent.name != "workflow")
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,7 @@ from unleak.training.state import RandomState
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_every_encoder_and_method_passes_without_snakemake():
     device = "cuda" if torch.cuda.is_available() else "cpu"
     command = [sys.executable, "-X", "importtime", "-m", "unleak.gpu_check", "--device", device]

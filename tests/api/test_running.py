@@ -22,6 +22,7 @@ ROLES = {"label": "label", "attribute": "attribute"}
 
 
 @pytest.mark.slow
+@pytest.mark.longest
 def test_the_notebook_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
