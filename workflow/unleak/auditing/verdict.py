@@ -48,19 +48,20 @@ def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dic
         groups = dict(zip(rows.attribute.names, rows.group_counts(scored).tolist(), strict=True))
     people = groups if rows.attribute_follows_group else None
     fields = _worst_of_each_kind(checks)
+    untested = _untested_groups(rows) if pooled else None
     if pooled:
-        fields["verdict_pooled"] = _with_large_groups(decide(pooled, people), rows).verdict
+        fields["verdict_pooled"] = _with_large_groups(decide(pooled, people), untested).verdict
     covered = [check for check in checks if linked or check.kind != "pooled"]
     decision = decide(covered, people)
     blind_spot = (
         _many_copies(rows)
         or _few_groups(people)
         or _inverted_probe(covered)
-        or (_untested_groups(rows) if linked and pooled else None)
+        or (untested if linked else None)
         or _untested_labels(checks, rows)
     )
     if linked and pooled:
-        decision = _with_pooled_score(_with_large_groups(decision, rows), checks)
+        decision = _with_pooled_score(_with_large_groups(decision, untested), checks)
     else:
         checks = [c.model_copy(update={"required": False}) if c in pooled else c for c in checks]
     decision = _with_reservations(decision, checks, rows, linked)
@@ -126,8 +127,8 @@ def _as_label(check: Check) -> LabelLeakage:
     )
 
 
-def _with_large_groups(decision: Decision, rows: AuditRows) -> Decision:
-    return (_untested_groups(rows) or decision) if decision.verdict == "no leak found" else decision
+def _with_large_groups(decision: Decision, untested: Decision | None) -> Decision:
+    return untested if untested and decision.verdict == "no leak found" else decision
 
 
 def _with_pooled_score(decision: Decision, checks: Sequence[Check]) -> Decision:

@@ -65,8 +65,8 @@ def write_embeddings(request: Request) -> None:
 
 def _repeat_verdict(folder: Path) -> None:
     """Whoever embeds with it may not be the one who chose to ship it."""
-    read_manifest(folder)
     if not (folder / AUDIT).exists():
+        read_manifest(folder)  # A folder that is no model is refused for that.
         print(f"{folder} has no {AUDIT}, so nothing shows that it is cleared.", file=sys.stderr)
         return
     audits = shipped_audits(folder).values()

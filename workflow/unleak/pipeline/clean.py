@@ -143,8 +143,10 @@ def find_unused(results: Path, usage: Usage) -> list[Path]:
 def find_copies(results: Path) -> list[Path]:
     """The whole copies of users' own files that earlier releases kept. No job reads them."""
     downloads = results / DownloadSpec.stage_folder
+    if downloads not in _stage_folders(results):
+        return []
     copies = []
-    for folder in _artefacts(downloads) if downloads in _stage_folders(results) else ():
+    for folder in _artefacts(downloads):
         # Its name is the data set's, the file's and a fingerprint.
         dataset, _, file = folder.name.rpartition("_")[0].partition("_")
         if Source(dataset=dataset, file=file).is_users_own:
