@@ -1,16 +1,14 @@
 """What the eraser hides, keeps and costs.
 
-    python benchmarks/erasing.py scores VECTORS TABLE ATTRIBUTE [--group COL]
+    python benchmarks/erasing.py scores VECTORS TABLE ATTRIBUTE [--group COL] [--neighbours SHARE]
     python benchmarks/erasing.py speed
 
-`scores` gives the full audit of the vectors, of LEACE and of the eraser that keeps half of the
-neighbours, all on one split.
+`scores` gives the full audit of the vectors and their eraser, unlinked, on three splits.
 `speed` fits on invented vectors, and then fits on and erases a million of width 768.
 """
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,43 +17,37 @@ import pandas as pd
 from harness import measured, record
 
 from unleak.auditing.files import Names, read_sample
-from unleak.auditing.submission import audit_submission, split_anew
-from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser, moments_of, splits
+from unleak.auditing.submission import audit_submission
+from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser, split_for
 from unleak.store.study_records import Origin
 
 _UNLEAK = (sys.executable, "-m", "unleak.cli.main")
 _BLOCK = 20_000
 
 
-def scores(vectors: Path, table: Path, attribute: str, group: str | None) -> None:
+def scores(
+    vectors: Path, table: Path, attribute: str, group: str | None, neighbours: float | None
+) -> None:
     names = Names({"group": group}, attributes=(attribute,))
-    goal = Goal.of(0.5, None, 0, "cpu", None)
-    given = read_sample(vectors, names, table, MOST_ROWS, goal.setup.settings)
-    ours, rows = (
-        fit_eraser(given, Origin(), goal, shows_progress=False),
-        split_anew(given, splits(0)),
-    )
-    leace = replace(rows, vectors=moments_of(rows).leace()(rows.vectors))
-    audits = {
-        "none": (audit_submission(rows, goal.setup), ours.curve.points[0]),
-        "leace": (audit_submission(leace, goal.setup), ours.curve.points[1]),
-        "ours": (ours.audit, ours.curve.point),
-    }
-    before = audits["none"][0]
-    record(
-        {
-            f"erasing {vectors.stem}, {name}": {
-                "rank": point.rank,
-                "neighbours": point.test.neighbours,
-                "leakage": audit.leakage,
-                "low": audit.leakage_low,
-                "high": audit.leakage_high,
-                "pooled": audit.leakage_pooled,
-                "removed": (before.leakage - audit.leakage) / (before.leakage - before.floor),
-            }
-            for name, (audit, point) in audits.items()
+    for seed in range(3):
+        goal = Goal.of(neighbours, None, seed, "cpu", False)
+        given = read_sample(vectors, names, table, MOST_ROWS, goal.setup.settings)
+        erasure = fit_eraser(given, Origin(), goal, shows_progress=False)
+        before, after = audit_submission(split_for(given, goal), goal.setup), erasure.audit
+        point = erasure.curve.point
+        figures = {
+            "eraser": f"{point.method} {point.rank}",
+            "verdict": after.verdict,
+            "neighbours": point.test.neighbours,
+            "rebuilt": point.test.rebuilt,
+            "before": before.leakage,
+            "leakage": after.leakage,
+            "low": after.leakage_low,
+            "high": after.leakage_high,
+            "pooled": after.leakage_pooled,
+            "removed": (before.leakage - after.leakage) / (before.leakage - before.floor),
         }
-    )
+        record({f"erasing {vectors.stem}, neighbours {neighbours}, split {seed}": figures})
 
 
 def write_vectors(path: Path, rows: int, width: int) -> None:
@@ -78,12 +70,13 @@ def speed() -> None:
         with TemporaryDirectory() as folder:
             vectors, eraser, erased = (f"{folder}/{name}" for name in ("v.npy", "eraser", "e.npy"))
             write_vectors(Path(vectors), rows, width)
-            commands = {
-                "erase": ["erase", vectors, "--min-neighbours", "0.5", "--out", eraser],
-                "embed": ["embed", eraser, vectors, "--out", erased],
-            }
-            for name, words in commands.items():
-                record({f"{name} {rows:,} × {width}": measured([*_UNLEAK, *words])})
+            for goal in ("--allow-over-budget", "--min-neighbours=0.5"):
+                commands = {
+                    "erase": ["erase", vectors, goal, "--out", eraser + goal],
+                    "embed": ["embed", eraser + goal, vectors, "--out", erased],
+                }
+                for name, words in commands.items():
+                    record({f"{name} {rows:,} × {width} {goal}": measured([*_UNLEAK, *words])})
 
 
 def main() -> None:
@@ -94,6 +87,7 @@ def main() -> None:
     scoring.set_defaults(part=scores)
     for name, kind in {"vectors": Path, "table": Path, "attribute": str, "--group": str}.items():
         scoring.add_argument(name, type=kind)
+    scoring.add_argument("--neighbours", type=float)
     arguments = vars(parser.parse_args())
     arguments.pop("part")(**arguments)
 

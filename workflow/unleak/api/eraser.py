@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from unleak.auditing.arrays import Keywords, submission_of
+from unleak.auditing.arrays import Keywords, by_name, submission_of
 from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser
 from unleak.errors import InputError, NotClearedError
 from unleak.exporting.eraser_folder import write_eraser
@@ -17,6 +17,7 @@ from unleak.exporting.inputs import as_vectors
 from unleak.reporting.pages.eraser import EraserPage
 from unleak.settings.probes import are_linked
 from unleak.store.embeddings import Matrix
+from unleak.store.paths import OTHER_LABEL
 from unleak.store.study_records import Origin
 
 
@@ -26,7 +27,8 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
     `fit` finds the richest eraser that the audit clears, by `max_leakage` if that is set. If there
     is none, it raises `NotClearedError`, unless you `allow_over_budget` or ask to keep the share
     `min_neighbours` of each row's ten nearest neighbours. Once it is fitted, `audit_` is the audit
-    on rows that it was not fitted on, and `neighbours_` the share kept there.
+    on rows that it was not fitted on, and `neighbours_` and `rebuilt_` are the shares of
+    neighbours and of variance that it keeps there.
     """
 
     # With scikit-learn's routing of metadata, a pipeline passes these on unasked.
@@ -57,6 +59,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         attribute: Any = None,
         group: Any = None,
         split: Any = None,
+        other_label: Any = None,
         missing: Any = (),
         edges: Any = None,
         categorical: Any = (),
@@ -65,7 +68,8 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
     ) -> Self:
         """Fit it on the vectors `X`. The keywords are read as those of `unleak.audit` are.
 
-        `y` is a pipeline's label, and is not used.
+        `other_label` is a harmless label, or a frame or a dictionary of several, to see whether it
+        survives. `y` is a pipeline's label, and is not used.
         """
         linked = are_linked(self.linked, self.unlinked)
         goal = Goal.of(self.min_neighbours, self.max_leakage, self.seed, self.device, linked)
@@ -76,7 +80,9 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
                 "routing on."
             )
         keywords = Keywords(missing, edges, categorical, id, no_group)
-        given = submission_of(X, attribute, {"group": group, "split": split}, keywords)
+        others = {} if other_label is None else by_name(other_label, OTHER_LABEL)
+        roles = {f"{OTHER_LABEL}.{name}": values for name, values in others.items()}
+        given = submission_of(X, attribute, {"group": group, "split": split} | roles, keywords)
         sample, _ = given.sample(MOST_ROWS, goal.setup.settings)
         erasure = fit_eraser(sample, Origin(), goal, self.progress)
         page = EraserPage(erasure.curve, erasure.audit)
@@ -88,6 +94,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
             )
         self._erasure, self.audit_ = erasure, erasure.audit
         self.neighbours_ = erasure.curve.point.test.neighbours
+        self.rebuilt_ = erasure.curve.point.test.rebuilt
         self.n_features_in_ = given.vectors.shape[1]
         if given.dimensions and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array(given.dimensions, object)
@@ -101,10 +108,10 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         """Erase the vectors `X`. A frame's columns are matched by name to those of `fit`."""
         check_is_fitted(self)
         erasure = self._erasure
-        return erasure.projection(as_vectors(X, (self.n_features_in_,), erasure.dimensions))
+        return erasure.eraser.erase(as_vectors(X, (self.n_features_in_,), erasure.dimensions))
 
     def save(self, folder: str | PathLike[str]) -> Path:
-        """Write a new folder with the matrix, a card and a report, which `unleak.load` opens."""
+        """Write a new folder with the eraser, a card and a report, which `unleak.load` opens."""
         check_is_fitted(self)
         write_eraser(self._erasure, path := Path(folder).expanduser(), path.resolve().name)
         return path

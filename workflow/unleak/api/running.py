@@ -35,7 +35,15 @@ from unleak.study.loading import load_config
 
 Names = str | Sequence[str]
 _COLUMNS = ("text", "features", "attribute", "label", "group", "split", "other_label")
-_REPEATED = (*_COLUMNS[:3], "missing", "categorical", "regularizer", "weight", "seed")
+_REPEATED = (
+    *_COLUMNS[:3],
+    "other_label",
+    "missing",
+    "categorical",
+    "regularizer",
+    "weight",
+    "seed",
+)
 
 
 def run(
@@ -50,7 +58,7 @@ def run(
     group: str | None = None,
     no_group: bool = False,
     split: str | None = None,
-    other_label: str | None = None,
+    other_label: Names | None = None,
     missing: Any = (),
     edges: Any = None,
     categorical: Names = (),

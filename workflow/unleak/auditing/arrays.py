@@ -89,18 +89,24 @@ def submission_of(
     given = {"embeddings": embeddings, "attribute": attribute}
     given |= {role: values for role, values in optional.items() if values is not None}
     given = without_ids(given, keywords.id)
-    if not isinstance(attribute := given.pop("attribute"), Mapping | pd.DataFrame):
-        name = getattr(attribute, "name", None)
-        attribute = {name if isinstance(name, str) else "attribute": attribute}
-    named = {str(name): values for name, values in attribute.items()}
-    if not named or len(named) < len(list(attribute.keys())):
-        raise InputError("Give one attribute or more, each under a name of its own.")
+    named = by_name(given.pop("attribute"), "attribute")
     roles = {name: "attribute" + f'["{name}"]' * (len(named) > 1) for name in named}
     given = by_index(given | {roles[name]: named[name] for name in named})
     indexed = [v for v in given.values() if isinstance(v, pd.Series | pd.DataFrame)]
     attributes = {name: given.pop(role) for name, role in roles.items()}
     others = indexed[0].index.to_frame(index=False) if indexed else None
     return from_arrays(given, attributes, keywords.reading(named), others)
+
+
+def by_name(given: Any, role: str) -> dict[str, Any]:
+    """One column, or a frame or a dictionary of several. One with no name is called its role."""
+    if not isinstance(given, Mapping | pd.DataFrame):
+        name = getattr(given, "name", None)
+        given = {name if isinstance(name, str) else role: given}
+    named = {str(name): values for name, values in given.items()}
+    if not named or len(named) < len(list(given.keys())):
+        raise InputError(f"Give one {role} or more, each under a name of its own.")
+    return named
 
 
 def named_edges(edges: Any, attributes: Collection[str]) -> dict[str, Any]:

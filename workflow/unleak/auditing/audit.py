@@ -23,7 +23,7 @@ from unleak.auditing.checks import Question
 from unleak.auditing.controls import compression, shuffled_leakage
 from unleak.auditing.geometry import Spread
 from unleak.auditing.intervals import influence
-from unleak.auditing.other_label import other_label_figures
+from unleak.auditing.kept import other_label_scores
 from unleak.auditing.pooling import pooled_checks
 from unleak.auditing.predictions import judge_predictions
 from unleak.auditing.probes.guesses import FittedProbe, Guesses, strongest
@@ -49,7 +49,7 @@ from unleak.auditing.verdict import verdict_fields
 from unleak.auditing.within import label_checks, label_panels, small_label_checks, testable_labels
 from unleak.data.enough import small_cells
 from unleak.devices import float32_by_default, full_precision, true_float32
-from unleak.store.audit_records import PAPER_PROBE, Audit, Check, Leakage
+from unleak.store.audit_records import PAPER_PROBE, Audit, Check, LabelScore, Leakage
 
 _CALIBRATED_PAPER = f"{PAPER_PROBE}_calibrated"
 _CONTROL_FITS = 8
@@ -123,6 +123,12 @@ def screening(rows: AuditRows, setup: ProbeSetup) -> list[Check]:
         overall = Question(rows, "overall", "", setup.settings.tolerance, None).check(probes)
         pooled = pooled_checks(trial, probes, None, setup) if setup.settings.linked else ()
         return [overall, *(check for check in pooled if check.required)]
+
+
+def read_other_labels(rows: AuditRows, setup: ProbeSetup) -> dict[str, LabelScore]:
+    """What an audit of these rows would find of their further labels."""
+    with _probing(setup) as setup:
+        return other_label_scores(largest_trial(rows), setup)
 
 
 def full_audit(
@@ -263,7 +269,11 @@ def _controls(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) ->
     }
     if of_scores := [probe for probe in probes if probe.probe == SCORES_PROBE]:
         figures["leakage_scores"] = strongest(of_scores).test.score
-    return figures | other_label_figures(trial, setup)
+    if others := other_label_scores(trial, setup):
+        figures["other_labels"] = others
+        figures["other_label_accuracy"] = np.mean([each.accuracy for each in others.values()])
+        figures["other_label_chance"] = np.mean([each.chance for each in others.values()])
+    return figures
 
 
 def _auc(guesses: Guesses) -> float:

@@ -23,7 +23,7 @@ from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings
 from unleak.store.influence import Influence, influence_file
 from unleak.store.model_records import SELECTED, ModelRecord
 from unleak.store.parquet import read_table
-from unleak.store.paths import RECORD
+from unleak.store.paths import OTHER_LABEL, RECORD
 from unleak.study.jobs import JobContext
 from unleak.study.specs import ProbeSpec
 
@@ -41,9 +41,13 @@ def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
     # Snapshots of one size have the same rows, and their probes train as one batch. On some
     # processors that rounds differently, so the selected one is alone, as in `unleak audit`.
     batches = {name: (name == SELECTED, _split_sizes(file)) for name, file in files.items()}
+    others = spec.model.tokens.data.task.other_labels
+    named = {column: f"{OTHER_LABEL}.{name}" for column, name in others.items()}
 
     def rows_of(name: str, column: str = "attribute") -> AuditRows:
-        rows = _rows(Embeddings.read(files[name]), column, model.tokens.data.labels)
+        stored = Embeddings.read(files[name])
+        stored = replace(stored, rows=stored.rows.rename(columns=named))
+        rows = _rows(stored, column, model.tokens.data.labels)
         return replace(rows, has_many_copies=model.tokens.data.has_many_copies)
 
     def findings(column: str, place: int) -> Findings:

@@ -1,6 +1,7 @@
 """The rows under audit, with every column turned into codes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -14,7 +15,8 @@ from unleak.data.copies import equal_rows
 from unleak.data.enough import FOLLOWS_GROUP, group_agreement, require_enough, require_rows
 from unleak.reading.vectors import Numbers
 from unleak.store.data_records import Cell
-from unleak.store.embeddings import OTHER_LABEL, Matrix
+from unleak.store.embeddings import Matrix
+from unleak.store.paths import OTHER_LABEL
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class AuditRows:
     scores: Matrix | None
     sampled: Matrix | None = None
     """A draw from a stochastic encoder, whose means are `vectors`."""
-    other_label: Column | None = None
-    """A harmless second label. Its code is −1 where a row has none."""
+    other_labels: Mapping[str, Column] = field(default_factory=dict)
+    """Harmless further labels, by name. A code is −1 where a row has none."""
     fold: Codes | None = None
     """Where we drew the split: from 1, each training row's turn to be scored, or 0 for none."""
     has_many_copies: bool = False
@@ -81,7 +83,11 @@ class AuditRows:
             group=groups_of(table),
             scores=scores,
             sampled=sampled,
-            other_label=Column.of(table[OTHER_LABEL]) if OTHER_LABEL in table else None,
+            other_labels={
+                name.removeprefix(f"{OTHER_LABEL}."): Column.of(table[name])
+                for name in table.columns
+                if name.startswith(OTHER_LABEL)
+            },
             fold=table["fold"].to_numpy(np.int64) if "fold" in table else None,
         )
 

@@ -32,6 +32,7 @@ from unleak.settings.probes import ProbeSettings
 from unleak.settings.table_task import LEAST_VALUE_ROWS, checked_edges
 from unleak.settings.tasks import SplitSettings
 from unleak.store.audit_records import LEAST_TEST_GROUPS, Audit, as_one_audit
+from unleak.store.paths import OTHER_LABEL
 
 _CATEGORIES = ("attribute", "label")
 _FOLDS = dict.fromkeys("123", 1 / 3)
@@ -110,7 +111,8 @@ class Submission:
             if role == "group":
                 texts, notes = as_groups(values)
             else:
-                texts = as_categories(values, reading.missing if role == "label" else ())
+                is_label = role == "label" or role.startswith(OTHER_LABEL)
+                texts = as_categories(values, reading.missing if is_label else ())
             table[role] = reading.sortable(values, texts)
         return cls(vectors, pd.DataFrame(table), read, scores, notes, reading=reading)
 
@@ -125,6 +127,10 @@ class Submission:
         """Of the attributes' values. Not having one is a value here."""
         return intersection(pd.DataFrame(self.attributes).astype("str").fillna("?"))
 
+    @property
+    def has_attribute(self) -> Mask:
+        return pd.DataFrame(self.attributes).notna().any(axis=1).to_numpy()
+
     def among(self, chosen: Mask) -> Self:
         return replace(
             self,
@@ -135,8 +141,8 @@ class Submission:
         )
 
     def sample(self, most: int, settings: ProbeSettings) -> tuple[Self, Mask]:
-        """At most so many of the rows that have an attribute, and which those are."""
-        known = np.flatnonzero(pd.DataFrame(self.attributes).notna().any(axis=1))
+        """At most so many rows, and which those are. Any that lack the attribute come last."""
+        known = np.flatnonzero(self.has_attribute)
         by_group = "group" in self.table and settings.linked and len(known) > most
         if by_group:
             drawn = known[whole_groups(self.table["group"].iloc[known], most, settings.seed)]
@@ -144,6 +150,9 @@ class Submission:
             drawn = np.random.default_rng(settings.seed).permutation(known)[:most]
         chosen = np.zeros(len(self.table), bool)
         chosen[drawn] = True
+        if len(known) < most and "split" not in self.table:
+            unknown = np.random.default_rng(settings.seed).permutation(np.flatnonzero(~chosen))
+            chosen[unknown[: most - len(known)]] = True
         sample = self.among(chosen)
         if len(drawn) < len(known):
             how = self._how_groups_were_drawn(sample) if by_group else ""
@@ -155,7 +164,7 @@ class Submission:
         return replace(sample, is_sample=len(drawn) < len(known)), chosen
 
     def _how_groups_were_drawn(self, sample: Self) -> str:
-        known = pd.DataFrame(self.attributes).notna().any(axis=1)
+        known = self.has_attribute
         sizes = sample.table["group"].value_counts()
         if (sizes < self.table["group"][known].value_counts()[sizes.index]).any():
             return f", as whole groups. Of a group of over {sizes.max():,} rows, so many were drawn"

@@ -26,7 +26,9 @@ LabelOption = Annotated[str | None, column("What to predict.")]
 AttributeOption = Annotated[Repeated, column("What to hide. Can be repeated.")]
 GroupOption = Annotated[str | None, column("Rows that stay in one split, such as a user's.")]
 SplitOption = Annotated[str | None, column("Your own split: train, validation or test.")]
-OtherLabelOption = Annotated[str | None, column("A harmless label, to see what else survives.")]
+OtherLabelOption = Annotated[
+    Repeated, Option(metavar="COL", help="A harmless label, to see what survives. Can be repeated.")
+]
 MissingOption = Annotated[
     Repeated, Option(metavar="[COL=]VALUE", help="Means an empty cell. Can be repeated.")
 ]

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from unleak.errors import InputError
 from unleak.reading.people import agreement
+from unleak.settings.regularizers import MOST_CODES
 from unleak.store.audit_records import LEAST_TEST_GROUPS
 
 NEEDED_SPLITS = ("train", "validation", "test")
@@ -18,6 +19,9 @@ FOLLOWS_GROUP = 0.1
 """From this `group_agreement`, a group's rows are one piece of evidence on its attribute."""
 POWER_MARGIN = 2.8 / 1.96
 """A clean embedding is cleared four times in five if the tolerance is so many times the margin."""
+_RUNGS, _STEP = 4, 4
+_PROBE_ROWS_IN_A_CELL = 15
+"""Of an attribute value in a code, on average."""
 _LISTED = 10
 
 
@@ -109,6 +113,18 @@ def shortfall(table: pd.DataFrame, column: str, tolerance: float, linked: bool =
     growth = (POWER_MARGIN * max(map(margin_at_chance, compared)) / max(tolerance, 1e-3)) ** 2
     groups = test.groupby(column)["group"].nunique().min() if "group" in test else np.inf
     return float(max(growth, LEAST_TEST_GROUPS / groups))
+
+
+def codes_to_try(labels: int, values: int, probe_rows: int) -> list[int]:
+    """The numbers of balanced codes on a ladder, from the richest rung to the poorest.
+
+    Probes learn what each code gives away from `probe_rows` that the codes were not fitted on. With
+    too few of those in a code they would miss its leak, so such a rung is not tried.
+    """
+    poorest = labels if labels > 1 else _STEP
+    most = min(MOST_CODES, probe_rows / (_PROBE_ROWS_IN_A_CELL * values))
+    richer = (poorest * _STEP**power for power in range(5, 0, -1))
+    return [*[count for count in richer if count <= most][: _RUNGS - 1], poorest]
 
 
 def roughly(count: float) -> int:

@@ -8,9 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from unleak.data.dataset import FEATURE, IMAGE
-from unleak.data.rare import LEAST_PEOPLE, is_rare, least_people, people_of
+from unleak.data.rare import is_rare, least_people, people_of
 from unleak.errors import InputError
-from unleak.store.data_records import FeaturesRecord, Scaling
+from unleak.store.data_records import LEAST_PEOPLE, FeaturesRecord, Scaling
 
 _WHITE = 255
 

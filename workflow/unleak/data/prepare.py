@@ -26,9 +26,8 @@ from unleak.settings.registry import TASKS
 from unleak.settings.table_task import TableSettings
 from unleak.settings.tasks import SPLITS, TaskSettings
 from unleak.store.data_records import READING, Cell, DataRecord
-from unleak.store.embeddings import OTHER_LABEL
 from unleak.store.parquet import read_frame, write_frame
-from unleak.store.paths import ROWS
+from unleak.store.paths import OTHER_LABEL, ROWS
 from unleak.study.jobs import JobContext
 from unleak.study.specs import DataSpec
 
@@ -70,7 +69,7 @@ def was_misread(spec: DataSpec, results: Path, learns_vocabulary: bool) -> bool:
 
 
 def _as_stored(rows: Rows) -> pd.DataFrame:
-    further = rows.attributes[1:] + [OTHER_LABEL] * (OTHER_LABEL in rows.table)
+    further = [*rows.attributes[1:], *(c for c in rows.table if str(c).startswith(OTHER_LABEL))]
     # Rows without groups get a column of nulls.
     described = rows.table.reindex(columns=["group", *CELL, *further]).astype("str")
     table = rows.table[rows.content].join(described.mask(described == ""))

@@ -8,8 +8,8 @@ import pandas as pd
 from unleak.data.dataset import FEATURE, Rows
 from unleak.data.wordpiece import users_of_words
 from unleak.errors import InputError
+from unleak.store.data_records import LEAST_PEOPLE
 
-LEAST_PEOPLE = 5
 _STAND_IN = "rare value {}"
 
 

@@ -23,7 +23,7 @@ from unleak.reading.tables import read_user_table, reading
 from unleak.reading.texts import joined_text
 from unleak.reading.vectors import require_finite
 from unleak.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
-from unleak.store.embeddings import FURTHER_ATTRIBUTE, OTHER_LABEL
+from unleak.store.embeddings import FURTHER_ATTRIBUTE
 
 _MANY_CATEGORIES = 50
 _ID_SHARE, _ID_VALUES = 0.5, 20
@@ -80,7 +80,7 @@ def _column(cells: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _require_columns(cells: pd.DataFrame, settings: TableSettings) -> None:
-    optional = settings.group, settings.split, settings.other_label
+    optional = settings.group, settings.split, *settings.other_labels.values()
     inputs = (*settings.text, *settings.features)
     for name in (*inputs, settings.label, *settings.attributes, *optional, *settings.categorical):
         if name is not None:
@@ -127,7 +127,7 @@ def _person_column(
 ) -> str | None:
     if settings.group or settings.no_group:
         return None
-    roles = settings.label, settings.split, settings.other_label, *settings.attributes
+    roles = settings.label, settings.split, *settings.other_labels.values(), *settings.attributes
     taken = {plain(name) for name in (*roles, *settings.text) if name}
     others = cells if vectors is None else pd.concat([cells, vectors.beside], axis=1)
     attributes = described[list(attribute_columns(settings).values())]
@@ -184,8 +184,8 @@ def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -
     table = read(settings.label).to_frame("label")
     if settings.split:
         table["split"] = read(settings.split)
-    if settings.other_label:
-        table[OTHER_LABEL] = read(settings.other_label, settings.missing)
+    for column, name in settings.other_labels.items():
+        table[column] = read(name, settings.missing)
     if settings.group:
         ids, remarks = as_groups(_column(cells, settings.group))
         notes += remarks

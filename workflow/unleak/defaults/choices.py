@@ -1,24 +1,26 @@
 """The study that a user's table gets, from its size and from the machine."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from unleak.data.pretrained import find_model
 from unleak.defaults.inspection import Inspection
-from unleak.defaults.ladder import CODES_OF_A_LABEL, ladder
+from unleak.defaults.ladder import Entry, ladder, whole_input
 from unleak.defaults.text_encoder import ENGLISH, text_encoder
 from unleak.errors import InputError, unknown
 from unleak.pipeline.costs import Machine
 from unleak.settings.base import explained
 from unleak.settings.config import Config
 from unleak.settings.registry import ENCODERS, REGULARIZERS
+from unleak.settings.table_task import TableSettings, TableSplitSettings
+from unleak.settings.tasks import LADDER_SHARES
 from unleak.settings.user_code import anchored, names_a_file
+from unleak.store.eraser_records import BALANCED
 from unleak.store.paths import DONE, PRETRAINED_FILES, SENTENCE_MODULES
 from unleak.study.specs import PretrainedSpec
-
-Entry = dict[str, Any]
 
 _WIDTH, _MOST_WIDTH = 16, 64
 _LOPSIDED = 1.5
@@ -26,6 +28,7 @@ _LOPSIDED = 1.5
 _ROWS_IN_A_CELL = 4
 """With fewer to a batch, a penalty within each label has little to compare."""
 _WEIGHTS: dict[str, list[float]] = {
+    "guided": [10],
     "wmmd": [5, 10, 20],
     "j": [0.01, 0.1],
     "fr": [0.03, 0.1],
@@ -33,6 +36,7 @@ _WEIGHTS: dict[str, list[float]] = {
     "mmd": [3, 9],
 }
 _OTHER_WEIGHTS = [0.3, 1]
+_CODES_OF_A_LABEL = 4
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,21 @@ class Choices:
     max_leakage: float | None = None
     linked: bool | None = None
     certify: bool = False
+
+    @property
+    def methods(self) -> list[str]:
+        """Balanced codes have no λ, so whoever gives one gets a penalty."""
+        return list(dict.fromkeys(self.regularizers or ["wmmd" if self.weights else BALANCED]))
+
+    @property
+    def has_ladder(self) -> bool:
+        return BALANCED in self.methods
+
+    def split(self, task: TableSettings) -> TableSettings:
+        """The task with the shares of its splits, unless its table has splits of its own."""
+        if task.split or not self.has_ladder:
+            return task
+        return task.model_copy(update={"splits": TableSplitSettings.model_validate(LADDER_SHARES)})
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -74,15 +93,7 @@ def default_study(
     width = min(max(_WIDTH, len(found.label_counts)), _MOST_WIDTH)
     cells = len(found.label_counts) * len(found.attribute_counts)
     within_label = cells * _ROWS_IN_A_CELL <= training["batch_size"]
-    learns_text = bool(task.text) and not encoder.get("frozen")
-    rungs = ladder(
-        width,
-        len(found.label_counts),
-        training["steps"],
-        learns_text=learns_text,
-        only_codes=choices.certify,
-    )
-    methods = _methods(choices, found, width, rungs, within_label)
+    methods = _methods(choices, found, encoder, width, within_label)
     files = {"path": task.path, "embeddings": task.embeddings}
     asked = {"probes": choices.linked is False and {"linked": False}, "certify": choices.certify}
     return {
@@ -188,32 +199,38 @@ def _training(encoder: Entry, rows: int, steps: int | None) -> Entry:
 
 
 def _methods(
-    choices: Choices, found: Inspection, width: int, rungs: list[Entry], within_label: bool
+    choices: Choices, found: Inspection, encoder: Entry, width: int, within_label: bool
 ) -> list[Entry]:
     reads_vectors, labels = bool(found.task.embeddings), len(found.label_counts)
     # The baseline keeps the encoder's own width, and a vendor's vectors stay as they are.
-    whole: Entry = {"encoder": {"width": None} | ({"layers": []} if reads_vectors else {})}
-    entries: list[Entry] = [{"name": "none"} | whole, {"name": f"none-{width}", "kind": "none"}]
-    default = ["wmmd" if choices.weights else "guided", *["leace"] * reads_vectors]
-    for name in dict.fromkeys(choices.regularizers or default):
+    whole: Entry = {"width": None} | ({"layers": []} if reads_vectors else {})
+    if choices.has_ladder:
+        whole = whole_input(encoder, reads_vectors)
+    entries: list[Entry] = [{"name": "none", "encoder": whole}]
+    if choices.methods != [BALANCED]:
+        entries.append({"name": f"none-{width}", "kind": "none"})
+    for name in choices.methods:
         if REGULARIZERS.lookup(name) is None:
             raise InputError(f"--regularizer: {unknown('regularizer', name, REGULARIZERS.names)}")
         with explained("--regularizer"):
             method = REGULARIZERS.parse(name)
-        if name == "guided" and not choices.weights:
-            entries += [rung | {"within_label": within_label} for rung in rungs]
+        if name == BALANCED:
+            entries += ladder(found, encoder)
             continue
         entry: Entry = {"name": name}
         if choices.certify:
-            entry |= {"name": f"{name}-codes", "kind": name, "codes": CODES_OF_A_LABEL * labels}
+            entry |= {"name": f"{name}-codes", "kind": name, "codes": _CODES_OF_A_LABEL * labels}
         elif method.is_baseline:
             continue
         if method.is_eraser:
-            entry |= whole
+            entry["encoder"] = deepcopy(whole)
         elif method.own_width:
             entry |= {"width": width, "encoder": {"width": None}}
         elif method.fixed_weight is None:
             entry["weights"] = list(choices.weights or _WEIGHTS.get(name, _OTHER_WEIGHTS))
+        if name == "guided" and found.task.text and not encoder.get("frozen"):
+            # An encoder that is slow to find its task is stopped by a strong or early penalty.
+            entry |= {"weights": list(choices.weights or [4]), "ramp": 0.9}
         if getattr(method, "within_label", False):
             entry["within_label"] = within_label
         entries.append(entry)

@@ -1,35 +1,42 @@
-"""The `guided` models that a table gets, from the richest embedding to the poorest."""
+"""The balanced codes that a table gets, from the richest embedding to the poorest."""
 
 from copy import deepcopy
 from typing import Any
 
-CODES_OF_A_LABEL = 4
-_NARROWEST = 4
-_TIGHT, _LONGER = 0.08, 5
-"""Fine detail takes far longer to round off than the task takes to learn."""
+from unleak.data.enough import codes_to_try
+from unleak.defaults.inspection import Inspection
+from unleak.settings.training import EVEN_SNAPSHOTS
+
+Entry = dict[str, Any]
+
+_HEAD = [256, 128]
 
 
-def ladder(
-    width: int, labels: int, steps: int, *, learns_text: bool, only_codes: bool
-) -> list[dict[str, Any]]:
-    """The codes round the plain `guided` model, which the penalty has cost the least accuracy.
+def whole_input(encoder: Entry, reads_vectors: bool) -> Entry:
+    """The changes that make an encoder's embedding its input, unless it has to learn one."""
+    if encoder.get("frozen"):
+        return {"width": None, "top_layers": [], "head_layers": list(_HEAD)}
+    if encoder["kind"] == "mlp":
+        return {"width": None, "layers": []} | (
+            {"head_layers": list(_HEAD)} if reads_vectors else {}
+        )
+    return {"width": None}
 
-    An encoder that `learns_text` is slow to find its task, and a strong or early penalty stops it.
-    """
-    plain: dict[str, Any] = {"weights": [4], "ramp": 0.9} if learns_text else {"weights": [10]}
-    narrow, codes = max(_NARROWEST, width // 4), CODES_OF_A_LABEL * labels
-    longer = {} if learns_text else {"training": {"steps": min(_LONGER * steps, max(steps, 3000))}}
-    rungs: dict[str, dict[str, Any]] = {
-        "guided-rich": {"reconstruction": 1},
-        "guided": {},
-        "guided-tight": {"compactness": _TIGHT} | ({"encoder": longer} if longer else {}),
-        f"guided-{narrow}": {"compactness": _TIGHT, "encoder": {"width": narrow} | longer},
-        f"guided-{codes}-codes": {"codes": codes},
-        f"guided-{labels}-codes": {"codes": labels},
-    }
-    kept = {name: rung for name, rung in rungs.items() if "codes" in rung or not only_codes}
+
+def ladder(found: Inspection, encoder: Entry) -> list[Entry]:
+    """Each rung stands on the study's `none`, so that one model serves them all."""
+    reads_vectors = bool(found.task.embeddings)
+    below = whole_input(encoder, reads_vectors)
+    if reads_vectors and encoder["kind"] == "mlp":
+        # The codes are to lie among the vectors as they were given, which `none` scales to learn
+        # from. They use nothing of the model below them, so that one need not learn.
+        below |= {"standardize": False, "training": {"steps": EVEN_SNAPSHOTS, "warmup_steps": 0}}
+    with_attribute = sum(found.attribute_counts.values()) / found.rows
+    probe_rows = round(with_attribute * found.split_counts.get("aux", 0))
+    counts = codes_to_try(len(found.label_counts), len(found.attribute_counts), probe_rows)
     return [
         # A shared list would be written to the study's file as an alias.
-        {"name": name, "kind": "guided", "rung": place} | deepcopy(plain | rung)
-        for place, (name, rung) in enumerate(kept.items(), 1)
+        {"name": f"balanced-{count}", "kind": "balanced", "codes": count, "rung": place}
+        | {"encoder": deepcopy(below)}
+        for place, count in enumerate(counts, 1)
     ]

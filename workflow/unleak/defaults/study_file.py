@@ -8,7 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from unleak.defaults.choices import Choices, Entry
+from unleak.defaults.choices import Choices
+from unleak.defaults.ladder import Entry
 from unleak.errors import InputError
 from unleak.pipeline.slurm import UNFIT_IN_NAME
 from unleak.settings.table_task import TableSettings

@@ -22,7 +22,7 @@ def prepare_study(
     if choices.linked and not task.group:
         raise InputError("--linked is about the rows of a group. Name its column with --group.")
     require_own_folders(config.results, name, filter(None, [task.path, task.embeddings]))
-    found = Inspection.of(task, choices.linked is not False)
+    found = Inspection.of(choices.split(task), choices.linked is not False)
     if found.refusal:
         raise InputError(found.refusal)
     path = StudyPaths(config.results / name).study_file

@@ -11,6 +11,19 @@ from unleak.errors import InputError
 from unleak.store.embeddings import Matrix
 
 
+def codes_of_each_label(predicted: np.ndarray, codes: int) -> dict[int, int]:
+    """Share out the codes among the predicted labels, by their rows. Each gets one at least."""
+    labels, rows = np.unique(predicted, return_counts=True)
+    if codes < len(labels):
+        raise InputError(
+            f"The model predicts {len(labels)} labels, and each needs a code. Raise codes."
+        )
+    shares = np.ones(len(labels), int)
+    for _ in range(codes - len(labels)):
+        shares[np.argmax(rows / (shares + 0.5))] += 1
+    return dict(zip(labels.tolist(), shares.tolist(), strict=True))
+
+
 @dataclass(frozen=True)
 class Codebook:
     """A row gets the nearest code of its predicted label, so no prediction changes."""
@@ -29,16 +42,8 @@ class Codebook:
         from sklearn.cluster import KMeans  # An exported model starts faster without it.
 
         predicted = scores.argmax(axis=1)
-        labels, rows = np.unique(predicted, return_counts=True)
-        if codes < len(labels):
-            raise InputError(
-                f"The model predicts {len(labels)} labels, and each needs a code. Raise codes."
-            )
-        shares = np.ones(len(labels), int)
-        for _ in range(codes - len(labels)):
-            shares[np.argmax(rows / (shares + 0.5))] += 1
         members = []
-        for label, share in zip(labels, shares, strict=True):
+        for label, share in codes_of_each_label(predicted, codes).items():
             own = np.flatnonzero(predicted == label)
             points = vectors[own] @ whitening
             count = min(share, len(np.unique(points, axis=0)))

@@ -1,41 +1,49 @@
 """A fitted eraser of any vectors: one matrix."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from unleak.store.embeddings import Matrix
 
 _BLOCK_CELLS = 2**22
+_WIDEST_BETWEEN = 1024
+"""The most numbers that an eraser holds for one row on the way, such as one for each code."""
 
 
 @dataclass(frozen=True)
 class Projection:
     """In float64: the rounding of a float32 matrix keeps a trace that whitening brings back."""
 
-    matrix: NDArray[np.float64]
-    offset: NDArray[np.float64]
-    unit_length: bool
+    matrix: Tensor
+    offset: Tensor
+    unit_length: Tensor
 
     @classmethod
     def around(cls, mean: Tensor, matrix: Tensor, unit_length: bool) -> Self:
-        return cls(matrix.contiguous().numpy(), (mean - mean @ matrix).numpy(), unit_length)
+        return cls(matrix.contiguous(), mean - mean @ matrix, torch.tensor(unit_length))
 
-    def narrowed(self, rank: int) -> Self:
-        """The same map, rotated into the at most `rank` + 1 dimensions that its results span."""
-        mixed = np.random.default_rng(0).normal(size=(rank, len(self.matrix))) @ self.matrix
-        axes = np.linalg.qr(np.vstack([mixed, self.offset]).T)[0]
-        return replace(self, matrix=self.matrix @ axes, offset=self.offset @ axes)
+    def erase(self, vectors: NDArray[np.floating]) -> Matrix:
+        def erased(x: Tensor) -> Tensor:
+            x = x @ self.matrix + self.offset
+            return normalize(x, eps=1e-30) if self.unit_length else x
 
-    def __call__(self, vectors: NDArray[np.floating]) -> Matrix:
-        erased = np.empty((len(vectors), len(self.offset)), np.float32)
-        step = max(1, _BLOCK_CELLS // len(self.matrix))
-        for start in range(0, len(vectors), step):
-            block = vectors[start : start + step] @ self.matrix + self.offset
-            if self.unit_length:
-                block /= np.linalg.norm(block, axis=1, keepdims=True).clip(min=1e-30)
-            erased[start : start + step] = block
-        return erased
+        return in_blocks(erased, vectors)
+
+
+def in_blocks(apply: Callable[[Tensor], Tensor], vectors: NDArray[np.floating]) -> Matrix:
+    """Apply it to a few MB of rows at a time, in float64."""
+    step = max(1, _BLOCK_CELLS // max(vectors.shape[1], _WIDEST_BETWEEN))
+    result = np.empty(0, np.float32)
+    for start in range(0, max(1, len(vectors)), step):
+        block = apply(torch.from_numpy(np.array(vectors[start : start + step], np.float64)))
+        if not start:
+            result = np.empty((len(vectors), block.shape[1]), np.float32)
+        result[start : start + step] = block.numpy()
+    return result

@@ -24,6 +24,10 @@ _MOST_COMPARED = 12
 _STEPS, _LEARNING_RATE = 200, 0.02
 
 
+class TooNarrowError(InputError):
+    """No projection can erase so many values from so few directions."""
+
+
 class Moments:
     """Of the fitting rows. Every projection is fitted on these alone."""
 
@@ -38,7 +42,7 @@ class Moments:
         members = one_hot(self.values).double()
         shares = members.mean(dim=0)
         if count < len(shares):
-            raise InputError(
+            raise TooNarrowError(
                 f"Erasing {len(shares)} attribute values takes {len(shares) - 1} directions, and "
                 f"these vectors offer {count}, so nothing would be left. Merge some values."
             )

@@ -1,15 +1,15 @@
-"""Fit erasers from rich to poor, choose one on validation rows, and audit it on unseen rows."""
+"""Measure erasers from rich to poor, choose one, and audit it on rows that it has not seen."""
 
-from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
 import numpy as np
-import pandas as pd
+import torch
 from pydantic import Field
 
-from unleak.auditing.audit import own_torch_state, screening
+from unleak.auditing.audit import own_torch_state, read_other_labels, screening
+from unleak.auditing.kept import Account
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.rows import AuditRows
 from unleak.auditing.submission import (
@@ -23,34 +23,25 @@ from unleak.auditing.submission import (
 )
 from unleak.data.fitted_rows import FittedRows
 from unleak.data.rare import people_of, stand_ins
-from unleak.erasers.projection import Projection
-from unleak.erasers.subspace import Moments
-from unleak.erasing.neighbours import MOST_POOL, nearest, share_kept
+from unleak.erasers.projection import in_blocks
+from unleak.erasing.candidates import Candidate, Fitted, candidates
 from unleak.errors import InputError
 from unleak.progress_bar import ProgressBar
 from unleak.reading.vectors import in_float32
 from unleak.settings.base import Settings, explained
 from unleak.settings.probes import ProbeSettings
-from unleak.settings.tasks import SplitSettings
+from unleak.settings.tasks import LADDER_SHARES, SplitSettings
 from unleak.store.audit_records import Audit, why_not_cleared
-from unleak.store.eraser_records import (
-    LEACE,
-    MATCHED,
-    NEIGHBOURS_MARGIN,
-    UNTOUCHED,
-    Curve,
-    Point,
-    Standing,
-)
+from unleak.store.embeddings import Matrix
+from unleak.store.eraser_records import NEIGHBOURS_MARGIN, UNTOUCHED, Curve, Point, Standing
 from unleak.store.study_records import Origin
 
 MOST_ROWS = 40_000
-_UNIT = 0.02
-"""How far from 1 the length of a unit vector may be, after rounding to a few digits."""
-_GENTLE, _FIRM = (60, 400), 2000
-_RANKS = (1 / 2, 1 / 3, 1 / 4, 1 / 6, 1 / 9, 1 / 16, 1 / 32, 1 / 96)
-"""As shares of the directions. Two covariances can be made to agree in half of them at most."""
-_AUDIT_SHARE = 0.45
+_FOR_NEIGHBOURS = {"aux": 0.2, "validation": 0.1, "test": 0.2}
+"""An eraser that keeps them is seldom near its budget, so rows do more good in fitting it."""
+_OF_GIVEN_TRAINING = {"aux": 0.25}
+_SPANNING_ROWS = 10_000
+_AUDIT_SHARE = 0.5
 """Of the time."""
 
 
@@ -80,7 +71,8 @@ class Goal:
 
 @dataclass(frozen=True)
 class Erasure:
-    projection: Projection
+    eraser: Fitted
+    width: int
     curve: Curve
     audit: Audit
     reading: Reading
@@ -99,43 +91,66 @@ class Erasure:
 
 def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bool) -> Erasure:
     require_groups_if_stated(given, setup := goal.setup)
-    given = split_anew(_with_stand_ins(given), splits(setup.settings.seed))
-    if in_float32(given.vectors)[1]:
-        raise InputError("Erased vectors are float32, which would lose these. Centre them first.")
+    given = split_for(given, goal)
     with ProgressBar(shows_progress) as bar, own_torch_state(setup):
-        bar.show(0, "reading the covariances")
-        judge, moments = _Judge(given, setup), moments_of(given)
-        plan = _ladder(moments, judge, goal.limits.min_neighbours or 0)
-        width, values = given.vectors.shape[1], len(moments.values.unique())
-        points = [judge.point(None, UNTOUCHED, width)]
-        points.append(judge.point(moments.leace(), LEACE, width - values + 1))
-        for rank, weight in plan:
-            share = (1 - _AUDIT_SHARE) * len(points) / (len(plan) + 2)
-            bar.show(share, f"trying an eraser of rank {rank}")
-            points.append(judge.point(moments.matched(rank, weight), MATCHED, rank, weight))
+        bar.show(0, "fitting erasers")
+        judge, least = _Judge(given, setup), goal.limits.min_neighbours
+        keeps_enough = judge.keeping(least + NEIGHBOURS_MARGIN) if least else None
+        tried = candidates(given, setup.settings.seed, keeps_enough)
+        points = [judge.point(None)]
+        for candidate in tried:
+            bar.show((1 - _AUDIT_SHARE) * len(points) / (len(tried) + 1), "measuring each eraser")
+            points.append(judge.point(candidate))
         curve = Curve(
             points=tuple(points),
             chosen=0,
             **dict(goal.limits),
             tolerance=setup.settings.tolerance,
-            pool=judge.pool,
+            pool=len(judge.accounts["test"].index),
+            other_labels=read_other_labels(next(iter(judge.audited.values())), setup),
             origin=origin,
             is_sample=given.is_sample,
         )
+        rungs = [curve.best(least)] if least else curve.ladder()
+        chosen: tuple[int, Fitted, Audit] | None = None
+        # A fixed order that ends at the first failure is no likelier to clear a leak than one test.
+        for done, place in enumerate(rungs):
 
-        def show(share: float, _: str) -> None:
-            bar.show(1 - _AUDIT_SHARE * (1 - share), "auditing the chosen one")
+            def show(share: float, _: str, done: int = done) -> None:
+                bar.show(1 - _AUDIT_SHARE * (1 - (done + share) / len(rungs)), "auditing")
 
-        for place in _to_try(curve):
-            curve = curve.model_copy(update={"chosen": place})
-            # Fitting is quick and repeatable, and a dozen wide matrices would take gigabytes.
-            rank, strength = curve.point.rank, curve.point.weight
-            projection = moments.matched(rank, strength) if strength else moments.leace()
-            audit = audit_submission(replace(given, vectors=projection(given.vectors)), setup, show)
-            if not _leaks_on_validation_rows(audit, curve.max_leakage):
+            eraser = tried[place - 1].fit()
+            audit = audit_submission(
+                replace(given, vectors=eraser.erase(given.vectors)), setup, show
+            )
+            points[place] = points[place].model_copy(update={"verdict": audit.verdict})
+            objection = why_not_cleared(audit.by_attribute.values(), curve.max_leakage)
+            if chosen is None or not objection:
+                chosen = place, eraser, audit
+            if objection:
                 break
+    assert chosen is not None
+    place, eraser, audit = chosen
+    curve = curve.model_copy(update={"points": tuple(points), "chosen": place})
     fitted = FittedRows.of(given.vectors, (given.table["split"] == "train").to_numpy())
-    return Erasure(projection, curve, audit, given.reading, given.dimensions, fitted)
+    width = given.vectors.shape[1]
+    return Erasure(eraser, width, curve, audit, given.reading, given.dimensions, fitted)
+
+
+def split_for(given: Submission, goal: Goal) -> Submission:
+    """The rows in their splits. An eraser learns its own by rote, so probes need `aux`."""
+    # A row that lacks both its attribute and its vector is of no use, and no cause to stop.
+    is_usable = given.has_attribute | np.isfinite(given.vectors).all(axis=1)
+    given = _with_stand_ins(given if is_usable.all() else given.among(is_usable))
+    shares = _FOR_NEIGHBOURS if goal.limits.min_neighbours else LADDER_SHARES
+    if "split" in given.table:
+        shares = _OF_GIVEN_TRAINING
+    given = split_anew(
+        given, SplitSettings.model_validate(shares | {"seed": goal.setup.settings.seed})
+    )
+    if in_float32(given.vectors)[1]:
+        raise InputError("Erased vectors are float32, which would lose these. Centre them first.")
+    return given
 
 
 def _with_stand_ins(given: Submission) -> Submission:
@@ -147,57 +162,6 @@ def _with_stand_ins(given: Submission) -> Submission:
     return replace(given, attributes=attributes)
 
 
-def _to_try(curve: Curve) -> list[int]:
-    """The full audit may find what the curve's few probes missed, and a poorer one is then next."""
-    best = [curve.best(curve.min_neighbours)]
-    return best if curve.min_neighbours else curve.cleared() or best
-
-
-def _leaks_on_validation_rows(audit: Audit, max_leakage: float | None) -> bool:
-    """Whether some probe clearly reads something there, and that may be over the budget."""
-    return any(
-        check.validation.excess_low > 0
-        and check.validation.high > (max_leakage or check.validation.base + check.allowance)
-        for each in audit.by_attribute.values()
-        for check in each.budgeted(max_leakage)
-    )
-
-
-def splits(seed: int) -> SplitSettings:
-    """An eraser equalises its own rows by rote, so probes need many that it has not seen."""
-    return SplitSettings(aux=0.25, validation=0.15, test=0.2, seed=seed)
-
-
-def moments_of(given: Submission) -> Moments:
-    lengths = np.linalg.norm(given.vectors, axis=1)
-    # A vendor gives zeros for an empty text.
-    unit_length = bool(lengths.any() and (np.abs(lengths[lengths > 0] - 1) < _UNIT).all())
-    training = (given.table["split"] == "train").to_numpy()
-    # What hides every combination of values hides each attribute too.
-    values = pd.factorize(given.combinations[training], sort=True)[0]
-    return Moments(given.vectors[training], values, unit_length)
-
-
-def _ladder(moments: Moments, judge: "_Judge", least: float) -> list[tuple[int, float]]:
-    """Each eraser's rank and weight. One has the lowest rank that keeps `least` neighbours."""
-    ranks = {max(1, round(share * moments.directions)) for share in _RANKS}
-    half = max(ranks)
-    rich = max(1, 3 * moments.directions // 4)
-
-    def weight(rank: int) -> float:
-        return _FIRM if rank <= half else _GENTLE[rank < rich]
-
-    def keeps_enough(rank: int) -> bool:
-        return judge.kept(moments.matched(rank, weight(rank)))[0] >= least + NEIGHBOURS_MARGIN
-
-    if least:
-        low, high = (1, half) if keeps_enough(half) else (half + 1, moments.directions - 1)
-        tried = range(low, high + 1, max(1, half // 64))
-        ranks |= set(tried[bisect_left(tried, True, key=keeps_enough) :][:1])
-    plan = {(rich, _GENTLE[0]), (half, _GENTLE[1]), *((rank, weight(rank)) for rank in ranks)}
-    return sorted(plan, key=lambda eraser: (-eraser[0], eraser[1]))
-
-
 class _Judge:
     """Measures each eraser on the same validation and test rows."""
 
@@ -206,26 +170,22 @@ class _Judge:
         self.audited: Mapping[str, AuditRows] = {
             name: rows for name, (rows, _) in each_attribute(given, setup.settings).items()
         }
-        splits = [np.flatnonzero(given.table["split"] == s) for s in ("validation", "test")]
-        self.pool = min(MOST_POOL, *map(len, splits))
-        rng = np.random.default_rng(setup.settings.seed)
-        self.pools = [rng.permutation(rows)[: self.pool] for rows in splits]
-        self.nearest = [nearest(given.vectors[rows]) for rows in self.pools]
+        self.accounts = {
+            split: Account(given.vectors.__getitem__, given.table["split"], split)
+            for split in ("validation", "test")
+        }
 
-    def kept(self, erase: Projection) -> list[float]:
-        """The share of neighbours, among validation rows and among test rows."""
-        return [
-            share_kept(before, nearest(erase(self.given.vectors[rows])))
-            for rows, before in zip(self.pools, self.nearest, strict=True)
-        ]
+    def keeping(self, least: float) -> Callable[[Fitted], bool]:
+        """A test of whether an eraser keeps so many of the validation rows' neighbours."""
+        account = self.accounts["validation"]
+        indexed = self.given.vectors[account.index]
+        return lambda eraser: account.neighbours(eraser.erase(indexed)) >= least
 
-    def point(
-        self, erase: Projection | None, method: str, rank: int, weight: float | None = None
-    ) -> Point:
-        vectors, kept = self.given.vectors.astype(np.float32, copy=False), [1.0, 1.0]
-        if erase:
-            # In their own few dimensions the distances are the same, and probes are faster.
-            vectors, kept = erase.narrowed(rank)(self.given.vectors), self.kept(erase)
+    def point(self, candidate: Candidate | None) -> Point:
+        """With no candidate, of the vectors as they are."""
+        vectors: Matrix = self.given.vectors.astype(np.float32, copy=False)
+        if candidate:
+            vectors = _narrowed(candidate.fit().erase(self.given.vectors), candidate.rank + 1)
         checks = {
             name: screening(
                 replace(rows, vectors=vectors[self.given.attributes[name].notna()]), self.setup
@@ -233,18 +193,28 @@ class _Judge:
             for name, rows in self.audited.items()
         }
 
-        def standing(neighbours: float, split: str) -> Standing:
+        def standing(split: str) -> Standing:
+            kept = self.accounts[split].of(vectors)
             readings = {name: [getattr(c, split) for c in own] for name, own in checks.items()}
             return Standing(
-                neighbours=neighbours,
+                **kept.model_dump(include={"neighbours", "rebuilt"}),
                 leakage={name: own[0] for name, own in readings.items()},
                 pooled={name: tuple(own[1:]) for name, own in readings.items() if own[1:]},
             )
 
         return Point(
-            method=method,
-            rank=rank,
-            weight=weight,
-            validation=standing(kept[0], "validation"),
-            test=standing(kept[1], "test"),
+            method=candidate.method if candidate else UNTOUCHED,
+            rank=candidate.rank if candidate else vectors.shape[1],
+            weight=candidate.weight if candidate else None,
+            validation=standing("validation"),
+            test=standing("test"),
         )
+
+
+def _narrowed(vectors: Matrix, width: int) -> Matrix:
+    """Rotated into the few dimensions that they span. Distances stay, and probes are faster."""
+    if width >= vectors.shape[1]:
+        return vectors
+    sample = torch.from_numpy(vectors[:: 1 + len(vectors) // _SPANNING_ROWS]).double()
+    axes = torch.linalg.eigh(sample.T @ sample)[1][:, -width:]
+    return in_blocks(lambda block: block @ axes, vectors)

@@ -20,6 +20,7 @@ from unleak.encoders.gaussian import GaussianEncoder
 from unleak.encoders.projected import Erased, Projected
 from unleak.encoders.sentence import OLDER_POOLING_NAMES, Normalize
 from unleak.encoders.transformer import Transformer, quietly
+from unleak.erasers.balanced import BalancedCodes
 from unleak.erasers.codes import Codebook
 from unleak.errors import InputError
 from unleak.exporting.inputs import standalone_tokenizer
@@ -31,6 +32,7 @@ from unleak.store.paths import SENTENCE_MODULES
 
 _STEEP = 2.0**60
 """Under Hardtanh, this slope leaves only a number's sign."""
+_FLAT = 2.0**-24
 
 
 def write(folder: Path) -> Callable[[Any], Matrix]:
@@ -41,7 +43,9 @@ def write(folder: Path) -> Callable[[Any], Matrix]:
     with torch.no_grad():
         reader, *layers = _flattened(model._classifier.encoder)
         assert isinstance(reader, Transformer)
-        if model._codebook:
+        if isinstance(model._codebook, BalancedCodes):
+            layers += _balanced(model._codebook)
+        elif model._codebook:
             layers += _rounding(model._codebook, model._classifier.head)
     modules = ["Transformer", "Pooling"]
     _write_transformer(reader, folder, folder / MODULES / "0_Transformer")
@@ -119,6 +123,24 @@ def _rounding(codebook: Codebook, head: nn.Module) -> Iterator[nn.Module]:
     yield from (_linear(2 * torch.eye(len(matches)), torch.ones(len(matches))), nn.Hardtanh())
     yield from (_linear(side, 1 - side.abs().sum(dim=1)), nn.ReLU())
     yield _linear(codebook.vectors.T, torch.zeros(codebook.vectors.shape[1]))
+
+
+def _balanced(codes: BalancedCodes) -> Iterator[nn.Module]:
+    """`BalancedCodes.choose` as layers, each of which has one activation for all its units.
+
+    The input passes ReLU as its two signs, and its nearness passes tanh scaled down to where that
+    changes nothing. A sigmoid is (1 + tanh(x / 2)) / 2, and a steep softmax picks the best code.
+    """
+    width, count = codes.slopes.shape
+    signs = torch.cat([torch.eye(width), -torch.eye(width)], dim=1).double()
+    first = torch.cat([signs, codes.hidden], dim=1)
+    yield from (_linear(first.T, torch.cat([0 * signs[0], codes.hidden_bias])), nn.ReLU())
+    second = torch.block_diag(signs.T @ codes.slopes * _FLAT, codes.output / 2)
+    yield _linear(second.T, torch.cat([codes.offsets * _FLAT, codes.output_bias / 2]))
+    yield nn.Tanh()
+    third = torch.cat([torch.eye(count) / _FLAT, codes.tilts / 2])
+    yield from (_linear(_STEEP * third.T, _STEEP * codes.tilts.sum(dim=0) / 2), nn.Softmax())
+    yield _linear(codes.vectors.T, torch.zeros(width))
 
 
 def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:

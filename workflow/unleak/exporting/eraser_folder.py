@@ -1,8 +1,6 @@
-"""Writing a fitted eraser as a folder: its matrix, its audit, a card and a report."""
+"""Writing a fitted eraser as a folder: its tensors, its audit, a card and a report."""
 
 from pathlib import Path
-
-import torch
 
 from unleak.erasing.fitting import Erasure
 from unleak.exporting.card import metadata
@@ -43,9 +41,8 @@ def write_report(erasure: Erasure, folder: Path, name: str) -> None:
 
 def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
     """`name` is the title of its pages."""
-    projection, reading, curve = erasure.projection, erasure.reading, erasure.curve
+    tensors, reading, curve = vars(erasure.eraser), erasure.reading, erasure.curve
     with new_folder(folder, replaces=_report_alone(folder)) as partial:
-        tensors = {key: torch.tensor(value) for key, value in vars(projection).items()}
         write_tensors(partial / ERASER, tensors)
         manifest = Manifest(
             labels=(),
@@ -54,7 +51,7 @@ def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
             method={"kind": curve.point.method, "rank": curve.point.rank},
             vocabulary_size=0,
             text=(),
-            features=FeaturesRecord(shape=projection.offset.shape),
+            features=FeaturesRecord(shape=(erasure.width,)),
             missing=tuple(map(str, reading.missing)),
             dimensions=erasure.dimensions,
             files={ERASER: sha256(partial / ERASER)},
@@ -72,6 +69,7 @@ def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
         ExportedAudits.of(erasure.audit.by_attribute).write(partial / AUDIT)
         page = EraserPage(curve, erasure.audit)
         header = metadata(library_name="unleak", tags=["unleak", "concept-erasure"])
-        card = page.card(name, projection.unit_length, manifest.files[ERASER], erasure.dimensions)
+        unit_length = bool(tensors.get("unit_length"))
+        card = page.card(name, unit_length, manifest.files[ERASER], erasure.dimensions)
         write_text(partial / CARD, header + card)
         write_text(partial / REPORT, page.report(name))

@@ -35,6 +35,7 @@ from unleak.exporting.manifest import (
 from unleak.exporting.model import load
 from unleak.reporting.results import Result
 from unleak.settings.encoders import UserEncoderSettings
+from unleak.settings.regularizers import BalancedSettings
 from unleak.settings.table_task import TableSettings
 from unleak.store.checksums import files_in
 from unleak.store.embeddings import Embeddings, Matrix
@@ -148,11 +149,12 @@ def _manifest(result: Result, files: dict[str, str]) -> Manifest:
     elif table and not table.features:
         reads = "embeddings"
     coded = {"codes": method.codes} if method.codes else {}
+    is_own = method.classifier or isinstance(method, BalancedSettings)
     return Manifest(
         labels=tokens.data.labels,
         reads=reads,
         encoder=spec.encoder.model_dump(mode="json", exclude={"folder"}),
-        method=method.model_dump(mode="json") if method.classifier else {"kind": "none"} | coded,
+        method=method.model_dump(mode="json") if is_own else {"kind": "none"} | coded,
         vocabulary_size=tokens.vocabulary_size,
         text=table.text if table else ("text",) * (reads == "text"),
         features=tokens.features,

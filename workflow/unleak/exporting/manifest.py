@@ -7,6 +7,7 @@ from pydantic import Field
 
 from unleak.store.audit_records import Audit
 from unleak.store.data_records import FeaturesRecord
+from unleak.store.eraser_records import WITH_GUIDE
 from unleak.store.records import Part, Record
 
 MANIFEST = "unleak.json"
@@ -61,8 +62,13 @@ class Manifest(Record):
 
     @property
     def is_eraser(self) -> bool:
-        """Whether `unleak erase` wrote it. It then has a matrix, and no classifier."""
+        """Whether `unleak erase` wrote it. It then has no classifier."""
         return not self.labels
+
+    @property
+    def has_guide(self) -> bool:
+        """Whether it holds a classifier of the attribute."""
+        return self.method.get("kind") in WITH_GUIDE
 
 
 class ExportedAudits(Record):

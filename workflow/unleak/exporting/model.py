@@ -10,8 +10,10 @@ from tokenizers import Tokenizer
 
 from unleak.devices import choose_device, float32_by_default, full_precision, true_float32
 from unleak.encoders.base import EncoderInputs
+from unleak.erasers.balanced import BalancedCodes
 from unleak.erasers.codes import Codebook
 from unleak.erasers.projection import Projection
+from unleak.erasers.tilted import TiltedMoments
 from unleak.errors import InputError
 from unleak.exporting.inputs import as_inputs, as_vectors
 from unleak.exporting.manifest import (
@@ -28,12 +30,19 @@ from unleak.settings.registry import ENCODERS, REGULARIZERS, C, Registry
 from unleak.settings.user_code import USER_KIND
 from unleak.store.audit_records import Audit, as_one_audit
 from unleak.store.embeddings import Matrix
+from unleak.store.eraser_records import BALANCED, LEACE, MATCHED, TILTED
 from unleak.store.files import sha256
 from unleak.store.paths import AUDIT, TOKENIZER, WEIGHTS
 from unleak.training.classifier import Classifier, build_classifier
 from unleak.training.state import Tensors, read_tensors
 
 _CHUNK_ROWS = 10_000
+_ERASERS: dict[str, type[Projection | BalancedCodes | TiltedMoments]] = {
+    LEACE: Projection,
+    MATCHED: Projection,
+    BALANCED: BalancedCodes,
+    TILTED: TiltedMoments,
+}
 
 
 class Model:
@@ -44,8 +53,10 @@ class Model:
         _require_intact(folder, self._manifest)
         self._device = device
         self._classifier = _restore(folder, self._manifest).to(device).eval()
-        has_codes = self._manifest.method.get("codes")
-        self._codebook = Codebook(**read_tensors(folder / CODES)) if has_codes else None
+        self._codebook: Codebook | BalancedCodes | None = None
+        if self._manifest.method.get("codes"):
+            kind = BalancedCodes if self._manifest.has_guide else Codebook
+            self._codebook = kind(**read_tensors(folder / CODES))
         is_text = self._manifest.reads == "text"
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER)) if is_text else None
 
@@ -72,18 +83,19 @@ class StoredEraser(Model):
     def __init__(self, folder: Path) -> None:
         self._folder, self._manifest = folder, read_manifest(folder)
         _require_intact(folder, self._manifest)
-        tensors = {name: value.numpy() for name, value in read_tensors(folder / ERASER).items()}
-        self._projection = Projection(
-            tensors["matrix"], tensors["offset"], bool(tensors["unit_length"])
-        )
+        kind = _ERASERS.get(self._manifest.method["kind"])
+        if kind is None:
+            raise InputError(f"{folder} holds a kind of eraser from a later unleak. Upgrade it.")
+        self._eraser = kind(**read_tensors(folder / ERASER))
 
     @property
     def audit_(self) -> Audit:
         return as_one_audit(shipped_audits(self._folder))
 
     def embed(self, texts: Any) -> Matrix:
-        erase = self._projection
-        return erase(as_vectors(texts, erase.offset.shape, self._manifest.dimensions))
+        assert self._manifest.features is not None
+        shape, names = self._manifest.features.shape, self._manifest.dimensions
+        return self._eraser.erase(as_vectors(texts, shape, names))
 
     def transform(self, vectors: Any) -> Matrix:
         return self.embed(vectors)

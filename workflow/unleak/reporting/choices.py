@@ -1,4 +1,4 @@
-"""The leakage budget, and all that is chosen by it. Validation rows alone choose."""
+"""The leakage budget, and all that is chosen by it. Validation rows choose, but for a ladder."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from unleak.reporting.tables.checks import checks_table, furthest_check, standin
 from unleak.reporting.tables.columns import (
     AUDIT_FIGURES,
     CANDIDATE,
+    KEPT,
     METHOD,
     MODEL,
     SCORES,
@@ -39,7 +40,7 @@ def over_seeds(models: pd.DataFrame, keys: Sequence[str] = CANDIDATE) -> pd.Data
         "majority",
         "chance",
         "width",
-        "rebuilt",
+        *KEPT,
         *AUDIT_FIGURES,
         *STANDING,
     ]
@@ -66,7 +67,7 @@ def _best_first(judged: pd.DataFrame, *within_budget: str) -> pd.DataFrame:
     """
     ranks = judged.assign(
         failed=~judged["sound"],
-        over=judged["validation_excess_high"].clip(lower=0),
+        over=judged["deciding_excess"].clip(lower=0),
         errors=-judged[_SKILL],
     )
     return ranks.sort_values(["failed", "over", *within_budget, "errors", "validation_excess"])
@@ -74,7 +75,12 @@ def _best_first(judged: pd.DataFrame, *within_budget: str) -> pd.DataFrame:
 
 def against_budget(results: list[Result], max_leakage: float | None) -> list[Result]:
     """With their standing. All seeds of a candidate show its worst attribute on validation rows."""
-    table = standings(checks_table(results), max_leakage)
+    refused = [
+        tuple(r.key.values())
+        for r in results
+        if r.audits and why_not_cleared(r.audits.values(), max_leakage)
+    ]
+    table = standings(checks_table(results), max_leakage, refused)
     own: dict[Any, Any] = table.groupby(MODEL)[STANDING].max().to_dict("index")
     worst = {
         candidate: str(seeds.groupby("attribute", sort=False)["validation_excess"].sum().idxmax())
@@ -105,9 +111,10 @@ def seeds_of(candidate: Sequence[object], results: list[Result]) -> list[Result]
 
 
 def objections(result: Result, max_leakage: float | None) -> list[str]:
-    """Why it should not be shipped. Test rows can refuse a model, though they never choose one."""
+    """Why it should not be shipped. A rung of a ladder is judged on test rows alone."""
     found, checks = [], checks_table([result])
-    for rows in ("validation", "test") if len(checks) else ():
+    judged_on = ("test",) if result.entry.rung else ("validation", "test")
+    for rows in judged_on if len(checks) else ():
         name, value, budget = furthest_check(checks, max_leakage, rows)
         if value > budget:
             found.append(
@@ -117,6 +124,8 @@ def objections(result: Result, max_leakage: float | None) -> list[str]:
             )
     if not found and result.audits:
         found += filter(None, [why_not_cleared(result.audits.values(), max_leakage)])
+    if not found and result.entry.rung and result.standing.get("deciding_excess", 0) > 0:
+        found.append("a poorer rung of its ladder, or another of its seeds, is not cleared")
     if result.model.outcome.status == "collapsed":
         found.append("it does not clearly beat guessing the commonest label")
     return found
@@ -207,8 +216,12 @@ def _choose(sound: pd.DataFrame, study: StudyRecord) -> dict[Any, Any]:
         return {"choice": NO_CANDIDATE}
     # Of those that cost too much, the most accurate is the best.
     ranked["rung"] = ranked["rung"].mask(ranked["is_costly"], 0)
+    # Where none passes, it is the poorest rung that holds up the others.
+    is_over = ranked["deciding_excess"] > 0
+    ranked.loc[is_over, "rung"] = -ranked["regularizer"].map(rungs)
+    ranked.loc[is_over & (ranked["rung"] < 0), "is_costly"] = False
     best = _best_first(ranked, "is_costly", "rung").iloc[0].to_dict()
-    return best | {"choice": WITHIN_BUDGET if best["validation_excess_high"] <= 0 else NEAREST}
+    return best | {"choice": WITHIN_BUDGET if best["deciding_excess"] <= 0 else NEAREST}
 
 
 def printable_recommendation(table: pd.DataFrame) -> pd.DataFrame:

@@ -229,7 +229,7 @@ class TransformerSettings(EncoderSettings):
 
     @model_validator(mode="after")
     def _leave_something_to_train(self) -> Self:
-        if self.frozen and not (self.top_layers or self.width):
+        if self.frozen and not (self.top_layers or self.width or self.head_layers):
             raise ValueError(
                 "top_layers is empty, so no regulariser could change a frozen encoder's "
                 "embedding. Give it a width, such as [128]."

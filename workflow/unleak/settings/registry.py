@@ -30,6 +30,7 @@ from unleak.settings.feature_tasks import (
 )
 from unleak.settings.regularizers import (
     AdversarySettings,
+    BalancedSettings,
     EraserSettings,
     GuidedSettings,
     InlpSettings,
@@ -169,6 +170,7 @@ REGULARIZERS = Registry[RegularizerSettings](
         "orthogonal": (OrthogonalSettings, "unleak.regularizers.entropy:Entropy"),
         "wmmd": (WhitenedMmdSettings, "unleak.regularizers.whitened:WhitenedMmd"),
         "guided": (GuidedSettings, "unleak.regularizers.guided:Guided"),
+        "balanced": (BalancedSettings, "unleak.erasers.balanced:BalancedCodes"),
         "club": (AdversarySettings, "unleak.regularizers.club:Club"),
         "reversal": (ReversalSettings, "unleak.regularizers.adversary:Adversary"),
         "reweight": (ReweightingSettings, "unleak.regularizers.base:NoPenalty"),

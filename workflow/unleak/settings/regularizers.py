@@ -20,6 +20,8 @@ from unleak.settings.base import (
 from unleak.settings.scope import ScopedComponent
 from unleak.settings.user_code import UserComponent
 
+MOST_CODES = 1024
+
 Sweep = Annotated[
     dict[str, Annotated[tuple[Number, ...], Field(min_length=1)]],
     Field(min_length=2, max_length=2),
@@ -55,12 +57,14 @@ class RegularizerSettings(ScopedComponent):
     """Settings of the encoder that differ for this entry, such as its `width`."""
     ramp: Annotated[Fraction, AddedLater(old=0.0)] = 0
     """The share of the steps, at the start, over which λ rises from 0."""
-    codes: Annotated[Annotated[Integer, Field(ge=2, le=1024)] | None, AddedLater(old=None)] = None
+    codes: Annotated[
+        Annotated[Integer, Field(ge=2, le=MOST_CODES)] | None, AddedLater(old=None)
+    ] = None
     """Round the finished model's embedding to at most this many values, so that the audit can bound
     what any probe learns. It should be at least the number of labels."""
     rung: Count | None = Field(default=None, exclude=True)
-    """Its place on a ladder, from 1 for the richest embedding. The richest that passes is
-    recommended."""
+    """Its place on a ladder, from 1 for the richest embedding. The richest that is cleared
+    together with all poorer ones is recommended."""
 
     @property
     def own_width(self) -> int | None:
@@ -121,6 +125,17 @@ class EraserSettings(RegularizerSettings):
 class InlpSettings(EraserSettings):
     rounds: Count = 8
     """The most rounds. Each removes the directions that one linear classifier reads."""
+
+
+class BalancedSettings(RegularizerSettings):
+    """Of balanced codes, which are fitted on the embeddings of the finished `none` model."""
+
+    is_penalty = False
+    is_eraser = True
+    fixed_weight = 1.0
+
+    codes: Annotated[Integer, Field(ge=2, le=MOST_CODES)] = 32
+    """The most values that the embedding takes. More keep more of it, and need more rows."""
 
 
 class MeasureSettings(RegularizerSettings):

@@ -21,6 +21,14 @@ Edges = dict[str, tuple[Number, ...]]
 _EDGES = TypeAdapter(Edges)
 
 
+def _one_or_several(given: object) -> object:
+    """A list of one is that name, so that both spellings find the same stored models."""
+    if not isinstance(given, list | tuple):
+        return given
+    names = list(dict.fromkeys(map(str, given)))
+    return names if len(names) > 1 else next(iter(names), None)
+
+
 class TableSplitSettings(SplitSettings):
     aux: Fraction = 0.1
 
@@ -52,8 +60,8 @@ class TableSettings(TaskSettings):
     """Your statement that each row is another person's, whatever its columns or its copies say."""
     split: str | None = None
     """A column that says train, validation or test, and may say aux."""
-    other_label: str | None = None
-    """The column of a harmless second label, to see what else the embedding keeps."""
+    other_label: Annotated[str | tuple[str, ...] | None, BeforeValidator(_one_or_several)] = None
+    """Columns of harmless further labels, to see what else the embedding keeps."""
     missing: Names = ()
     """Values that mean an empty attribute, feature or label. `age=-1` applies to one column."""
     edges: Edges = Field(default={})

@@ -23,10 +23,13 @@ from unleak.settings.base import (
 from unleak.settings.fingerprint import CountsAs, SupersededBy
 from unleak.settings.user_code import USER_KIND, UserComponent
 from unleak.store.checksums import checksum, files_in
-from unleak.store.paths import PATH_VARIABLE
+from unleak.store.paths import OTHER_LABEL, PATH_VARIABLE
 
 SPLITS = ("train", "aux", "validation", "test")
 Content = Literal["text", "table", "image"]
+LADDER_SHARES = {"aux": 0.15, "validation": 0.1, "test": 0.4}
+"""Of the rows of a ladder. Its test rows both choose and give the verdict, so it needs few
+validation rows. Of 2,000 people, 800 are then scored, which the pooled check takes."""
 _OWN_KINDS = ("table", USER_KIND)
 _UNLESS_VERIFIED = SupersededBy("sha256")
 # With no known checksum, this file's identity is its first address.
@@ -103,6 +106,14 @@ class TaskSettings(Component):
     """Cut the label × attribute cells of each split to the size of its smallest."""
     max_rows: Count | None = None
     """Keep a seeded sample of at most this many rows. Of your own table, it takes whole groups."""
+
+    @property
+    def other_labels(self) -> dict[str, str]:
+        """The harmless further labels, by their columns among the stored rows."""
+        names = getattr(self, "other_label", None) or ()
+        if isinstance(names, str):
+            return {OTHER_LABEL: names}
+        return {f"{OTHER_LABEL}.{name}": name for name in names}
 
     @property
     @abstractmethod

@@ -89,6 +89,24 @@ class LabelLeakage(Part):
     test_rows: int
 
 
+class LabelScore(Part):
+    """The balanced accuracy with which a probe reads a harmless further label."""
+
+    accuracy: float
+    chance: float
+
+
+class Kept(Part):
+    """What an embedding keeps of its input, on rows that it was not fitted on."""
+
+    rebuilt: float | None = None
+    """The share of the input's variance that a linear map rebuilds from it."""
+    neighbours: float | None = None
+    """The share of a row's ten nearest neighbours that stay so."""
+    index_rows: int | None = None
+    """Among how many rows those were looked for."""
+
+
 class Reading(Part):
     """A check's score on one set of rows. Intervals are at 95%."""
 
@@ -219,8 +237,10 @@ class Audit(Leakage):
     leakage_shuffled: float
     auc: float
     compression: float | None = None
+    other_labels: dict[str, LabelScore] = Field(default_factory=dict)
     other_label_accuracy: float | None = None
     other_label_chance: float | None = None
+    """Both are means over `other_labels`."""
 
     collapsed: bool | None = None
     accuracy: float | None = None

@@ -8,6 +8,8 @@ from pydantic import Field, model_validator
 
 from unleak.store.records import Part, Record
 
+LEAST_PEOPLE = 5
+"""No export holds a value, a word or a mean vector that fewer people have."""
 READING = 5
 """Raise it when some users' tables come to be read, split or tokenized otherwise."""
 WITHOUT_RARE_VALUES = 5

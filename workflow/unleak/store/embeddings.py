@@ -14,7 +14,6 @@ from unleak.store.parquet import read_table, write_table
 Matrix = NDArray[np.float32]
 FURTHER_ATTRIBUTE = "attribute."
 """Starts the column of each attribute, if there are several."""
-OTHER_LABEL = "other_label"
 _SAMPLED = "embedding_sampled"
 
 

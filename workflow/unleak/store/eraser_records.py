@@ -2,11 +2,15 @@
 
 from pydantic import Field
 
-from unleak.store.audit_records import Reading
+from unleak.store.audit_records import LabelScore, Reading, Verdict
 from unleak.store.records import Part, Record
 from unleak.store.study_records import Origin
 
 UNTOUCHED, LEACE, MATCHED = "none", "leace", "matched"
+BALANCED, TILTED = "balanced", "tilted"
+WITH_GUIDE = (BALANCED, TILTED)
+_POORER = 0.8
+"""A projection is a rung if it keeps at most this share of the next richer one's neighbours."""
 NEIGHBOURS_MARGIN = 0.01
 """About how far the share of neighbours differs between validation and test rows."""
 
@@ -15,6 +19,7 @@ class Standing(Part):
     """Of one eraser on one split."""
 
     neighbours: float
+    rebuilt: float | None = None
     leakage: dict[str, Reading]
     """By attribute, from the curve's few probes."""
     pooled: dict[str, tuple[Reading, ...]] = Field(default_factory=dict)
@@ -33,22 +38,27 @@ class Standing(Part):
 class Point(Part):
     method: str
     rank: int
+    """Of balanced codes, their number."""
     weight: float | None = None
     validation: Standing
     test: Standing
+    verdict: Verdict | None = None
+    """Of the full audit, if it had one."""
 
 
 class Curve(Record):
     remedy = "Fit the eraser again."
 
     points: tuple[Point, ...]
-    """The vectors as they were, LEACE, and then ours from the richest to the poorest."""
+    """The vectors as they were, and then each method from its richest eraser to its poorest."""
     chosen: int
     min_neighbours: float | None
     max_leakage: float | None
     tolerance: float
     pool: int
     """Among how many rows the neighbours were looked for."""
+    other_labels: dict[str, LabelScore] = Field(default_factory=dict)
+    """As the vectors gave them before they were erased."""
     origin: Origin = Origin()
     is_sample: bool = False
     """Whether there were more rows than an eraser takes."""
@@ -70,6 +80,23 @@ class Curve(Record):
             for place in self._richest_first()
             if all(r.high <= self.budget(r) for r in self.points[place].validation.readings)
         ]
+
+    def ladder(self) -> list[int]:
+        """The erasers to audit in turn, the poorest first. Validation rows alone decide them.
+
+        They are the balanced codes, and above those any projections that seem within the budget.
+        """
+        codes = [place for place, point in enumerate(self.points) if point.method == BALANCED]
+        least = max(self.points[place].validation.neighbours for place in codes)
+        above, most = [], 1.0
+        for place in self._richest_first():
+            kept = self.points[place].validation.neighbours
+            if least < kept <= most and self.is_within_budget(self.points[place]):
+                above.append(place)
+                most = _POORER * kept
+        # Codes that seem over the budget would only bar the way to a projection.
+        richer = [p for p in codes[:-1] if not above or self.is_within_budget(self.points[p])]
+        return [*above, *richer, codes[-1]][::-1]
 
     def best(self, min_neighbours: float | None) -> int:
         """Of the erasers that keep enough neighbours, the richest within budget, or the poorest.

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from unleak.store.audit_records import Kept
 from unleak.store.data_records import TokensRecord
 from unleak.store.records import Part, Record
 
@@ -33,7 +34,7 @@ class Outcome(Part):
     """Validation rows at the first steps. They are drawn, never probed or selected."""
 
 
-class ModelRecord(Record):
+class ModelRecord(Record, Kept):
     outcome: Outcome
     skipped_penalties: int
     partial_penalties: int
@@ -42,8 +43,6 @@ class ModelRecord(Record):
     parameters: int
     width: int | None = None
     """Of the embedding."""
-    rebuilt: float | None = None
-    """The share of the input's variance that a linear map rebuilds from it, on test rows."""
     keeps_window: bool = False
     """False where an earlier release ran its encoder without any sliding window that it has."""
     step_seconds: float

@@ -13,6 +13,8 @@ RUNS = STORE / "runs"
 CACHE = STORE / "cache"
 GPU_CLAIMS = CACHE / "gpus"
 SHARED_JOBS = CACHE / "share_gpu"
+OTHER_LABEL = "other_label"
+"""Starts the stored column of each harmless further label."""
 PATH_VARIABLE = "<[a-z][a-z0-9_]*>"
 """Snakemake fills this in wherever it stands in a path, as it does with braces."""
 

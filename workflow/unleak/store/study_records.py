@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from unleak.store.audit_records import Audit
+from unleak.store.audit_records import Audit, Kept
 from unleak.store.data_records import DataRecord
 from unleak.store.records import Part, Record
 
@@ -15,7 +15,7 @@ class Method(Part):
     rung: int | None = None
 
 
-class Featured(Part):
+class Featured(Kept):
     """A model whose whole audit the report shows."""
 
     task: str
@@ -28,7 +28,6 @@ class Featured(Part):
     """If the task has several."""
     before: Audit | None = None
     """Of the widest model without a regulariser."""
-    rebuilt: float | None = None
 
 
 class Origin(Part):

@@ -11,7 +11,7 @@ from unleak.settings.base import STORED, AddedLater, Settings
 from unleak.settings.encoders import EncoderSettings, Pretrained, TransformerSettings
 from unleak.settings.fingerprint import Fingerprinted
 from unleak.settings.registry import REGULARIZERS
-from unleak.settings.regularizers import EraserSettings, RegularizerSettings
+from unleak.settings.regularizers import BalancedSettings, EraserSettings, RegularizerSettings
 from unleak.settings.study import Study
 from unleak.settings.tasks import TaskSettings
 from unleak.study.specs import (
@@ -106,6 +106,10 @@ def _models(
     regularizer: RegularizerSettings,
 ) -> Iterator[ModelSpec]:
     """`data` is by seed."""
+    if isinstance(regularizer, BalancedSettings):
+        for base in _models(study, data, encoder, REGULARIZERS.parse("none")):
+            yield _derived(base, regularizer=regularizer, weight=regularizer.fixed_weight)
+        return
     if regularizer.codes:
         for base in _models(study, data, encoder, regularizer.changed({"codes": None})):
             yield _derived(base, regularizer=regularizer)

@@ -1,17 +1,20 @@
 """What an embedding keeps of its input. One that keeps nothing hides any attribute."""
 
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from unleak.auditing.kept import Account
 from unleak.encoders.base import Tokens
-from unleak.store.embeddings import Embeddings
+from unleak.store.audit_records import Kept
+from unleak.store.embeddings import Embeddings, Matrix
 from unleak.store.model_records import Outcome
 from unleak.store.paths import EMBEDDINGS
 from unleak.training.corpus import Corpus
+from unleak.training.inputs import Indices
 
 _ROWS, _PIECES = 4000, 512
 
@@ -45,24 +48,20 @@ class Content:
     def of(self, inputs: Tokens | Tensor) -> Tensor:
         return (self._numbers(inputs) - self._mean) / self._spread
 
-    def rebuilt(self, embeddings: Embeddings) -> float:
-        """The share of its variance on test rows that a linear map of the embeddings explains."""
+    def kept_by(self, embeddings: Embeddings) -> Kept:
+        """Judged on test rows."""
         places = self.corpus.rows.set_index("row").index.get_indexer(
             pd.Index(embeddings.rows["row"])
         )
 
-        def sample(split: str) -> tuple[np.ndarray, np.ndarray]:
-            own = np.flatnonzero(embeddings.rows["split"] == split)
-            own = np.random.default_rng(0).permutation(own)[:_ROWS]
-            z = np.column_stack([embeddings.vectors[own], np.ones(len(own))])
-            return z, self.of(self.corpus.inputs.take(places[own])).cpu().numpy()
+        def inputs(rows: Indices) -> Matrix:
+            return self._numbers(self.corpus.inputs.take(places[rows])).cpu().numpy()
 
-        (z, x), (new_z, new_x) = sample("train"), sample("test")
-        error = new_z @ np.linalg.lstsq(z, x, rcond=1e-6)[0] - new_x
-        return max(0.0, 1 - float(np.mean(error**2) / max(1e-12, new_x.var(axis=0).mean())))
+        return Account(inputs, embeddings.rows["split"], "test").of(embeddings.vectors)
 
 
-def rebuilt_share(corpus: Corpus, outcome: Outcome, folder: Path) -> float | None:
+def kept_by_model(corpus: Corpus, outcome: Outcome, folder: Path) -> dict[str, Any]:
+    """The fields of its record."""
     if outcome.status == "diverged":
-        return None
-    return Content(corpus).rebuilt(Embeddings.read(folder / EMBEDDINGS))
+        return dict(Kept())
+    return dict(Content(corpus).kept_by(Embeddings.read(folder / EMBEDDINGS)))

@@ -2,29 +2,35 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import nn
 
 from unleak.auditing.probes.whitening import Whitening
+from unleak.data.rare import people_of
 from unleak.encoders.projected import Erased
+from unleak.erasers.balanced import BalancedCodes
 from unleak.erasers.codes import Codebook
+from unleak.erasers.guide import FittingRows, GuidedRows
 from unleak.regularizers.base import NoPenalty
 from unleak.settings.registry import REGULARIZERS
-from unleak.store.embeddings import Embeddings
+from unleak.settings.regularizers import BalancedSettings
+from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings, Matrix
 from unleak.store.model_records import SELECTED, ModelRecord, Outcome, Snapshot
 from unleak.store.parquet import read_frame, write_frame
 from unleak.store.paths import EMBEDDINGS, EVALUATIONS, HISTORY, RECORD, WEIGHTS
 from unleak.study.jobs import JobContext
 from unleak.study.specs import ErasedSpec
 from unleak.training.classifier import Classifier
-from unleak.training.content import rebuilt_share
+from unleak.training.content import kept_by_model
 from unleak.training.corpus import Corpus
 from unleak.training.evaluation import Evaluator
 from unleak.training.inputs import Features
 from unleak.training.job import read_corpus
 from unleak.training.loop import Loop
 from unleak.training.objectives import Objective, Weight
+from unleak.training.rare_labels import offsets
 from unleak.training.sampler import Batches
 from unleak.training.snapshots import Recorder, outcome_of
 from unleak.training.state import read_tensors, write_tensors
@@ -43,8 +49,8 @@ def erase(spec: ErasedSpec, context: JobContext) -> ModelRecord:
         outcome = _round(spec, base, stored, source, folder)
     else:
         outcome = _erase(spec, base, stored, source, folder)
-    rebuilt = rebuilt_share(read_corpus(spec, context, torch.device("cpu")), outcome, folder)
-    return base.model_copy(update={"outcome": outcome, "rebuilt": rebuilt})
+    kept = kept_by_model(read_corpus(spec, context, torch.device("cpu")), outcome, folder)
+    return base.model_copy(update={"outcome": outcome} | kept)
 
 
 def _round(
@@ -52,10 +58,14 @@ def _round(
 ) -> Outcome:
     """It keeps its base's step and curves, and has no snapshot but the selected one."""
     assert spec.regularizer.codes is not None
-    training = stored.rows["split"] == "train"
-    vectors, scores = stored.vectors[training], stored.scores[training]
-    whitening = Whitening.fit(vectors).projection
-    codebook = Codebook.fit(vectors, scores, whitening, spec.regularizer.codes, spec.seed)
+    training = (stored.rows["split"] == "train").to_numpy()
+    vectors, table = stored.vectors[training], stored.rows[training]
+    codebook: Codebook | BalancedCodes
+    if isinstance(spec.regularizer, BalancedSettings):
+        codebook = _balanced(spec, vectors, table, base.tokens.data.labels)
+    else:
+        scores, whitening = stored.scores[training], Whitening.fit(vectors).projection
+        codebook = Codebook.fit(vectors, scores, whitening, spec.regularizer.codes, spec.seed)
     write_tensors(folder / WEIGHTS, vars(codebook))
     rounded = Embeddings(*codebook.round(stored.vectors, stored.scores), stored.rows)
     rounded.write(folder / EMBEDDINGS)
@@ -64,6 +74,21 @@ def _round(
     step = base.outcome.step
     selected = Snapshot(name=SELECTED, step=step, file=EMBEDDINGS, regularizer_value=None)
     return outcome_of(rounded, base.tokens.data.labels, folder, [selected])
+
+
+def _balanced(
+    spec: ErasedSpec, vectors: Matrix, table: pd.DataFrame, labels: tuple[str, ...]
+) -> BalancedCodes:
+    assert spec.regularizer.codes is not None
+    attributes = table[table.filter(like=FURTHER_ATTRIBUTE).columns.tolist() or ["attribute"]]
+    label = pd.Index(labels).get_indexer(pd.Index(table["label"])).astype(np.int64)
+    guided = GuidedRows.of(
+        FittingRows.of(vectors, attributes, people_of(table), label, len(labels)), spec.seed
+    )
+    favour = None
+    if spec.training.favour_rare_labels:
+        favour = offsets(guided.estimates[:, : len(labels)].clamp(min=1e-30).log().numpy(), label)
+    return BalancedCodes.fit(guided, spec.regularizer.codes, spec.seed, favour)
 
 
 def _erase(

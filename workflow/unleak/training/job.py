@@ -19,7 +19,7 @@ from unleak.study.jobs import JobContext
 from unleak.study.specs import ModelSpec
 from unleak.training.checkpoints import Checkpoints, deferred_termination
 from unleak.training.classifier import Classifier, build_classifier
-from unleak.training.content import rebuilt_share
+from unleak.training.content import kept_by_model
 from unleak.training.corpus import Corpus
 from unleak.training.evaluation import Evaluator
 from unleak.training.loop import Loop
@@ -48,7 +48,7 @@ def train(spec: ModelSpec, context: JobContext) -> ModelRecord:
     outcome = recorder.finish(diverged_at)
     return ModelRecord(
         outcome=outcome,
-        rebuilt=rebuilt_share(corpus, outcome, context.folder(spec)),
+        **kept_by_model(corpus, outcome, context.folder(spec)),
         skipped_penalties=penalty.skipped,
         partial_penalties=penalty.partial,
         inner_split=corpus.auxiliary_split if isinstance(objective, NestedObjective) else None,

@@ -32,6 +32,7 @@ def erase(
     allow_over_budget: Annotated[
         bool, Option("--allow-over-budget", help="Write it even if the audit does not clear it.")
     ] = False,
+    other_label: options.OtherLabelOption = None,
     split: options.SplitOption = None,
     embedding: options.EmbeddingOption = None,
     ignore: options.IgnoreOption = None,
@@ -45,7 +46,7 @@ def erase(
     seed: Annotated[int, Option(help="Of the sample, the split and the probes.")] = 0,
     device: options.DeviceOption = None,
 ) -> None:
-    """Fit a matrix that takes an attribute out of vectors, and audit it. It needs no label.
+    """Fit an eraser that takes an attribute out of vectors, and audit it. It needs no label.
 
     It writes the richest eraser that the audit clears. Failing that, it writes the report alone,
     and the exit status is 3.
@@ -56,13 +57,14 @@ def erase(
     from unleak.exporting.eraser_folder import require_room, write_eraser, write_report
     from unleak.reading.tables import reading
     from unleak.reporting.pages.eraser import EraserPage
-    from unleak.store.paths import REPORT
+    from unleak.store.paths import OTHER_LABEL, REPORT
 
     goal = Goal.of(min_neighbours, max_leakage, seed, device or "auto", linked)
     require_room(out)
     cuts = options.read_edges(edges, attribute or ["attribute"])
     how = Reading(missing or (), cuts, categorical or (), no_group)
     roles = {"group": group, "split": split}
+    roles |= {f"{OTHER_LABEL}.{name}": name for name in other_label or ()}
     names = Names(
         roles, embedding, tuple(ignore or ()), sheet, tuple(attribute or ()), how, encoding, id
     )

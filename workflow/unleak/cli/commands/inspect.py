@@ -34,7 +34,8 @@ def inspect(
     """Show what `unleak run` would read from a table, without training."""
     task = options.table_task(table, context.params)
 
+    from unleak.defaults.choices import Choices
     from unleak.defaults.inspection import Inspection
 
-    found = Inspection.of(task, linked is not False)
+    found = Inspection.of(Choices().split(task), linked is not False)
     print(json.dumps(found.as_json(), indent=2) if as_json else found.summary())

@@ -13,7 +13,7 @@ from unleak.data.builtin import archives, tweets
 from unleak.data.dataset import Rows
 from unleak.errors import InputError, unknown
 from unleak.settings.tasks import PanSettings
-from unleak.store.embeddings import OTHER_LABEL
+from unleak.store.paths import OTHER_LABEL
 
 TRUTH = "truth.txt"
 _COLUMNS = ("id", "gender", "age")

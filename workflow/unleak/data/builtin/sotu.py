@@ -14,7 +14,7 @@ import pandas as pd
 
 from unleak.data.dataset import Rows
 from unleak.settings.tasks import SotuSettings
-from unleak.store.embeddings import OTHER_LABEL
+from unleak.store.paths import OTHER_LABEL
 
 PARTIES = ("Democratic", "Republican")
 MODERN_FROM = 1934

@@ -11,7 +11,7 @@ import pandas as pd
 
 from unleak.data.dataset import FEATURE, Rows, unreadable
 from unleak.settings.feature_tasks import AdultSettings
-from unleak.store.embeddings import OTHER_LABEL
+from unleak.store.paths import OTHER_LABEL
 
 _ADULT = (
     *("age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation"),

@@ -6,13 +6,15 @@ from matplotlib.figure import Figure
 from unleak.reporting.figures.marks import GREY, legend_of
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.store.audit_records import Audit
-from unleak.store.eraser_records import LEACE, MATCHED, UNTOUCHED, Curve
+from unleak.store.eraser_records import BALANCED, LEACE, MATCHED, TILTED, UNTOUCHED, Curve
 
 _LABEL_ROOM = 0.04
 _LOOKS = {
     UNTOUCHED: ("the vectors as they were", "o", "#000000"),
     LEACE: ("LEACE", "D", "#E69F00"),
-    MATCHED: ("our erasers, by rank", "o-", "#0072B2"),
+    MATCHED: ("subspaces, by rank", "o-", "#0072B2"),
+    TILTED: ("tilted moments", "^", "#CC79A7"),
+    BALANCED: ("balanced codes, by number", "v-", "#009E73"),
 }
 
 
@@ -41,12 +43,14 @@ def draw(curve: Curve, audit: Audit) -> Figure:
 def _points(axes: Axes, curve: Curve, name: str) -> None:
     for method, (title, marker, colour) in _LOOKS.items():
         own = [point for point in curve.points if point.method == method]
+        if not own:
+            continue
         x, readings = [p.test.neighbours for p in own], [p.test.leakage[name] for p in own]
         axes.plot(x, [r.score for r in readings], marker, color=colour, gid=title)
         ends = [r.low for r in readings], [r.high for r in readings]
         axes.vlines(x, *ends, color=colour, alpha=0.5, linewidth=1)
         last = 2.0
-        for point, at, top in zip(own, x, ends[1], strict=True) if method == MATCHED else ():
+        for point, at, top in zip(own, x, ends[1], strict=True) if len(own) > 1 else ():
             if abs(last - at) > _LABEL_ROOM:
                 last = at
                 axes.annotate(

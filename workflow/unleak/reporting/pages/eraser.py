@@ -11,14 +11,31 @@ import pandas as pd
 from unleak.reporting.pages.audit import audit_page
 from unleak.reporting.pages.audit_tables import AuditTables
 from unleak.reporting.pages.rendering import render_markdown
-from unleak.reporting.pages.statement import Statement
+from unleak.reporting.pages.statement import Statement, kept_in_words
 from unleak.reporting.tables.formats import interval, score
 from unleak.settings.figures import FigureSettings
-from unleak.store.audit_records import Audit, why_not_cleared
-from unleak.store.eraser_records import LEACE, MATCHED, UNTOUCHED, Curve
+from unleak.store.audit_records import Audit, Kept, why_not_cleared
+from unleak.store.eraser_records import (
+    BALANCED,
+    LEACE,
+    MATCHED,
+    TILTED,
+    UNTOUCHED,
+    WITH_GUIDE,
+    Curve,
+    Point,
+)
 
-_NAMES = {UNTOUCHED: "none", LEACE: "LEACE", MATCHED: "ours"}
-_WITHHELD = "No eraser was written, as the one that validation rows chose is not cleared."
+_NAMES = {
+    UNTOUCHED: "none",
+    LEACE: "LEACE",
+    MATCHED: "a subspace of rank {}",
+    TILTED: "tilted moments of rank {}",
+    BALANCED: "{} balanced codes",
+}
+_WITHHELD = "No eraser was written, as not even the poorest is cleared."
+_FEWER_NEIGHBOURS = "Without --min-neighbours, balanced codes hide far more."
+_MORE_PEOPLE = "Codes are better balanced when they are fitted on more people."
 _ALL_ROWS = (
     "An eraser takes a sample of the rows. To score all that it was not fitted on, give its folder "
     "to unleak audit, with --table and --vectors."
@@ -38,28 +55,30 @@ class EraserPage:
         return Statement(
             self.audit.by_attribute,
             self.curve.origin,
-            "erased by LEACE" if point.method == LEACE else f"erased to rank {point.rank}",
+            f"erased by {_name(point)}",
             title="Erased vectors",
-            way_out="If the vectors serve one label, unleak run --embeddings hides far more.",
+            way_out=_FEWER_NEIGHBOURS if self.curve.min_neighbours else _MORE_PEOPLE,
             more_rows=_ALL_ROWS if self.curve.is_sample else "",
         )
 
     @property
     def outcome(self) -> str:
         """What was gained and lost, and whether that is what was asked for."""
-        before, leace, *_ = self.curve.points
+        before, point = self.curve.points[0], self.curve.point
+        leace = [each.test.leakage for each in self.curve.points if each.method == LEACE]
         changes = (
             f"from {score(reading.score)} to {score(self.audit.by_attribute[name].leakage)}"
             + f' for "{name}"' * (name != "attribute")
-            + f" (LEACE leaves {score(leace.test.leakage[name].score)})"
+            + "".join(f" (LEACE leaves {score(each[name].score)})" for each in leace)
             for name, reading in before.test.leakage.items()
         )
         return " ".join(
             [
                 *([_WITHHELD] if self.is_withheld else []),
-                f"The eraser keeps {self.curve.point.test.neighbours:.0%} of a row's ten nearest "
-                f"neighbours, and leakage goes {', and '.join(changes)}.",
+                f"With {_name(point)}, leakage goes {', and '.join(changes)}.",
                 *self._pooled,
+                *kept_in_words(Kept(**dict(point.test), index_rows=self.curve.pool)),
+                *self._other_labels,
                 *self.misses,
                 *self._price_of_hiding,
             ]
@@ -70,6 +89,15 @@ class EraserPage:
         audits = self.audit.by_attribute.values()
         if pooled := [a.leakage_pooled for a in audits if a.linked and a.leakage_pooled]:
             yield f"From all rows of a group together it is {score(max(pooled))}."
+
+    @property
+    def _other_labels(self) -> Iterator[str]:
+        after = next(iter(self.audit.by_attribute.values())).other_labels
+        for name, before in self.curve.other_labels.items():
+            yield (
+                f'A probe reads "{name}" at {score(after[name].accuracy)}, against '
+                f"{score(before.accuracy)} before."
+            )
 
     @property
     def misses(self) -> Iterator[str]:
@@ -83,27 +111,29 @@ class EraserPage:
     @property
     def _price_of_hiding(self) -> Iterator[str]:
         curve = self.curve
-        if curve.is_within_budget(curve.point):
+        if not curve.min_neighbours or curve.is_within_budget(curve.point):
             return
         if not curve.is_within_budget(poorer := curve.points[curve.best(None)]):
             pooled = ", which covers a group's rows together" if poorer.validation.pooled else ""
             yield f"None of the erasers comes within the leakage budget{pooled}."
             return
-        if curve.min_neighbours:
-            yield (
-                "None that keeps so many neighbours comes within the leakage budget. Without "
-                "--min-neighbours, one is chosen that does so on validation rows, and keeps "
-                f"{poorer.test.neighbours:.0%}."
-            )
+        yield (
+            "None that keeps so many neighbours comes within the leakage budget. Without "
+            f"--min-neighbours, one that keeps {poorer.test.neighbours:.0%} may be cleared."
+        )
 
     @property
     def method(self) -> str:
+        choice = (
+            "Validation rows chose one for the full audit"
+            if self.curve.min_neighbours
+            else "Some had the full audit, from the poorest up to the first that was not cleared"
+        )
         return (
-            "An eraser keeps as many directions as its rank. Each was fitted on training rows, one "
-            "was chosen on validation rows, and all are scored here on test rows, with 95% "
-            f"intervals. Neighbours are by cosine among {self.curve.pool:,} rows, and a larger "
-            "index keeps fewer. These scores come from a few probes. Only the chosen eraser had "
-            "the full audit, which may find more."
+            "Each eraser was fitted on training rows, and is scored here on test rows by a few "
+            f"probes, with 95% intervals. {choice}. That audit may find more, and gives the "
+            f"verdict. Neighbours are by cosine among {self.curve.pool:,} rows, and a larger index "
+            "keeps fewer. Rebuilt is the share of the vectors' variance that a linear map recovers."
         )
 
     @property
@@ -111,8 +141,8 @@ class EraserPage:
         rows = []
         for place, point in enumerate(self.curve.points):
             row = {
-                "eraser": _NAMES[point.method] + " (chosen)" * (place == self.curve.chosen),
-                "rank": str(point.rank),
+                "eraser": _name(point) + (" (chosen)" if place == self.curve.chosen else ""),
+                "rebuilt": f"{point.test.rebuilt:.0%}",
                 "neighbours kept": f"{point.test.neighbours:.0%}",
             }
             for name, r in point.test.leakage.items():
@@ -120,7 +150,7 @@ class EraserPage:
                 if pooled := point.test.pooled.get(name):
                     worst = max(pooled, key=lambda reading: reading.excess)
                     row[f"of {name} from a group's rows"] = score(worst.score)
-            rows.append(row)
+            rows.append(row | {"verdict": point.verdict or ""})
         return pd.DataFrame(rows)
 
     def as_text(self) -> str:
@@ -142,7 +172,13 @@ class EraserPage:
             page=self,
             said=self.said,
             audits={key: AuditTables.of(audit) for key, audit in self.said.audits.items()},
+            kind=self.curve.point.method,
+            has_guide=self.curve.point.method in WITH_GUIDE,
             unit_length=unit_length,
             checksum=checksum,
             dimensions=dimensions,
         )
+
+
+def _name(point: Point) -> str:
+    return _NAMES[point.method].format(point.rank)

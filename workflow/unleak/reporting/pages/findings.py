@@ -23,7 +23,7 @@ DISAGREEMENT = 0.02
 """By how much the strongest probe must beat the paper's for the two to disagree."""
 _MANY_TRUNCATED = 0.05
 _ROUND_IT = (
-    "A few codes hide far more: add --certify, or in a study file give a regularizer codes: 2."
+    "Balanced codes hide far more: add --regularizer balanced, or list balanced in the study file."
 )
 
 
@@ -63,9 +63,7 @@ def answers(
             yield Answer(setting, headline)
             continue
         comparison = " ".join([*_over_seeds(row, study), _disagreement(here, row, study)])
-        yield Answer(
-            setting, _headline(row, here, study, checks), _statement(row, study), comparison
-        )
+        yield Answer(setting, _headline(row, study, checks), _statement(row, study), comparison)
 
 
 def _statement(row: Row, study: StudyRecord) -> Statement | None:
@@ -78,7 +76,7 @@ def _statement(row: Row, study: StudyRecord) -> Statement | None:
         model=f"{candidate_name(row, study)} on {row['encoder']}, seed {own[0].seed}",
         before={m.attribute or m.audit.attribute: m.before for m in own if m.before},
         way_out="" if any(method.codes for method in study.methods) else _ROUND_IT,
-        rebuilt=own[0].rebuilt,
+        kept=own[0],
     )
 
 
@@ -90,15 +88,14 @@ def candidate_name(row: Row, study: StudyRecord) -> str:
     return f"{row['regularizer']} at λ = {format_weight(row['weight'])}"
 
 
-def _headline(
-    row: Row, candidates: pd.DataFrame, study: StudyRecord, checks: pd.DataFrame | None
-) -> str:
+def _headline(row: Row, study: StudyRecord, checks: pd.DataFrame | None) -> str:
     name = candidate_name(row, study)
+    is_rung = any(method.rung for method in study.methods if method.name == row["regularizer"])
+    rows = "test" if is_rung else "validation"
     if row["choice"] != WITHIN_BUDGET:
-        blocking = _blocking_rung(row, candidates, study)
-        why = _against_budget(blocking, study, checks, "validation")
-        if why and blocking is not row:
-            why = f" It needs the poorer {candidate_name(blocking, study)} to pass too.{why}"
+        why = _against_budget(row, study, checks, rows)
+        if is_rung:
+            return f"No model is recommended: the ladder ends at {name}, which is not cleared.{why}"
         return (
             "No model is recommended: none is clearly within the leakage budget on validation "
             f"rows. The nearest is {name}.{why}"
@@ -108,7 +105,7 @@ def _headline(
         budget += f" ({score(row['budget_within'])} within a label)"
     if isinstance(row["attribute"], str) and row["attribute"]:
         budget += f' for "{row["attribute"]}"'
-    text = f"Recommended: {name}, the best that is clearly within {budget} on validation rows."
+    text = f"Recommended: {name}, the best that is clearly within {budget} on {rows} rows."
     if row["excess"] > 0:
         text += " On test rows it is over that budget." + _against_budget(
             row, study, checks, "test"
@@ -120,17 +117,6 @@ def _headline(
     return text
 
 
-def _blocking_rung(row: Row, candidates: pd.DataFrame, study: StudyRecord) -> Row:
-    """The candidate itself, or the poorer rung whose bound it has taken over."""
-    rungs = candidates["regularizer"].map({method.name: method.rung for method in study.methods})
-    own = rungs[candidates["regularizer"] == row["regularizer"]].astype(float).max()
-    is_as_far = candidates["validation_excess_high"] == row["validation_excess_high"]
-    poorer = rungs.astype(float)[is_as_far & (rungs.astype(float) > own)]
-    if poorer.empty or row["validation_excess"] > 0:
-        return row
-    return candidates.loc[[poorer.idxmax()]].to_dict("records")[0]
-
-
 def _against_budget(row: Row, study: StudyRecord, checks: pd.DataFrame | None, rows: str) -> str:
     """A sentence on the check that fares worst."""
     if checks is None:
@@ -139,11 +125,11 @@ def _against_budget(row: Row, study: StudyRecord, checks: pd.DataFrame | None, r
     name, value, budget = furthest_check(own, study.max_leakage, rows)
     written, limit = told_apart(value, budget)
     if value > budget:
-        return f" On those rows, {name} is {written}, over the budget of {limit}."
+        return f" On {rows} rows, {name} is {written}, over the budget of {limit}."
     if rows == "test":
         return ""
     return (
-        f" On those rows, {name} is {written}, which is under the budget of {limit} by less than "
+        f" On {rows} rows, {name} is {written}, which is under the budget of {limit} by less than "
         "its sampling error."
     )
 

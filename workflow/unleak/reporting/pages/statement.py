@@ -13,6 +13,7 @@ from unleak.store.audit_records import (
     LEAST_TEST_GROUPS,
     Audit,
     Check,
+    Kept,
     Verdict,
     worst_audit,
     worst_first,
@@ -41,8 +42,7 @@ class Statement:
     """What to do about a leak."""
     more_rows: str = ""
     """How to score more rows, where giving more would not do that."""
-    rebuilt: float | None = None
-    """The share of the input that the embedding keeps."""
+    kept: Kept = field(default_factory=Kept)
 
     @property
     def audit(self) -> Audit:
@@ -152,8 +152,8 @@ class Statement:
                 "The embedding holds little or nothing but the prediction. Such an embedding hides "
                 "any attribute, and serves no other task."
             )
-        elif self.rebuilt is not None:
-            yield f"A linear map rebuilds {self.rebuilt:.0%} of the input from the embedding."
+        else:
+            yield from kept_in_words(self.kept)
 
     @property
     def untested(self) -> Iterator[str]:
@@ -260,6 +260,9 @@ def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Au
         yield "Accuracy of guessing the commonest label", lambda a: score(a.majority), ""
         chance = f"{1 / len(audit.recall):.3f}"
         yield f"Balanced accuracy ({chance} by guessing)", lambda a: score(a.balanced_accuracy), ""
+    for label, found in audit.other_labels.items():
+        question = f'Reading "{label}" from the embedding ({score(found.chance)} by guessing)'
+        yield question, _other_label(label), ""
     if " × " not in audit.attribute:
         for value in sorted(audit.accuracy_by_value, key=audit.accuracy_by_value.__getitem__)[
             :_LISTED
@@ -287,6 +290,10 @@ def _answer_to(asked: Check) -> Callable[[Audit], str]:
         return NOT_TESTED
 
     return written
+
+
+def _other_label(name: str) -> Callable[[Audit], str]:
+    return lambda a: score(a.other_labels[name].accuracy) if name in a.other_labels else NOT_TESTED
 
 
 def _accuracy_of(value: str) -> Callable[[Audit], str]:
@@ -327,6 +334,17 @@ def _certified(audit: Audit, name: str) -> str:
         "bound is an average over rows like these. It does not cover a person's rows together, "
         "scores that come from more than the code, or a rare code that reveals its few rows."
     )
+
+
+def kept_in_words(kept: Kept) -> Iterator[str]:
+    """Sentences on what an embedding keeps, as far as that was measured."""
+    if kept.rebuilt is not None:
+        yield f"A linear map rebuilds {kept.rebuilt:.0%} of the input from the embedding."
+    if kept.neighbours is not None:
+        yield (
+            f"It keeps {kept.neighbours:.0%} of a row's ten nearest neighbours, among "
+            f"{kept.index_rows:,} rows."
+        )
 
 
 def _holds_only_prediction(audit: Audit) -> bool:

@@ -1,6 +1,6 @@
 """Every check of every audit, and how each model stands against the leakage budget."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from unleak.store.audit_records import OWN_SCALE, Audit, Reading, check_title
 
 _RISK = 0.1
 """That a recommended model is over its budget, shared among those that could be recommended."""
+_BARELY = 1e-6
 _READING = list(Reading.model_fields)
 _NUMBERS = ["allowance", *_READING, *(f"validation_{n}" for n in _READING), "chosen_score", "rung"]
 _NAMES = [*MODEL, "attribute", "kind", "subject", "probe", "required", "verdict"]
@@ -89,13 +90,15 @@ def furthest_check(
     return name, float(score[worst]), float(budget[worst])
 
 
-def standings(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
+def standings(
+    checks: pd.DataFrame, max_leakage: float | None, refused: Collection[tuple[Any, ...]] = ()
+) -> pd.DataFrame:
     """For each attribute of each model, how far its worst check is over the budget.
 
     `validation_excess_high` bounds that from above. Of many candidates near the budget one would
     pass by luck, so the bound is the wider the more of them there are. Those that are clearly over
-    it have no such chance, and do not count. A ladder counts once, as its rungs are tried in a
-    fixed order: each passes only if all poorer ones do. The default budget is the verdict's limits.
+    it have no such chance, and do not count. A ladder counts once. The default budget is the
+    verdict's limits. `refused` are the keys of the models whose audits do not clear them.
     """
     checks = _budgeted(checks, max_leakage)
     budget = checks["validation_budget"]
@@ -122,8 +125,22 @@ def standings(checks: pd.DataFrame, max_leakage: float | None) -> pd.DataFrame:
     widening = stdtrit(freedom, risk) / stdtrit(freedom, 0.025)
     bound = np.maximum(over + widening * (end("high") - over), checks["chosen_score"] - budget)
     table["validation_excess_high"] = bound.clip(upper=1 - budget)
-    rungs = table.dropna(subset="rung").sort_values(
-        ["rung", "weight", "validation_excess_high"], ascending=False
+    on_test = (
+        checks["high"] - max_leakage if max_leakage else checks["excess_high"] - checks["allowance"]
     )
-    table.update(rungs.groupby([*SETTING, "seed", "attribute"])["validation_excess_high"].cummax())
+    is_refused = pd.MultiIndex.from_frame(table[MODEL]).isin(list(refused))
+    on_test = on_test.mask(is_refused, on_test.clip(lower=_BARELY))
+    table["deciding_excess"] = _up_the_ladder(table.assign(bound=on_test)).reindex(table.index)
+    table = table.fillna({"deciding_excess": table["validation_excess_high"]})
     return table.groupby([*MODEL, "attribute"], sort=False)[STANDING].max().reset_index()
+
+
+def _up_the_ladder(table: pd.DataFrame) -> pd.Series:
+    """For each check of a rung, the worst `bound` of that rung and all poorer ones, at any seed.
+
+    Rungs are thus tested in an order that was fixed beforehand, and the first failure ends it. One
+    that leaks passes only if the poorest that leaks is cleared, so many rungs are no likelier to
+    give a false clear than one. That is why they may be chosen on the rows that give the verdict.
+    """
+    rungs = table.dropna(subset="rung").sort_values(["rung", "weight", "bound"], ascending=False)
+    return rungs.groupby(SETTING)["bound"].cummax()

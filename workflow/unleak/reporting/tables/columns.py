@@ -11,8 +11,12 @@ SCORES = {"accuracy": "accuracy", "leakage_paper": "paper's probe", "leakage": "
 SKILL = ["balanced_accuracy", "balanced_accuracy_sd", "majority"]
 """What stands beside an accuracy, which a common label would flatter."""
 
-STANDING = ["validation_excess", "validation_excess_high", "excess"]
-"""How far a model is over the budget: on validation rows, at most, and on test rows."""
+KEPT = ["rebuilt", "neighbours"]
+"""What an embedding keeps of its input."""
+
+STANDING = ["validation_excess", "validation_excess_high", "excess", "deciding_excess"]
+"""How far a model is over the budget: on validation rows, at most on those, on test rows, and by
+the bound on which it is recommended."""
 
 PANEL_FIGURES = [
     "leakage_paper",

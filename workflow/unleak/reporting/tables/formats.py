@@ -154,3 +154,17 @@ def marked(names: pd.Series, are_sound: pd.Series) -> pd.Series:
 def printable_scores(table: pd.DataFrame) -> pd.DataFrame:
     texts = printable_candidates(table, SCORES | {"leakage_within": "within a label"})
     return texts.assign(verdict=table["verdict"].astype(object).fillna(MISSING))
+
+
+def printable_kept(table: pd.DataFrame) -> dict[str, list[str]]:
+    """What each embedding keeps, by title, as far as the table knows it."""
+    forms = {
+        "rebuilt": ("input rebuilt", ".0%"),
+        "neighbours": ("neighbours kept", ".0%"),
+        "other_label_accuracy": ("other labels", ".3f"),
+    }
+    return {
+        title: [MISSING if pd.isna(x) else format(x, form) for x in table[column]]
+        for column, (title, form) in forms.items()
+        if column in table and table[column].notna().any()
+    }

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from unleak.reporting.tables.columns import CANDIDATE, SETTING, SKILL
-from unleak.reporting.tables.formats import MISSING, printable_candidates, score
+from unleak.reporting.tables.formats import MISSING, printable_candidates, printable_kept
 from unleak.store.study_records import StudyRecord
 
 _TITLES = {"accuracy": "accuracy", "leakage": "strongest probe", "leakage_within": "within a label"}
@@ -35,6 +35,7 @@ def frontier_table(by_attribute: pd.DataFrame, study: StudyRecord) -> pd.DataFra
         rebuilt=by_attribute["rebuilt"],
         removed_low=(1 - left - margin).clip(upper=1),
         removed_high=(1 - left + margin).clip(upper=1),
+        neighbours=by_attribute["neighbours"],
     )
 
 
@@ -56,8 +57,4 @@ def printable_frontier(table: pd.DataFrame) -> pd.DataFrame:
         ends = zip(written("removed_low", ".0%"), written("removed_high", ".0%"), strict=True)
         texts["95% interval"] = [low if low == high else f"{low} to {high}" for low, high in ends]
     texts["effective rank"] = written("effective_rank", ".1f")
-    if "rebuilt" in table:
-        texts["input rebuilt"] = written("rebuilt", ".0%")
-    if table["other_label_accuracy"].notna().any():
-        texts["second label"] = table["other_label_accuracy"].map(score)
-    return texts
+    return texts.assign(**printable_kept(table))

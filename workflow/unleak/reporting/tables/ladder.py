@@ -3,12 +3,12 @@
 import pandas as pd
 
 from unleak.reporting.choices import WITHIN_BUDGET, recommend
-from unleak.reporting.tables.columns import CANDIDATE, SETTING, SKILL
-from unleak.reporting.tables.formats import MISSING, printable_candidates, score
+from unleak.reporting.tables.columns import CANDIDATE, KEPT, SETTING, SKILL
+from unleak.reporting.tables.formats import MISSING, printable_candidates, printable_kept, score
 from unleak.store.study_records import StudyRecord
 
 _TITLES = {"accuracy": "accuracy", "leakage": "leakage", "leakage_within": "within a label"}
-_KEPT = ["other_label_accuracy", "rebuilt", "codes", "certified", "certified_within"]
+_KEPT = ["other_label_accuracy", *KEPT, "codes", "certified", "certified_within"]
 
 
 def ladder_table(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
@@ -18,7 +18,7 @@ def ladder_table(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
     table = candidates.assign(rung=candidates["regularizer"].map(rungs)).dropna(subset="rung")
     choices = table[CANDIDATE].merge(recommend(candidates, study), "left", CANDIDATE)["choice"]
     table = table.assign(
-        passes=table["sound"] & (table["validation_excess_high"] <= 0),
+        passes=table["sound"] & (table["deciding_excess"] <= 0),
         recommended=(choices == WITHIN_BUDGET).to_numpy(),
     )
     scores = [*_TITLES, *(f"{column}_sd" for column in _TITLES), *_KEPT]
@@ -42,11 +42,9 @@ def printable_ladder(table: pd.DataFrame) -> pd.DataFrame:
     texts = printable_candidates(table, _TITLES)
     if "leakage_pooled" in table and table["leakage_pooled"].notna().any():
         texts["a group together"] = table["leakage_pooled"].map(score)
-    if table["other_label_accuracy"].notna().any():
-        texts["second label"] = table["other_label_accuracy"].map(score)
-    texts["input rebuilt"] = [MISSING if pd.isna(x) else f"{x:.0%}" for x in table["rebuilt"]]
+    texts = texts.assign(**printable_kept(table))
     if table["certified"].notna().any():
         texts["certified"] = table["certified"].map(score)
     outcome = table["passes"].map({True: "passes", False: "does not pass"})
-    texts["on validation rows"] = outcome.mask(table["recommended"], "recommended")
+    texts["outcome"] = outcome.mask(table["recommended"], "recommended")
     return texts.assign(verdict=table["verdict"].astype(object).fillna(MISSING))

@@ -28,6 +28,7 @@ from unleak.reporting.results import Result
 from unleak.reporting.tables.columns import CANDIDATE
 from unleak.reporting.tables.formats import write_table
 from unleak.reporting.tables.tidy import models_table
+from unleak.store.audit_records import Kept
 from unleak.store.paths import CORRELATED, SPEC, TABULATED_EMPTY, StudyPaths
 from unleak.store.study_records import Featured, Method, StudyRecord
 from unleak.study.grid import Grid, GridEntry
@@ -60,7 +61,7 @@ def _featured(candidate: Sequence[object], results: list[Result]) -> Iterator[Fe
                 audit=audit,
                 attribute=attribute,
                 before=before.get(name),
-                rebuilt=best.model.rebuilt,
+                **best.model.model_dump(include=set(Kept.model_fields)),
             )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from unleak.reporting.results import Result
-from unleak.reporting.tables.columns import AUDIT_FIGURES, MODEL, PANEL_FIGURES, STANDING
+from unleak.reporting.tables.columns import AUDIT_FIGURES, KEPT, MODEL, PANEL_FIGURES, STANDING
 from unleak.store.audit_records import LabelLeakage, ProbeScore
 from unleak.store.data_records import majority_of
 from unleak.store.parquet import read_frame
@@ -35,7 +35,7 @@ _FIRST_COLUMNS = [
 
 def models_table(results: list[Result]) -> pd.DataFrame:
     table = pd.DataFrame(map(_model_row, results))
-    numbers = ["accuracy", "validation_accuracy", "width", "rebuilt", *AUDIT_FIGURES, *STANDING]
+    numbers = ["accuracy", "validation_accuracy", "width", *KEPT, *AUDIT_FIGURES, *STANDING]
     table = table.astype(dict.fromkeys(numbers, float))
     return table[[*_FIRST_COLUMNS, *table.columns.drop(_FIRST_COLUMNS)]]
 
@@ -63,7 +63,7 @@ def _model_row(result: Result) -> dict[str, Any]:
         "inner_split": model.inner_split,
         "truncated_rows": model.tokens.truncated_rows,
         "width": model.width,
-        "rebuilt": model.rebuilt,
+        **{name: getattr(model, name) for name in KEPT},
         "parameters": model.parameters,
         "step_seconds": model.step_seconds,
         "epoch_seconds": model.step_seconds * training_rows / batch_size,
