@@ -16,10 +16,11 @@ regularizers:
   # Ours need a narrow embedding, which hides some of the attribute by itself.
   - {name: none-16, kind: none, encoder: {width: 16}}
   - {name: wmmd, weights: [10], encoder: {width: 16}}
-  # A ladder: one model, the same rounded to 8 codes, and its prediction alone.
-  - {name: guided, rung: 1, weights: [4], ramp: 0.9, encoder: {width: 16}}
-  - {name: guided-8-codes, kind: guided, rung: 2, codes: 8, weights: [4], ramp: 0.9, encoder: {width: 16}}
-  - {name: guided-2-codes, kind: guided, rung: 3, codes: 2, weights: [4], ramp: 0.9, encoder: {width: 16}}
+  - {name: guided, weights: [4], ramp: 0.9, encoder: {width: 16}}
+  # A ladder of balanced codes on the embedding of `none`. The poorest is the prediction alone.
+  - {name: balanced-64, kind: balanced, rung: 1, codes: 64}
+  - {name: balanced-16, kind: balanced, rung: 2, codes: 16}
+  - {name: balanced-2, kind: balanced, rung: 3, codes: 2}
   - {name: adv, weights: [1, 3]}
   - {name: mi, weights: [0.3, 1]}
   - {name: w, weights: [15, 30]}

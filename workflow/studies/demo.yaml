@@ -1,4 +1,4 @@
-# Our two methods and the eight of Colombo et al., on sentences of the State of the Union addresses.
+# Our three methods and the eight of Colombo et al., on sentences of the State of the Union addresses.
 tasks: [person-era]
 
 encoders:
@@ -13,13 +13,14 @@ encoders:
 # The measures differ in scale, so each has its own λ. demo-sweep.yaml has two for each.
 regularizers:
   - none
-  # Ours need a narrow embedding, which hides some of the attribute by itself.
+  # wmmd and guided need a narrow embedding, which hides some of the attribute by itself.
   - {name: none-16, kind: none, encoder: {width: 16}}
   - {name: wmmd, weights: [10], encoder: {width: 16}}
-  # A ladder: one model, the same rounded to 8 codes, and its prediction alone.
-  - {name: guided, rung: 1, weights: [4], ramp: 0.9, encoder: {width: 16}}
-  - {name: guided-8-codes, kind: guided, rung: 2, codes: 8, weights: [4], ramp: 0.9, encoder: {width: 16}}
-  - {name: guided-2-codes, kind: guided, rung: 3, codes: 2, weights: [4], ramp: 0.9, encoder: {width: 16}}
+  - {name: guided, weights: [4], ramp: 0.9, encoder: {width: 16}}
+  # A ladder of balanced codes on the embedding of `none`. The poorest is the prediction alone.
+  - {name: balanced-64, kind: balanced, rung: 1, codes: 64}
+  - {name: balanced-16, kind: balanced, rung: 2, codes: 16}
+  - {name: balanced-2, kind: balanced, rung: 3, codes: 2}
   - {name: adv, weights: [3]}
   - {name: mi, weights: [1]}
   - {name: w, weights: [15]}

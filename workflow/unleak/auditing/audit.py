@@ -27,6 +27,7 @@ from unleak.auditing.kept import other_label_scores
 from unleak.auditing.pooling import pooled_checks
 from unleak.auditing.predictions import judge_predictions
 from unleak.auditing.probes.guesses import FittedProbe, Guesses, strongest
+from unleak.auditing.probes.in_turn import IN_TURN, guesses_in_turn
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.panel import (
     FULL_PANEL,
@@ -154,9 +155,12 @@ def full_audit(
             partial(_controls, trial, panel, setup),
         )
         fields = verdict_fields(checks, rows, setup.settings.linked) | controls
-        fields |= dict(_leakage(trial, probes, first, setup), auc=_auc(strongest(probes).scored))
-    if influence_file:
         best = strongest(probes).scored
+        fields |= dict(_leakage(trial, probes, first, setup), auc=_auc(best))
+    if checks[0].probe == IN_TURN and (table := guesses_in_turn(trial)):
+        best = table
+        fields |= {"leakage": best.score, "probe": IN_TURN, "fitted_on": "aux+validation+test"}
+    if influence_file:
         influence(best.correct, best.truth, rows.units[best.rows]).write(influence_file)
     fields |= certificate(rows, setup.settings.seed)
     predictions, undefined = judge_predictions(rows)
@@ -198,7 +202,7 @@ def _checks(
         further = [probe for probe in probes if probe.probe != _CALIBRATED_PAPER]
 
     def overall() -> Iterator[Check]:
-        yield Question(rows, "overall", "", tolerance, floor).check(probes)
+        yield Question(rows, "overall", "", tolerance, floor, guesses_in_turn(trial)).check(probes)
 
     # Each kind does its work when a worker lists it.
     kinds = [overall()]

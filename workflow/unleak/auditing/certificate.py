@@ -16,10 +16,8 @@ from scipy.special import betaincinv, gammaln, logsumexp, stdtrit, xlogy
 from unleak.auditing.intervals import effective_rows, influence
 from unleak.auditing.probes.samples import Codes, Mask, count_pairs, renumbered
 from unleak.auditing.rows import AuditRows
-from unleak.settings.regularizers import MOST_CODES
 
 RISK = 0.05
-_ROWS_OF_A_CODE = 10
 _MANY_CODES = 32
 _LOPSIDED = 0.5
 _LEAST_FOR_STUDENT = 5
@@ -33,9 +31,9 @@ def certificate(rows: AuditRows, seed: int) -> dict[str, Any]:
     """The audit's fields, or none for an embedding of many values."""
     # Where we drew the split, no row was set aside for anything but probes, which need none here.
     scored = rows.within("test") if rows.fold is None else ~rows.within("validation")
-    most = min(MOST_CODES, len(rows.split) // _ROWS_OF_A_CODE)
-    if (codes := rows.codes).max() >= most:
+    if not rows.has_few_codes:
         return {}
+    codes = rows.codes
 
     def bounds(chosen: Mask) -> tuple[float, float]:
         """The one that is guaranteed, and the approximate one."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from unleak.auditing.intervals import Weights, effective_rows, estimate
 from unleak.auditing.probes.guesses import FittedProbe, Guesses
+from unleak.auditing.probes.in_turn import IN_TURN
 from unleak.auditing.probes.samples import count_pairs
 from unleak.auditing.rows import AuditRows
 from unleak.data.enough import margin_at_chance
@@ -24,6 +25,9 @@ class Question:
     allowance: float
     floor: FittedProbe | None = None
     """The same guess from the label alone."""
+    in_turn: Guesses | None = None
+    """Those of `guesses_in_turn`. They count in place of the chosen probe's if they clearly show a
+    leak and bound it less well, so they can only keep an embedding from being cleared."""
 
     @property
     def _is_stratified(self) -> bool:
@@ -37,14 +41,19 @@ class Question:
         chosen, fair = (
             self._read(g, floor) for g in (best.validation, self._unflattered(candidates))
         )
+        floor = self.floor.scored if self.floor else None
+        probe, test = best.probe, self._read(best.scored, floor)
+        table = self.in_turn and self._read(self.in_turn, floor)
+        if table and table.excess_low > 0 and table.excess_high > test.excess_high:
+            probe, test = IN_TURN, table
         return Check(
             kind=self.kind,
             subject=self.subject,
-            probe=best.probe,
+            probe=probe,
             allowance=self.allowance,
             chance=None if self.kind == "exposed" else 1 / best.test.logits.shape[1],
             required=required,
-            test=self._read(best.scored, self.floor.scored if self.floor else None),
+            test=test,
             validation=min(chosen, fair, key=lambda reading: reading.excess_high),
             validation_score=chosen.score,
         )

@@ -13,6 +13,7 @@ import numpy as np
 from unleak.auditing.checks import Question
 from unleak.auditing.probes.groups import GROUP_PROBES, Groups, guesses_of_rows
 from unleak.auditing.probes.guesses import FittedProbe, Guesses
+from unleak.auditing.probes.in_turn import guesses_in_turn
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.panel import Trial
 from unleak.auditing.probes.samples import Mask
@@ -65,13 +66,15 @@ def pooled_checks(
     candidates = [probe.changed(pool) for probe in probes] + [
         trial.cross_fitted(partial(_on_groups, name, setup), setup) for name in names
     ]
+    in_turn = guesses_in_turn(trial)
     for tier in tiers(rows):
         if is_testable(tier, rows):
             among = partial(Guesses.among, chosen=tier.chosen)
             # Calibrated anew, as a bias too small to matter for one row decides the mean of many.
             base = floor and floor.changed(pool).changed(among).calibrated()
             subject = f"{tier.least:,}" if tier.least > 1 else ""
-            question = Question(rows, "pooled", subject, setup.settings.tolerance, base)
+            table = in_turn and among(pool(in_turn))
+            question = Question(rows, "pooled", subject, setup.settings.tolerance, base, table)
             yield question.check([c.changed(among).calibrated() for c in candidates], tier.required)
 
 

@@ -14,9 +14,12 @@ from unleak.auditing.probes.samples import Codes, Mask, count_pairs
 from unleak.data.copies import equal_rows
 from unleak.data.enough import FOLLOWS_GROUP, group_agreement, require_enough, require_rows
 from unleak.reading.vectors import Numbers
+from unleak.settings.regularizers import MOST_CODES
 from unleak.store.data_records import Cell
 from unleak.store.embeddings import Matrix
 from unleak.store.paths import OTHER_LABEL
+
+_ROWS_OF_A_CODE = 10
 
 
 @dataclass(frozen=True)
@@ -151,6 +154,11 @@ class AuditRows:
         """One number for all rows of the same vector."""
         # Adding zero makes one number of 0.0 and −0.0.
         return np.asarray(equal_rows(pd.DataFrame(self.vectors + 0.0, copy=False)), np.int64)
+
+    @property
+    def has_few_codes(self) -> bool:
+        """Whether the embedding takes so few values that a table can count the rows of each."""
+        return bool(self.codes.max() < min(MOST_CODES, len(self.split) // _ROWS_OF_A_CODE))
 
     @cached_property
     def sizes(self) -> Matrix:

@@ -8,6 +8,7 @@ import numpy as np
 
 from unleak.auditing.checks import Question
 from unleak.auditing.probes.guesses import FittedProbe, Guesses
+from unleak.auditing.probes.in_turn import guesses_in_turn
 from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.probes.panel import Trial, full_panel
 from unleak.auditing.probes.samples import Mask
@@ -35,11 +36,10 @@ def testable_labels(trial: Trial) -> list[int]:
 
 def label_panels(trial: Trial, setup: ProbeSetup) -> dict[int, list[FittedProbe]]:
     """The probes that are fitted on the rows of one label, for each that can be tested."""
-    rows, testable = trial.rows, testable_values(trial)
+    testable = testable_values(trial)
 
     def panel(label: int) -> list[FittedProbe]:
-        target = (testable[label].cumsum() - 1)[rows.attribute.codes]
-        return full_panel(trial.among(_compared(rows, label, testable[label]), target), setup)
+        return full_panel(_within(trial, label, testable[label]), setup)
 
     labels = testable_labels(trial)
     return dict(zip(labels, setup.workers.map(panel, labels), strict=True))
@@ -57,8 +57,15 @@ def label_checks(
     for label, own in panels.items():
         chosen = _compared(rows, label, testable[label])
         narrowed = [_narrowed(probe, chosen, testable[label]) for probe in overall]
-        question = Question(rows, "label", rows.label.names[label], setup.settings.tolerance)
+        in_turn = guesses_in_turn(_within(trial, label, testable[label]))
+        name, tolerance = rows.label.names[label], setup.settings.tolerance
+        question = Question(rows, "label", name, tolerance, in_turn=in_turn)
         yield question.check(own + narrowed)
+
+
+def _within(trial: Trial, label: int, values: Mask) -> Trial:
+    target = (values.cumsum() - 1)[trial.rows.attribute.codes]
+    return trial.among(_compared(trial.rows, label, values), target)
 
 
 def _compared(rows: AuditRows, label: int, values: Mask) -> Mask:

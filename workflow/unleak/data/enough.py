@@ -19,9 +19,9 @@ FOLLOWS_GROUP = 0.1
 """From this `group_agreement`, a group's rows are one piece of evidence on its attribute."""
 POWER_MARGIN = 2.8 / 1.96
 """A clean embedding is cleared four times in five if the tolerance is so many times the margin."""
-_RUNGS, _STEP = 4, 4
-_PROBE_ROWS_IN_A_CELL = 15
-"""Of an attribute value in a code, on average."""
+_RUNGS, _STEP, _FEWEST_WITHOUT_LABEL = 3, 4, 16
+_ROWS_IN_A_CODE = 30
+"""For each attribute value, on average."""
 _LISTED = 10
 
 
@@ -115,14 +115,14 @@ def shortfall(table: pd.DataFrame, column: str, tolerance: float, linked: bool =
     return float(max(growth, LEAST_TEST_GROUPS / groups))
 
 
-def codes_to_try(labels: int, values: int, probe_rows: int) -> list[int]:
+def codes_to_try(labels: int, values: int, training_rows: int, other_rows: int) -> list[int]:
     """The numbers of balanced codes on a ladder, from the richest rung to the poorest.
 
-    Probes learn what each code gives away from `probe_rows` that the codes were not fitted on. With
-    too few of those in a code they would miss its leak, so such a rung is not tried.
+    Too few training rows cannot balance a code, and too few others cannot show its leak. Each
+    rung must be cleared on the way up, so there are few: the poorest, and the richest that fit.
     """
-    poorest = labels if labels > 1 else _STEP
-    most = min(MOST_CODES, probe_rows / (_PROBE_ROWS_IN_A_CELL * values))
+    most = min(MOST_CODES, min(training_rows, other_rows) // (_ROWS_IN_A_CODE * values))
+    poorest = labels if labels > 1 else min(max(2, most), _FEWEST_WITHOUT_LABEL)
     richer = (poorest * _STEP**power for power in range(5, 0, -1))
     return [*[count for count in richer if count <= most][: _RUNGS - 1], poorest]
 

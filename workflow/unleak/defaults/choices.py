@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from unleak.data.pretrained import find_model
 from unleak.defaults.inspection import Inspection
-from unleak.defaults.ladder import Entry, ladder, whole_input
+from unleak.defaults.ladder import Entry, ladder
 from unleak.defaults.text_encoder import ENGLISH, text_encoder
 from unleak.errors import InputError, unknown
 from unleak.pipeline.costs import Machine
@@ -204,8 +204,6 @@ def _methods(
     reads_vectors, labels = bool(found.task.embeddings), len(found.label_counts)
     # The baseline keeps the encoder's own width, and a vendor's vectors stay as they are.
     whole: Entry = {"width": None} | ({"layers": []} if reads_vectors else {})
-    if choices.has_ladder:
-        whole = whole_input(encoder, reads_vectors)
     entries: list[Entry] = [{"name": "none", "encoder": whole}]
     if choices.methods != [BALANCED]:
         entries.append({"name": f"none-{width}", "kind": "none"})

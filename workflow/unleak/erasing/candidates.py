@@ -65,8 +65,8 @@ def candidates(
         codes = BalancedCodes.fit(guided, count, seed)
         return codes.at_unit_length() if unit_length else codes
 
-    probe_rows = int(((given.table["split"] == "aux") & given.has_attribute).sum())
-    counts = codes_to_try(1, rows.shape[1], probe_rows)
+    others = int(((given.table["split"] != "train") & given.has_attribute).sum())
+    counts = codes_to_try(1, rows.shape[1], len(rows.values), others)
     return found + [Candidate(BALANCED, count, cache(partial(balanced, count))) for count in counts]
 
 

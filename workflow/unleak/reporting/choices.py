@@ -206,22 +206,23 @@ def recommend(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
 
 
 def _choose(sound: pd.DataFrame, study: StudyRecord) -> dict[Any, Any]:
-    """On a ladder, the richest rung that is within the budget, and affordable if any is."""
-    is_costly = sound[_SKILL] < _least_skill(sound, study)
-    rungs = {method.name: method.rung or 0 for method in study.methods}
-    ranked = sound.assign(is_costly=is_costly, rung=sound["regularizer"].map(rungs))
+    """On a ladder, the richest rung that is within the budget and affordable."""
+    least_skill = _least_skill(sound, study)
     if study.certify:
-        ranked = ranked[ranked["regularizer"].isin([m.name for m in study.methods if m.codes])]
-    if ranked.empty:
+        sound = sound[sound["regularizer"].isin([m.name for m in study.methods if m.codes])]
+    if sound.empty:
         return {"choice": NO_CANDIDATE}
-    # Of those that cost too much, the most accurate is the best.
-    ranked["rung"] = ranked["rung"].mask(ranked["is_costly"], 0)
-    # Where none passes, it is the poorest rung that holds up the others.
-    is_over = ranked["deciding_excess"] > 0
-    ranked.loc[is_over, "rung"] = -ranked["regularizer"].map(rungs)
-    ranked.loc[is_over & (ranked["rung"] < 0), "is_costly"] = False
-    best = _best_first(ranked, "is_costly", "rung").iloc[0].to_dict()
-    return best | {"choice": WITHIN_BUDGET if best["deciding_excess"] <= 0 else NEAREST}
+    rung = sound["regularizer"].map({method.name: method.rung or 0 for method in study.methods})
+    is_within = sound["deciding_excess"] <= 0
+    if not is_within.any():
+        # Of a ladder, it is the poorest rung that holds up the others.
+        nearest = _best_first(sound.assign(rung=-rung), "rung").iloc[0]
+        return nearest.to_dict() | {"choice": NEAREST}
+    if (best_skill := sound[_SKILL][is_within].max()) < least_skill:
+        # Hiding costs that much here, so the cost is counted from the best that hides.
+        least_skill = best_skill - study.max_accuracy_loss
+    affordable = sound.assign(rung=rung)[is_within & (sound[_SKILL] >= least_skill)]
+    return _best_first(affordable, "rung").iloc[0].to_dict() | {"choice": WITHIN_BUDGET}
 
 
 def printable_recommendation(table: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationInfo, model_validator
 
@@ -226,15 +226,6 @@ class TransformerSettings(EncoderSettings):
         if not (folder / "config.json").is_file():
             raise ValueError(f"{folder} is no model's folder: it has no config.json.")
         return given | {"model": "local", "revision": checksum(folder), "folder": str(folder)}
-
-    @model_validator(mode="after")
-    def _leave_something_to_train(self) -> Self:
-        if self.frozen and not (self.top_layers or self.width or self.head_layers):
-            raise ValueError(
-                "top_layers is empty, so no regulariser could change a frozen encoder's "
-                "embedding. Give it a width, such as [128]."
-            )
-        return self
 
 
 class FeatureEncoderSettings(EncoderSettings):

@@ -27,7 +27,7 @@ from unleak.store.paths import OTHER_LABEL, PATH_VARIABLE
 
 SPLITS = ("train", "aux", "validation", "test")
 Content = Literal["text", "table", "image"]
-LADDER_SHARES = {"aux": 0.15, "validation": 0.1, "test": 0.4}
+LADDER_SHARES = {"aux": 0.1, "validation": 0.1, "test": 0.4}
 """Of the rows of a ladder. Its test rows both choose and give the verdict, so it needs few
 validation rows. Of 2,000 people, 800 are then scored, which the pooled check takes."""
 _OWN_KINDS = ("table", USER_KIND)

@@ -213,7 +213,7 @@ class ProbeSpec(Spec):
     rule = "probe"
     stage_folder = ModelSpec.stage_folder
 
-    version: int = 5
+    version: int = 6
     model: SerializeAsAny[ErasedSpec | ModelSpec]
     probes: ProbeSettings
 

@@ -3,19 +3,27 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from unleak.auditing.probes.mlp import ProbeSetup, Recipe, fit_networks
 from unleak.auditing.probes.network import Network
 from unleak.auditing.probes.samples import Predictor, Sample
 from unleak.settings.probes import ProbeSettings
 
+_NARROW, _LOOKED_AT = 256, 4000
 _STEPS_BETWEEN_CHECKS, _EPOCHS_BETWEEN_CHECKS = 100, 5
 """On raw embeddings, a probe can stay at chance for hundreds of steps before it finds a leak."""
 
 
 def paper_network(fitting: Sample, settings: ProbeSettings) -> Network:
-    """128 wide on their 256-wide GRU, and 768 on BERT, which is their widest."""
+    """128 wide on their 256-wide GRU, and 768 on BERT, which is their widest.
+
+    An embedding of few codes spans no more dimensions than it has codes, however wide they are.
+    """
     inputs = fitting.vectors.shape[1]
-    width = settings.width or (min(inputs, 768) if inputs > 256 else 128)
+    distinct = len(set(map(bytes, np.ascontiguousarray(fitting.vectors[:_LOOKED_AT]))))
+    is_wide = inputs > _NARROW and distinct > min(_NARROW, len(fitting) // 2)
+    width = settings.width or (min(inputs, 768) if is_wide else 128)
     hidden = width if isinstance(width, tuple) else (width,) * settings.layers
     return Network([inputs, *hidden, fitting.values], settings.dropout)
 
