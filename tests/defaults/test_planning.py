@@ -93,7 +93,7 @@ def test_a_missing_file_suggests_the_nearest(on_table, unleak, table):
 @pytest.mark.parametrize(
     ("text", "model", "said"),
     [
-        ("The parcel came late, and the lid was cracked", ENGLISH, "guided (λ 10), guided-tight"),
+        ("The parcel came late, and the lid was cracked", ENGLISH, "none, balanced-2"),
         ("Отлично!", MULTILINGUAL, "cannot read 100% of the texts"),
         ("Das Paket kam verspätet und beschädigt", MULTILINGUAL, "MiniLM-L12-v2 is used"),
         ("What a day 😀", MULTILINGUAL, "cannot read 100% of the texts"),
@@ -138,7 +138,7 @@ def test_a_study_does_not_read_a_table_that_it_would_replace(on_table, unleak, t
 
 
 def test_the_same_command_keeps_edits_and_another_sets_them_aside(on_table, table):
-    words = ["--encoder", "gru", "--dry-run"]
+    words = ["--encoder", "gru", "--regularizer", "guided", "--dry-run"]
     assert on_table("run", table, *words)[0] == 0
     STUDY.write_text(edited := STUDY.read_text().replace("[4]", "[7]"))
     assert "guided (λ 7)" in on_table("run", table, *words)[1]
@@ -149,7 +149,7 @@ def test_the_same_command_keeps_edits_and_another_sets_them_aside(on_table, tabl
 def test_certify_keeps_the_rungs_with_codes_and_a_weight_alone_means_wmmd(on_table, table):
     words = ["--encoder", "gru", "--dry-run"]
     on_table("run", table, *words, "--certify", "--unlinked", "--group", "group")
-    assert [method.get("codes") for method in saved()["regularizers"]] == [None, None, 8, 2]
+    assert [method.get("codes") for method in saved()["regularizers"]] == [None, 2]
     assert (saved()["certify"], saved()["probes"]) == (True, {"linked": False})
     assert "none, none-16, wmmd (λ 3)" in on_table("run", table, *words, "--weight", 3)[1]
 
@@ -165,9 +165,9 @@ def test_help_and_inspect_import_neither_torch_nor_snakemake(on_table, table):
 
 def test_config_reaches_a_tables_study_and_never_loses_to_an_option(on_table, table):
     Path("config.yaml").write_text("study: demo\nweights: [7]\n")
-    words = ["--encoder", "gru", "--dry-run", "--config"]
+    words = ["--encoder", "gru", "--regularizer", "guided", "--dry-run", "--config"]
     output = on_table("run", table, *words, "seeds=[0,1,2]")[1]
-    assert "audits 24 models" in output
+    assert "audits 9 models" in output
     assert "guided (λ 4)" in output
     for clash in (["seeds=[1]", "--seed", "2"], ["tasks=[adult]"], ["results=a", "--out", "b"]):
         status, output = on_table("run", table, *words, *clash)

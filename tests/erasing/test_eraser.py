@@ -20,8 +20,7 @@ from sklearn.pipeline import make_pipeline
 
 import unleak as package
 from unleak.erasers.subspace import Moments
-from unleak.erasing import fitting
-from unleak.erasing.neighbours import nearest, share_kept
+from unleak.erasing import candidates, fitting
 from unleak.errors import InputError
 from unleak.reading import limits
 from unleak.reporting.pages.eraser import EraserPage
@@ -62,33 +61,32 @@ def eraser():
 def test_it_hides_what_leace_leaves_on_new_rows(eraser):
     x, s = planted(4000, seed=1)
     leace = Moments(*planted(4000), unit_length=False).leace()
-    assert quadratic_score(leace(x), s) > 0.75
+    assert quadratic_score(leace.erase(x), s) > 0.75
     assert quadratic_score(eraser.transform(x), s) < 0.54
     assert eraser.audit_.leakage < 0.55
     assert (eraser.transform(x).shape, eraser.transform(x).dtype) == (x.shape, np.float32)
 
 
 def test_the_neighbours_are_those_that_an_index_finds(eraser):
-    x, _ = planted(600, seed=1)
+    x, _ = planted(4000, seed=1)
     found = [
         NearestNeighbors(n_neighbors=10, metric="cosine").fit(z).kneighbors()[1]
         for z in (x, eraser.transform(x))
     ]
     kept = np.mean([len(set(a) & set(b)) / 10 for a, b in zip(*found, strict=True)])
-    assert share_kept(nearest(x), nearest(eraser.transform(x))) == pytest.approx(kept, abs=1e-3)
     assert eraser.neighbours_ == pytest.approx(kept, abs=0.04)
     assert eraser.neighbours_ >= 0.5
 
 
 def test_each_of_several_values_is_matched():
     x, s = planted(9000, values=3)
-    erase = Moments(x[:4500], s[:4500], unit_length=False).matched(5, 2000)
+    erase = Moments(x[:4500], s[:4500], unit_length=False).matched(5, 2000).erase
     assert quadratic_score(erase(x[4500:]), s[4500:]) < 0.37
 
 
 def test_rounding_keeps_no_trace_of_an_erased_direction():
     x, s = planted(4000)
-    erased = Moments(x, s, unit_length=False).matched(4, 2000)(x).astype(float)
+    erased = Moments(x, s, unit_length=False).matched(4, 2000).erase(x).astype(float)
     left = np.linalg.svd(erased - erased.mean(axis=0), full_matrices=False)[0] * len(x) ** 0.5
     assert LogisticRegression().fit(left, s).score(left, s) < 0.55
 
@@ -102,7 +100,7 @@ def test_only_training_rows_are_fitted_and_the_audit_scores_others(monkeypatch):
         seen.append(vectors)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fitting, "Moments", note)
+    monkeypatch.setattr(candidates.FittingRows, "of", note)
     with pytest.raises(KeyboardInterrupt):
         package.Eraser().fit(x, attribute=s, split=split)
     assert set(map(bytes, seen[0])) < set(map(bytes, x[split == "train"]))
@@ -166,7 +164,7 @@ def test_the_command_samples_a_large_file_and_applies_in_chunks(unleak, tmp_path
     assert status == 3
     assert re.search("(1,999|2,000) of 3,000 rows were drawn at random, as whole groups", said)
     assert "under the 99% of neighbours that you asked for" in said
-    assert "Without --min-neighbours, one is chosen" in said or "None of the erasers" in said
+    assert "Without --min-neighbours, one that keeps" in said or "None of the erasers" in said
 
     status, output = unleak("embed", folder, vectors, "--out", tmp_path / "erased.npy")
     assert (status, 'is not cleared: its verdict is "leaks"' in output) == (0, True)
@@ -190,7 +188,7 @@ def test_the_command_samples_a_large_file_and_applies_in_chunks(unleak, tmp_path
         ({"max_leakage": 0}, 2, "max_leakage"),
         ({"linked": True}, 2, "groups"),
         ({}, 1, "single value"),
-        ({}, 15, "nothing would be left"),
+        ({"min_neighbours": 0.5}, 15, "nothing would be left"),
     ],
 )
 def test_what_cannot_be_erased_is_refused(settings, values, cause):
@@ -206,7 +204,8 @@ def test_by_default_the_richest_that_is_cleared_is_written(unleak, tmp_path, mon
     status, output = unleak("erase", "v.npz", "--out", "eraser")
     assert (status, "Verdict: no leak found" in output) == (0, True), output
     fitted = Curve.read(tmp_path / "eraser/curve.json")
-    assert fitted.chosen == fitted.cleared()[0]
+    assert fitted.chosen == fitted.ladder()[-1]
+    assert [fitted.points[place].method for place in fitted.ladder()[:2]] == ["balanced"] * 2
     assert fitted.point.test.neighbours > fitted.points[-1].test.neighbours + 0.3
     assert unleak("embed", "eraser", "v.npz", "--out", "erased.npy") == (0, "")
 
@@ -257,15 +256,39 @@ def test_from_python_it_raises_and_stays_unfitted():
         eraser.transform(x)
 
 
-def test_a_leak_that_only_the_full_audit_finds_leads_to_a_poorer_eraser(eraser, monkeypatch):
-    clean, check = eraser.audit_, eraser.audit_.checks[0]
-    found = check.validation.model_copy(update={"excess_low": 0.02, "high": 0.6})
-    leaky = clean.model_copy(update={"checks": (check.model_copy(update={"validation": found}),)})
-    monkeypatch.setattr(fitting, "audit_submission", Mock(side_effect=[leaky, clean]))
-    monkeypatch.setattr(Curve, "cleared", lambda _: [2, 4, 5])
+def test_the_ladder_ends_at_the_first_rung_that_is_not_cleared(eraser, monkeypatch):
+    clean = eraser.audit_.model_copy(update={"verdict": "no leak found"})
+    unclear = clean.model_copy(update={"verdict": "inconclusive"})
+    monkeypatch.setattr(
+        fitting, "audit_submission", Mock(side_effect=[clean, clean, unclear, clean])
+    )
+    monkeypatch.setattr(Curve, "ladder", lambda _: [4, 3, 2, 1])
     x, s = shells(300)
-    fitted = package.Eraser(allow_over_budget=True).fit(x, attribute=pd.Series(s, name="<b>side"))
-    assert (fitted._erasure.curve.chosen, fitted.audit_) == (4, clean)
+    curve = package.Eraser().fit(x, attribute=pd.Series(s, name="<b>side"))._erasure.curve
+    verdicts = [point.verdict for point in curve.points[1:5]]
+    assert (curve.chosen, verdicts) == (3, [None, "inconclusive", *["no leak found"] * 2])
+
+
+def test_balanced_codes_hide_what_no_projection_can(unleak, tmp_path, monkeypatch):
+    """The attribute is a row's distance from the middle, and the topic its direction."""
+    monkeypatch.chdir(tmp_path)
+    x, s = shells(9000)
+    x = unit(x) * np.where(s, 2, 1)[:, None].astype(np.float32)
+    np.save("v.npy", x)
+    known = pd.Series(s).where(np.arange(9000) % 4 > 0).astype("Int64")
+    pd.DataFrame({"far": known, "up": x[:, 0] > 0, "left": x[:, 1] > 0}).to_csv(
+        "v.csv", index=False
+    )
+    words = ("--attribute=far", "--other-label=up", "--other-label=left", "--out=eraser")
+    status, output = unleak("erase", "v.npy", *words)
+    said, fitted = " ".join(output.split()), Curve.read(tmp_path / "eraser/curve.json")
+    assert (status, fitted.point.method) == (0, "balanced"), output
+    assert fitted.point.test.rebuilt > 0.7
+    assert len(re.findall(r'reads "(up|left)" at 0\.[89]\d\d, against', said)) == 2
+    assert "holds a guide" in (tmp_path / "eraser/README.md").read_text()
+    for code in snippets(tmp_path / "eraser"):
+        exec(code, names := {"vectors": x})
+        np.testing.assert_array_equal(names["erased"], package.load("eraser").transform(x))
 
 
 def curve(least, most, *points):

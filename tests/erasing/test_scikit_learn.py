@@ -35,9 +35,11 @@ def given(monkeypatch):
         require_finite(rows.vectors, "The embedding", rows.table.index)
         moments = Moments(rows.vectors, pd.factorize(rows.table["attribute"])[0], unit_length=False)
         return SimpleNamespace(
-            projection=moments.leace(),
+            eraser=moments.leace(),
             dimensions=rows.dimensions,
-            curve=SimpleNamespace(point=SimpleNamespace(test=SimpleNamespace(neighbours=1))),
+            curve=SimpleNamespace(
+                point=SimpleNamespace(test=SimpleNamespace(neighbours=1, rebuilt=1))
+            ),
             audit=None,
             objection=None,
             refusal=bool,

@@ -20,6 +20,7 @@ from unleak.store.embeddings import Embeddings
 ANYWAY = "--allow-over-budget"
 LEACE = {"name": "leace", "head_steps": 20}
 CODED = {"name": "coded", "kind": "none", "codes": 7}
+BALANCED = {"name": "balanced", "codes": 9}
 UNTIDY = ["", " cafe\u0301 cat\r\nnorth ", "dog " * 700, "Ω"]
 
 
@@ -83,7 +84,7 @@ def check_untidy_texts(place, library):
 @pytest.fixture(scope="module")
 def gru(table_study):
     last = {"name": "none", "encoder": {"pooling": "last", "layers": 2}}
-    return table_study([last, CODED], training={"steps": 30})
+    return table_study([last, CODED, BALANCED], training={"steps": 30})
 
 
 @pytest.fixture(scope="module")
@@ -91,10 +92,11 @@ def bert(table_study, tiny_bert):
     encoder = {"kind": "transformer", "model": tiny_bert, "frozen": True, "width": 6}
     # Trained for long, these embeddings collapse, and LEACE then magnifies rounding 600 times.
     leace = LEACE | {"encoder": {"training": {"steps": 6}}}
-    return table_study([leace, CODED, "orthogonal"], encoder, {"learning_rate": 1e-3})
+    balanced = BALANCED | {"encoder": {"width": None, "top_layers": [], "training": {"steps": 6}}}
+    return table_study([leace, CODED, "orthogonal", balanced], encoder, {"learning_rate": 1e-3})
 
 
-@pytest.mark.parametrize("method", ["none", "coded"])
+@pytest.mark.parametrize("method", ["none", "coded", "balanced"])
 def test_onnx_runs_a_gru(gru, unleak, tmp_path, method):
     audited = export(gru, unleak, tmp_path / "m", method, "--onnx")
     check(tmp_path / "m", "onnxruntime", gru.table["text"].tolist(), audited)
@@ -154,16 +156,32 @@ def test_onnx_reads_vectors(table_study, unleak, tmp_path):
     assert "this model reads embeddings" in unleak(*words)[1]
 
 
-@pytest.mark.parametrize("method", ["leace", "coded", "orthogonal"])
+@pytest.mark.filterwarnings("ignore:Implicit dimension choice for softmax")
+@pytest.mark.parametrize("method", ["leace", "coded", "orthogonal", "balanced"])
 def test_sentence_transformers_runs_it_with_its_own_modules(bert, unleak, tmp_path, method):
     place = tmp_path / "m"
     audited = export(bert, unleak, place, method, "--sentence-transformers")
     found = check(place, "SentenceTransformer", bert.table["text"].tolist(), audited)
     check_untidy_texts(place, "SentenceTransformer")
     assert ModelCard.load(place / "README.md").data.library_name == "sentence-transformers"
-    if method == "coded":
+    if method in ("coded", "balanced"):
         # Only the very same few values are covered by the certificate.
         assert set(map(bytes, found)) == set(map(bytes, audited.vectors))
+
+
+@pytest.mark.parametrize("reads", ["features", "vectors"])
+def test_balanced_codes_run_in_onnx_and_in_numpy_alone(table_study, unleak, tmp_path, reads):
+    encoder = {"kind": "mlp", "layers": [], "standardize": reads == "features"}
+    task = {reads: reads == "vectors" or ["side", "size", "patchy"]}
+    study = table_study([BALANCED], encoder, {"steps": 6}, **task)
+    rows = study.table if reads == "features" else study.vectors
+    audited = export(study, unleak, place := tmp_path / "m", "balanced", "--onnx")
+    embedded = check(place, "onnxruntime", rows, audited)
+    exec(snippet(place, "load_file"), found := {"rows": rows, "vectors": rows})
+    np.testing.assert_array_equal(found["embeddings"], embedded)
+    assert np.take(load(place).labels, found["scores"].argmax(1)).tolist() == load(place).predict(
+        rows
+    )
 
 
 def test_a_gru_is_no_sentence_transformer(gru, unleak, tmp_path):

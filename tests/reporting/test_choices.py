@@ -37,6 +37,7 @@ def checks_of(models, margin):
             .assign(kind="overall" if name == "leakage" else "label", subject="cat")
             .assign(required=True, allowance=0.05, chosen_score=score)
             .assign(score=models[name], base=0.5, excess_high=models[name] + margin - 0.5)
+            .assign(high=models[name] + margin)
             .assign(**{f"validation_{key}": value for key, value in reading.items()})
         )
     return pd.concat(tables, ignore_index=True)
@@ -175,15 +176,54 @@ def test_on_a_ladder_the_richest_affordable_rung_that_passes_is_recommended():
     assert recommended(rows, study=certifying)[0]["regularizer"] == "d"
 
 
-def test_a_ladder_is_one_candidate_and_a_rung_passes_only_if_all_poorer_ones_do():
-    rows = [(name, 1, "ok", 0.8, 0.525, 0.5) for name in "abcdef"]
-    rows[1] = ("b", 1, "ok", 0.8, 0.54, 0.5)
+LADDER = STUDY.model_copy(
+    update={"methods": [Method(name=n, kind="balanced", rung=i) for i, n in enumerate("abcd", 1)]}
+)
 
-    def passing(rungs):
-        table = candidates(rows, margin=0.03, rung=rungs)
-        return "".join(table["regularizer"][table["validation_excess_high"] <= 0])
 
-    assert (passing(np.arange(1.0, 7)), passing(np.nan)) == ("cdef", "")
+def climbed(leakages, skills=(0.8,) * 4):
+    """Validation rows would pass every rung."""
+    rows = [(n, 1, "ok", k, 0.5, x) for n, k, x in zip("abcd", skills, leakages, strict=True)]
+    return recommended(rows, study=LADDER, margin=0.03, rung=np.arange(1.0, 5))
+
+
+def test_test_rows_choose_on_a_ladder_from_the_poorest_up_to_the_first_failure():
+    assert climbed([0.51, 0.53, 0.51, 0.5])[0]["regularizer"] == "c"
+    chosen, headline = climbed([0.5, 0.5, 0.5, 0.53])
+    assert (chosen["regularizer"], chosen["choice"]) == ("d", "nearest to budget")
+    assert "the ladder ends at d" in headline
+
+
+def test_a_rung_passes_only_at_all_of_its_seeds():
+    rows = [("a", 1, "ok", 0.8, 0.5, x) for x in (0.48, 0.53)]
+    assert recommended(rows, study=LADDER, margin=0.03, rung=1.0)[0]["choice"] != "within budget"
+
+
+def test_where_every_rung_costs_too_much_the_richest_is_not_lost_to_a_trifle():
+    rows = [BASELINE, ("a", 1, "ok", 0.6, 0.5, 0.5), ("b", 1, "ok", 0.7, 0.5, 0.5)]
+    study = STUDY.model_copy(update={"methods": (*STUDY.methods, *LADDER.methods)})
+    chosen = recommended([*rows, ("c", 1, "ok", 0.701, 0.5, 0.5)], study=study)[0]
+    assert chosen["regularizer"] == "b"
+
+
+def test_four_rungs_that_leak_are_cleared_no_more_often_than_one():
+    """Each lies just at the limit, so its 95% interval ends under it once in forty."""
+    rng, ladders, margin = np.random.default_rng(0), 3000, 0.03
+    models = pd.DataFrame(
+        {"task": np.arange(ladders).repeat(4), "rung": np.tile([1.0, 2, 3, 4], ladders)}
+    )
+    models = models.assign(
+        **dict.fromkeys(["encoder", "attribute", "weight", "seed"], 0),
+        **dict.fromkeys(
+            ["validation_floor", "validation_leakage", "validation_leakage_within"], 0.5
+        ),
+        regularizer=models["rung"],
+        leakage=rng.normal(0.55, margin / 1.96, len(models)),
+        leakage_within=0.5,
+    )
+    passes = standings(checks_of(models, margin), None).eval("deciding_excess <= 0")
+    by_any_rung = (models["leakage"] + margin < 0.55).groupby(models["task"]).any().mean()
+    assert passes.groupby(models["task"]).any().mean() < 0.032 < 0.08 < by_any_rung
 
 
 def test_a_skewed_label_is_judged_by_its_balanced_score():
@@ -197,7 +237,9 @@ def test_with_nothing_in_budget_the_nearest_sound_model_is_shown(status):
     chosen, headline = recommended([BASELINE, *failing, ("w", 1, "ok", 0.7, 0.65, 0.65)], 0.6)
     assert (chosen["weight"], chosen["choice"]) == (1, "nearest to budget")
     assert headline.startswith("No model is recommended: none is clearly within the leakage budget")
-    assert headline.endswith("λ = 1. On those rows, leakage is 0.650, over the budget of 0.600.")
+    assert headline.endswith(
+        "λ = 1. On validation rows, leakage is 0.650, over the budget of 0.600."
+    )
     assert "diverged or collapsed" in recommended(failing, 0.6)[1]
 
 

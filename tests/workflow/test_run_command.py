@@ -33,7 +33,7 @@ def installed(tmp_path_factory):
 @pytest.mark.slow
 def test_the_wheel_ships_the_studies(installed, tmp_path):
     command = [installed, "run", "--study", "demo", "--dry-run"]
-    assert "guided-8-codes" in subprocess.check_output(command, cwd=tmp_path, text=True)
+    assert "balanced-16" in subprocess.check_output(command, cwd=tmp_path, text=True)
 
 
 @pytest.mark.slow

@@ -26,14 +26,14 @@ _WRONG_LABEL = 5
 """β. All costs are in units of the rows' mean squared distance from their mean."""
 _SOFTNESS, _LEAST_SOFTNESS, _MOST_SOFTNESS = 0.45, 0.01, 0.03
 """As a share of the usual gap between a row's two cheapest codes, and its limits as a cost."""
-_TRUTH = 0.25
-"""How much the true attribute counts beside the guide's estimate. It corrects the guide's bias, and
-brings noise of its own."""
-_STIFFNESS = 400
+_ROWS_FOR_TRUTH = 300
+"""The true attribute corrects the guide's bias, and brings noise of its own. With so many rows to a
+code, the two count alike."""
+_STIFFNESS = 150
 """A code is left with mean weights of λ over this, so that no tilt grows without end where the
 guide knows nothing."""
 _PLAIN_ROUNDS, _ROUNDS, _STEPS, _LAST_STEPS = 3, 12, 6, 40
-_MOMENTUM, _LONGEST_STEP = 0.6, 2
+_MOMENTUM, _LONGEST_STEP, _SLOWING_STEPS, _DAMPING = 0.6, 2, 4, 0.02
 _SEEDING_ROWS = 4000
 
 
@@ -104,9 +104,10 @@ class _Fitting:
 
         self.contrasts = guided.contrasts()
         self.estimated = estimates @ self.contrasts
-        truth = _TRUTH * torch.tensor(rows.values >= 0)[:, None]
+        known = int((rows.values >= 0).sum())
+        truth = known / (known + _ROWS_FOR_TRUTH * codes) * torch.tensor(rows.values >= 0)[:, None]
         self.weights = self.estimated.lerp(rows.outcomes @ self.contrasts, truth)
-        # Each row's Δ Δᵀ lies under this diagonal, so that a step by it cannot overshoot.
+        # Each row's Δ Δᵀ lies under this diagonal, which spares a matrix for each code.
         self.curvature = self.estimated.abs() * self.estimated.abs().sum(dim=1, keepdim=True)
 
         self.worth = torch.ones(rows.label_count) if favour is None else torch.tensor(favour).exp()
@@ -153,13 +154,17 @@ class _Fitting:
     def tilt(self, steps: int) -> None:
         """Move each λ_k, by damped Newton steps, to where its code's mean weights are 0."""
         nearness, step = self._nearness(), torch.zeros_like(self.multipliers)
-        for _ in range(steps):
+        for done in range(steps):
             shares = self._shares(nearness).T
             slack = (shares.sum(dim=1, keepdim=True) + 1) / _STIFFNESS
             excess = shares @ self.weights - slack * self.multipliers
-            curvature = shares @ self.curvature + self.curvature.mean(dim=0) + self.softness * slack
+            # Only the rows near a border move with it.
+            movable = shares.mul_(1 + _DAMPING - shares)
+            curvature = (
+                movable @ self.curvature + self.curvature.mean(dim=0) + self.softness * slack
+            )
             step = (_MOMENTUM * step + excess / curvature).clamp(-_LONGEST_STEP, _LONGEST_STEP)
-            self.multipliers += self.softness * step
+            self.multipliers += self.softness * step * min(1, (steps - done) / _SLOWING_STEPS)
 
     def drop_rare(self) -> None:
         """The centre of a code that few people have would show their own vectors."""

@@ -30,6 +30,10 @@ class Standing(Part):
         """All that must be within the budget."""
         return [*self.leakage.values(), *(each for own in self.pooled.values() for each in own)]
 
+    def keeps_more_than(self, other: "Standing") -> bool:
+        """Of both neighbours and variance."""
+        return self.neighbours > other.neighbours and (self.rebuilt or 0) >= (other.rebuilt or 0)
+
     @property
     def worst(self) -> Reading:
         return max(self.leakage.values(), key=lambda reading: reading.excess)
@@ -87,13 +91,15 @@ class Curve(Record):
         They are the balanced codes, and above those any projections that seem within the budget.
         """
         codes = [place for place, point in enumerate(self.points) if point.method == BALANCED]
-        least = max(self.points[place].validation.neighbours for place in codes)
+        richest = self.points[codes[0]].validation
         above, most = [], 1.0
         for place in self._richest_first():
-            kept = self.points[place].validation.neighbours
-            if least < kept <= most and self.is_within_budget(self.points[place]):
+            point = self.points[place]
+            own = point.validation
+            is_above = place not in codes and own.keeps_more_than(richest)
+            if is_above and own.neighbours <= most and self.is_within_budget(point):
                 above.append(place)
-                most = _POORER * kept
+                most = _POORER * own.neighbours
         # Codes that seem over the budget would only bar the way to a projection.
         richer = [p for p in codes[:-1] if not above or self.is_within_budget(self.points[p])]
         return [*above, *richer, codes[-1]][::-1]

@@ -20,9 +20,10 @@ _COLOURS = {
     "orthogonal": "#332288",
     "wmmd": "#EE3377",
     "guided": "#117733",
+    "balanced": "#999933",
 }
 # Paul Tol's muted scheme, for all other kinds.
-_SPARE_COLOURS = ("#999933", "#44AA99", "#AA4499", "#CC6677")
+_SPARE_COLOURS = ("#44AA99", "#AA4499", "#CC6677", "#88CCEE")
 _MARKERS = "ov^sDPX*<>"
 _IS_FILLED = (True, False)
 
