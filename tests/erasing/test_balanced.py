@@ -46,7 +46,7 @@ def rows(count, seed, shares=(0.5, 0.5), labels=1):
 
 @pytest.mark.parametrize("shares", [(0.5, 0.5), (0.85, 0.15), (0.4, 0.3, 0.2, 0.1)])
 def test_codes_of_new_rows_are_balanced_where_those_of_k_means_are_not(shares):
-    (x, s, _), (new_x, new_s, _) = rows(6000, 0, shares), rows(40_000, 1, shares)
+    (x, s, _), (new_x, new_s, _) = rows(12_000, 0, shares), rows(40_000, 1, shares)
     codes, chance = BalancedCodes.fit(guided(x, {"s": s}), 16, 0), 1 / len(shares)
     plain = KMeans(16, n_init=1, random_state=0).fit(x).predict(new_x)
     assert best_guess(plain, new_s) > chance + 0.25
@@ -114,6 +114,7 @@ def test_the_tilt_costs_little_more_than_the_best_balanced_assignment_to_its_cen
     least = linprog(costs.ravel(), A_eq=constraints, b_eq=[1] * 1500 + [0] * count).fun / 1500
     found = np.square(codes.erase(x) - x).sum(axis=1).mean()
     assert found == pytest.approx(least, rel=0.03)
+    # Four levels of the free number alone would save 0.88.
     assert found < x.var(axis=0).sum() - 0.8
 
 

@@ -205,7 +205,10 @@ def test_by_default_the_richest_that_is_cleared_is_written(unleak, tmp_path, mon
     assert (status, "Verdict: no leak found" in output) == (0, True), output
     fitted = Curve.read(tmp_path / "eraser/curve.json")
     assert fitted.chosen == fitted.ladder()[-1]
-    assert [fitted.points[place].method for place in fitted.ladder()[:2]] == ["balanced"] * 2
+    assert (fitted.points[fitted.ladder()[0]].method, fitted.point.method) == (
+        "balanced",
+        "matched",
+    )
     assert fitted.point.test.neighbours > fitted.points[-1].test.neighbours + 0.3
     assert unleak("embed", "eraser", "v.npz", "--out", "erased.npy") == (0, "")
 
@@ -249,9 +252,9 @@ def test_one_that_leaks_gives_its_report_alone_until_it_is_asked_for(unleak, tmp
 
 def test_from_python_it_raises_and_stays_unfitted():
     (x, s), eraser = shells(300), package.Eraser(progress=False)
-    with pytest.raises(package.NotClearedError, match='its verdict is "leaks"') as raised:
+    with pytest.raises(package.NotClearedError, match='verdict is "inconclusive"') as raised:
         eraser.fit(x, attribute=s)
-    assert raised.value.audit.leakage > 0.8
+    assert raised.value.audit.rows_needed > 300
     with pytest.raises(NotFittedError):
         eraser.transform(x)
 

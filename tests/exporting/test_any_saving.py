@@ -13,6 +13,7 @@ from unleak import load
 from unleak.auditing.files import Names, read_submission
 from unleak.data.prepare import split_rows
 from unleak.data.table import UserTable
+from unleak.defaults.choices import Choices
 from unleak.settings.table_task import TableSettings
 
 ROWS = 160
@@ -85,7 +86,7 @@ def test_every_command_reads_the_same_rows(study, unleak, table, saving):
 
     named = {"path": path, "features": ["size", "side"], "attributes": "attribute"}
     task = TableSettings(kind="table", label="label", group="person", encoding=encoding, **named)
-    run = split_rows(UserTable().read({"table": path}, task), task).table
+    run = split_rows(UserTable().read({"table": path}, task), Choices().split(task)).table
     assert run[list(roles)].to_numpy().tolist() == expected
     np.testing.assert_allclose(run["feature:size"], table["size"])
 

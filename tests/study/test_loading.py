@@ -17,7 +17,7 @@ def models(grid):
 @pytest.mark.parametrize(("study", "weights"), [("demo", 1), ("demo-sweep", 2)])
 def test_the_demo_runs_our_methods_and_all_eight_methods(grid_of, study, weights):
     counts = Counter(entry.regularizer for entry in grid_of(study=study).entries)
-    for name in ("none-16", "wmmd", "guided", "guided-8-codes", "guided-2-codes"):
+    for name in ("none-16", "wmmd", "guided", "balanced-64", "balanced-16", "balanced-2"):
         assert counts.pop(name) == 1
     assert list(counts) == EIGHT
     assert counts.pop("none") == 1

@@ -32,8 +32,11 @@ code, the two count alike."""
 _STIFFNESS = 150
 """A code is left with mean weights of λ over this, so that no tilt grows without end where the
 guide knows nothing."""
-_PLAIN_ROUNDS, _ROUNDS, _STEPS, _LAST_STEPS = 3, 12, 6, 40
+_PLAIN_ROUNDS, _ROUNDS, _STEPS, _LAST_STEPS = 3, 12, 6, 30
+_MOST_TRIES, _SETTLED = 8, 0.003
 _MOMENTUM, _LONGEST_STEP, _SLOWING_STEPS, _DAMPING = 0.6, 2, 4, 0.02
+_WEAK = 0.02
+"""A variance of Δ under which the guide knows too little to shift the first centres."""
 _SEEDING_ROWS = 4000
 
 
@@ -61,14 +64,14 @@ class BalancedCodes(Guide):
     ) -> Self:
         """Fit at most so many codes, none of few people. `favour` adds to the labels' logits."""
         fitting = _Fitting(guided, codes, seed, favour)
-        for _ in range(_PLAIN_ROUNDS):
-            fitting.move_centres()
-        fitting.soften()
+        fitting.start()
         for _ in range(_ROUNDS):
             fitting.tilt(_STEPS)
             fitting.move_centres()
         fitting.drop_rare()
-        fitting.tilt(_LAST_STEPS)
+        for _ in range(_MOST_TRIES):
+            if fitting.tilt(_LAST_STEPS) < _SETTLED:
+                break
         return cls(**vars(guided.guide), **fitting.tensors())
 
     def choose(self, vectors: Tensor, scores: Tensor | None = None) -> Tensor:
@@ -113,9 +116,14 @@ class _Fitting:
         self.worth = torch.ones(rows.label_count) if favour is None else torch.tensor(favour).exp()
         self.worth /= self.worth @ estimates[:, : rows.label_count].mean(dim=0)
         self.gains = estimates[:, : rows.label_count] * self.worth
+        # The part of a row that goes with Δ. Codes that start along it would merge once balanced.
+        moments = self.estimated.T @ self.estimated + _WEAK * len(x) * torch.eye(
+            len(self.contrasts.T)
+        )
+        self.shift = torch.linalg.solve(moments, self.estimated.T @ self.x)
         self.labels, self.centres = self._first_centres(codes, seed)
         self.softness = _LEAST_SOFTNESS / 10
-        self.multipliers = torch.zeros(len(self.centres), self.estimated.shape[1])
+        self.multipliers = 2 * self.centres @ self.shift.T
 
     def _first_centres(self, codes: int, seed: int) -> tuple[Tensor, Tensor]:
         from sklearn.cluster import kmeans_plusplus  # An exported model starts faster without it.
@@ -123,7 +131,8 @@ class _Fitting:
         predicted, labels, centres = self.gains.argmax(dim=1).numpy(), [], []
         for label, count in codes_of_each_label(predicted, codes).items():
             own = np.random.default_rng(seed).permutation(np.flatnonzero(predicted == label))
-            points = self.x[own[:_SEEDING_ROWS]].numpy()
+            own = own[:_SEEDING_ROWS]
+            points = (self.x[own] - self.estimated[own] @ self.shift).numpy()
             found = kmeans_plusplus(points, min(count, len(points)), random_state=seed)[0]
             centres.append(torch.tensor(found).unique(dim=0))
             labels += [label] * len(centres[-1])
@@ -134,16 +143,25 @@ class _Fitting:
         gains = _WRONG_LABEL * self.gains[:, self.labels] - self.centres.square().sum(dim=1)
         return gains.addmm_(self.x, self.centres.T, alpha=2)
 
+    def _merits(self, nearness: Tensor) -> Tensor:
+        return torch.addmm(nearness, self.estimated, self.multipliers.T, alpha=-1)
+
     def _shares(self, nearness: Tensor) -> Tensor:
-        merits = torch.addmm(nearness, self.estimated, self.multipliers.T, alpha=-1)
+        merits = self._merits(nearness)
         # Tiny numbers are many times slower to multiply.
         merits.sub_(merits.amax(dim=1, keepdim=True)).div_(self.softness)
         shares = merits.clamp_(-30).exp_()
         return shares.div_(shares.sum(dim=1, keepdim=True))
 
-    def soften(self) -> None:
-        """Softer borders average over more rows, but say less of the sharp ones that are used."""
-        best = self._nearness().topk(min(2, len(self.centres))).values
+    def start(self) -> None:
+        """k-means on the rows less their shift, which is the same as these multipliers."""
+        for _ in range(_PLAIN_ROUNDS):
+            shares = self._shares(self._nearness()).T
+            sums = shares @ self.x - shares @ self.estimated @ self.shift
+            self.centres = sums / shares.sum(dim=1, keepdim=True)
+            self.multipliers = 2 * self.centres @ self.shift.T
+        # Softer borders average over more rows, but say less of the sharp ones that are used.
+        best = self._merits(self._nearness()).topk(min(2, len(self.centres))).values
         gap = float((best[:, 0] - best[:, -1]).median())
         self.softness = float(np.clip(_SOFTNESS * gap, _LEAST_SOFTNESS, _MOST_SOFTNESS))
 
@@ -151,8 +169,8 @@ class _Fitting:
         shares = self._shares(self._nearness())
         self.centres = shares.T @ self.x / shares.sum(dim=0)[:, None]
 
-    def tilt(self, steps: int) -> None:
-        """Move each λ_k, by damped Newton steps, to where its code's mean weights are 0."""
+    def tilt(self, steps: int) -> float:
+        """Move each λ_k by damped Newton steps, and return how far the codes are from balance."""
         nearness, step = self._nearness(), torch.zeros_like(self.multipliers)
         for done in range(steps):
             shares = self._shares(nearness).T
@@ -165,6 +183,7 @@ class _Fitting:
             )
             step = (_MOMENTUM * step + excess / curvature).clamp(-_LONGEST_STEP, _LONGEST_STEP)
             self.multipliers += self.softness * step * min(1, (steps - done) / _SLOWING_STEPS)
+        return float(excess.norm(dim=1).sum()) / len(self.x)
 
     def drop_rare(self) -> None:
         """The centre of a code that few people have would show their own vectors."""

@@ -174,6 +174,11 @@ class TransformerSettings(EncoderSettings):
         return self.top_layers[-1] if self.top_layers else None
 
     @property
+    def is_fixed(self) -> bool:
+        """Whether training leaves its embedding as it is."""
+        return self.frozen and not (self.top_layers or self.width)
+
+    @property
     def has_modules(self) -> bool:
         return self.pooling == "model"
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import product
 from typing import Annotated, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -16,7 +17,7 @@ from unleak.settings.base import (
     Weights,
     as_list,
 )
-from unleak.settings.encoders import EncoderSettings
+from unleak.settings.encoders import EncoderSettings, TransformerSettings
 from unleak.settings.probes import ProbeSettings
 from unleak.settings.registry import Encoder, Regularizer, Task
 from unleak.settings.regularizers import RegularizerSettings
@@ -82,6 +83,20 @@ class Study(Settings):
         entries = (each for task in self.tasks for each in self.regularizers_of(task))
         if self.certify and not any(entry.codes for entry in entries):
             raise ValueError("certify needs a regularizer with codes, such as codes: 4.")
+        return self
+
+    @model_validator(mode="after")
+    def _leave_something_to_train(self) -> Self:
+        for task in self.tasks:
+            for listed, method in product(self.encoders_of(task), self.regularizers_of(task)):
+                if method.is_baseline or method.is_eraser or not getattr(listed, "frozen", False):
+                    continue
+                encoder = listed.changed(method.encoder)
+                if isinstance(encoder, TransformerSettings) and encoder.is_fixed:
+                    raise ValueError(
+                        f'top_layers is empty, so "{method.name}" could not change the embedding '
+                        f'of the frozen "{listed.name}". Give it a width, such as [128].'
+                    )
         return self
 
     def probes_of(self, task: TaskSettings) -> ProbeSettings:

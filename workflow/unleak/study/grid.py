@@ -7,7 +7,6 @@ from typing import Annotated, Literal, Self, cast
 
 from pydantic import Field
 
-from unleak.errors import InputError
 from unleak.settings.base import STORED, AddedLater, Settings
 from unleak.settings.encoders import EncoderSettings, Pretrained, TransformerSettings
 from unleak.settings.fingerprint import Fingerprinted
@@ -119,12 +118,6 @@ def _models(
         for base in _models(study, data, encoder, REGULARIZERS.parse("none")):
             yield _erased(base, cast(EraserSettings, regularizer))
         return
-    is_fixed = isinstance(encoder, TransformerSettings) and encoder.frozen
-    if is_fixed and not (encoder.own_width or encoder.width or regularizer.is_baseline):
-        raise InputError(
-            f'top_layers is empty, so "{regularizer.name}" could not change the embedding of the '
-            f'frozen encoder "{encoder.name}". Give it a width, such as [128].'
-        )
     tokens = {seed: _tokens(prepared, encoder) for seed, prepared in data.items()}
     repository = encoder.pretrained
     pretrained = _pretrained(repository, "weights", encoder)
