@@ -63,6 +63,23 @@ def test_they_are_balanced_within_each_label_and_predict_it():
     assert np.mean(codes.scores.argmax(dim=1).numpy()[code] == new_y) > 0.95
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_label_keeps_its_rows_though_its_code_starts_at_an_outlier(outlying, seed):
+    x, y, rows = outlying
+    codes = BalancedCodes.fit(rows, 2, seed)
+    assert np.mean(codes.scores.argmax(dim=1).numpy()[code_of(codes, x)] == y) > 0.97
+
+
+@pytest.fixture(scope="module")
+def outlying():
+    """A third of the rows of the rare label lie far out."""
+    x, s, _ = rows(3000, 0)
+    y = np.int64(np.arange(3000) % 20 == 0)
+    x[:, 0] += 30 * y
+    x[::60, 1] += 150
+    return x, y, guided(x, {"s": s}, y)
+
+
 def test_two_attributes_are_hidden_though_most_rows_lack_one_or_both():
     (x, s, _), (new_x, new_s, _) = (rows(n, n, (0.25,) * 4) for n in (9000, 40_000))
     lacks = np.random.default_rng(0).random((2, len(s))) < 0.5

@@ -37,6 +37,7 @@ _MOST_TRIES, _SETTLED = 8, 0.003
 _MOMENTUM, _LONGEST_STEP, _SLOWING_STEPS, _DAMPING = 0.6, 2, 4, 0.02
 _WEAK = 0.02
 """A variance of Δ under which the guide knows too little to shift the first centres."""
+_FAR = 1e9
 _SEEDING_ROWS = 4000
 
 
@@ -156,7 +157,7 @@ class _Fitting:
     def start(self) -> None:
         """k-means on the rows less their shift, which is the same as these multipliers."""
         for _ in range(_PLAIN_ROUNDS):
-            shares = self._shares(self._nearness()).T
+            shares = self._members()
             sums = shares @ self.x - shares @ self.estimated @ self.shift
             self.centres = sums / shares.sum(dim=1, keepdim=True)
             self.multipliers = 2 * self.centres @ self.shift.T
@@ -166,8 +167,13 @@ class _Fitting:
         self.softness = float(np.clip(_SOFTNESS * gap, _LEAST_SOFTNESS, _MOST_SOFTNESS))
 
     def move_centres(self) -> None:
-        shares = self._shares(self._nearness())
-        self.centres = shares.T @ self.x / shares.sum(dim=0)[:, None]
+        shares = self._members()
+        self.centres = shares @ self.x / shares.sum(dim=1, keepdim=True)
+
+    def _members(self) -> Tensor:
+        """(codes, rows), within each predicted label. Else a code would leave it for outliers."""
+        is_other = self.gains.argmax(dim=1, keepdim=True) != self.labels
+        return self._shares(self._nearness().masked_fill_(is_other, -_FAR)).T
 
     def tilt(self, steps: int) -> float:
         """Move each λ_k by damped Newton steps, and return how far the codes are from balance."""
