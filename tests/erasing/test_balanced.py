@@ -1,6 +1,8 @@
 """The mathematics of balanced codes and of tilted moments, on problems whose answer is known."""
 
+import os
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -141,6 +143,19 @@ def test_a_guide_that_knows_nothing_costs_next_to_no_content():
     plain = KMeans(16, n_init=1, random_state=0).fit(x).inertia_
     codes = BalancedCodes.fit(guided(x, {"s": s}), 16, 0)
     assert np.square(codes.erase(x) - x).sum() < 1.15 * plain
+
+
+@pytest.mark.skipif("UNLEAK_TEST_DATA" not in os.environ, reason="UNLEAK_TEST_DATA is not set")
+def test_chance_gaps_among_fifty_real_speakers_do_not_cost_the_label():
+    table = pd.read_parquet(Path(os.environ["UNLEAK_TEST_DATA"], "voices/voices.parquet")).dropna()
+    x = np.stack(table["embedding"])
+    y, people = (pd.factorize(table[name])[0] for name in ("fluent", "speaker"))
+    for turn in range(5):
+        own = (people + turn) % 5 < 2
+        rows = guided(x[own], {"s": table["gender"][own]}, y[own], people[own])
+        codes = BalancedCodes.fit(rows, 2, 0)
+        predicted = codes.scores.argmax(dim=1).numpy()[code_of(codes, x)]
+        assert np.mean(predicted == rows.guide(torch.tensor(x))[:, :2].argmax(dim=1).numpy()) > 0.8
 
 
 def test_no_code_is_the_vector_of_a_few_people():

@@ -26,9 +26,9 @@ _WRONG_LABEL = 5
 """β. All costs are in units of the rows' mean squared distance from their mean."""
 _SOFTNESS, _LEAST_SOFTNESS, _MOST_SOFTNESS = 0.45, 0.01, 0.03
 """As a share of the usual gap between a row's two cheapest codes, and its limits as a cost."""
-_ROWS_FOR_TRUTH = 300
-"""The true attribute corrects the guide's bias, and brings noise of its own. With so many rows to a
-code, the two count alike."""
+_PEOPLE_FOR_TRUTH = 300
+"""The true attribute corrects the guide's bias, but a tilt that chases its noise costs the label.
+With so many people in a code, the two count alike."""
 _STIFFNESS = 150
 """A code is left with mean weights of λ over this, so that no tilt grows without end where the
 guide knows nothing."""
@@ -108,8 +108,10 @@ class _Fitting:
 
         self.contrasts = guided.contrasts()
         self.estimated = estimates @ self.contrasts
-        known = int((rows.values >= 0).sum())
-        truth = known / (known + _ROWS_FOR_TRUTH * codes) * torch.tensor(rows.values >= 0)[:, None]
+        is_known = rows.values >= 0
+        people = len(np.unique(rows.people[is_known]))
+        evidence = min(int(is_known.sum()) / codes, people / rows.label_count)
+        truth = evidence / (evidence + _PEOPLE_FOR_TRUTH) * torch.tensor(is_known)[:, None]
         self.weights = self.estimated.lerp(rows.outcomes @ self.contrasts, truth)
         # Each row's Δ Δᵀ lies under this diagonal, which spares a matrix for each code.
         self.curvature = self.estimated.abs() * self.estimated.abs().sum(dim=1, keepdim=True)

@@ -20,7 +20,7 @@ class ProbeSettings(Settings):
 
     width: Count | tuple[Count, ...] | None = None
     """Width of the hidden layers of the probe of Colombo et al., or a list of widths. By default it
-    is 128, or the embedding's width up to 768 if that is over 256."""
+    is 128, or the embedding's width up to 768 if that and its number of values are over 256."""
     layers: Count = 3
     """Number of hidden layers of the probe of Colombo et al."""
     dropout: Fraction = 0.1
