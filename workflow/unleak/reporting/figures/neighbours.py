@@ -14,7 +14,7 @@ _LOOKS = {
     LEACE: ("LEACE", "D", "#E69F00"),
     MATCHED: ("subspaces, by rank", "o-", "#0072B2"),
     TILTED: ("tilted moments", "^", "#CC79A7"),
-    BALANCED: ("balanced codes, by number", "v-", "#009E73"),
+    BALANCED: ("balanced codes", "v-", "#009E73"),
 }
 
 
@@ -50,7 +50,7 @@ def _points(axes: Axes, curve: Curve, name: str) -> None:
         ends = [r.low for r in readings], [r.high for r in readings]
         axes.vlines(x, *ends, color=colour, alpha=0.5, linewidth=1)
         last = 2.0
-        for point, at, top in zip(own, x, ends[1], strict=True) if len(own) > 1 else ():
+        for point, at, top in zip(own, x, ends[1], strict=True) if method == MATCHED else ():
             if abs(last - at) > _LABEL_ROOM:
                 last = at
                 axes.annotate(
