@@ -22,7 +22,7 @@ def state():
     with torch.backends.flags(fp32_precision="tf32"):
         inherited = precisions()
     return {
-        "pools": threadpool_info(),
+        "pools": sorted(threadpool_info(), key=lambda pool: pool["filepath"]),
         "torch": torch.__config__.parallel_info(),
         "a new thread": ThreadPoolExecutor(1).submit(torch.get_num_threads).result(),
         "precisions": (precisions(), inherited),

@@ -73,3 +73,8 @@ def test_the_written_gradient_is_that_of_autograd(batch, dropout, directions):
 def test_the_papers_probe_is_as_wide_as_theirs(inputs, hidden):
     sample = Sample(np.zeros((2, inputs), np.float32), np.arange(2))
     assert paper_network(sample, ProbeSettings()).widths == [inputs, hidden, hidden, hidden, 2]
+
+
+def test_a_few_codes_get_the_narrow_probe_however_wide_they_are():
+    codes = np.eye(384, dtype=np.float32)[np.arange(400) % 8]
+    assert paper_network(Sample(codes, np.arange(400) % 2), ProbeSettings()).widths[1] == 128

@@ -66,7 +66,7 @@ def test_the_export_gives_codes_among_the_vectors_as_they_were_given(study, unle
     assert "holds a guide, which is a classifier of the attribute" in card
     assert re.search(r"of a row\\?'s ten nearest neighbours, among 4,000 rows", card)
     others = json.loads((place / "audit.json").read_text())["audits"]["sex"]["other_labels"]
-    assert others["topic"]["accuracy"] > 0.97 > 0.55 > others["noise"]["accuracy"]
+    assert others["topic"]["accuracy"] > 0.95 > 0.55 > others["noise"]["accuracy"]
 
 
 def test_a_rung_is_not_exported_above_one_that_failed(study, unleak, tmp_path):

@@ -22,7 +22,7 @@ def paper_network(fitting: Sample, settings: ProbeSettings) -> Network:
     """
     inputs = fitting.vectors.shape[1]
     distinct = len(set(map(bytes, np.ascontiguousarray(fitting.vectors[:_LOOKED_AT]))))
-    is_wide = inputs > _NARROW and distinct > min(_NARROW, len(fitting) // 2)
+    is_wide = inputs > _NARROW and distinct > min(_NARROW, len(fitting) // 10)
     width = settings.width or (min(inputs, 768) if is_wide else 128)
     hidden = width if isinstance(width, tuple) else (width,) * settings.layers
     return Network([inputs, *hidden, fitting.values], settings.dropout)
