@@ -128,6 +128,8 @@ def screening(rows: AuditRows, setup: ProbeSetup) -> list[Check]:
 
 def read_other_labels(rows: AuditRows, setup: ProbeSetup) -> dict[str, LabelScore]:
     """What an audit of these rows would find of their further labels."""
+    if not rows.other_labels:
+        return {}
     with _probing(setup) as setup:
         return other_label_scores(largest_trial(rows), setup)
 

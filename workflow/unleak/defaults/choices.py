@@ -58,13 +58,9 @@ class Choices:
         """Balanced codes have no λ, so whoever gives one gets a penalty."""
         return list(dict.fromkeys(self.regularizers or ["wmmd" if self.weights else BALANCED]))
 
-    @property
-    def has_ladder(self) -> bool:
-        return BALANCED in self.methods
-
     def split(self, task: TableSettings) -> TableSettings:
         """The task with the shares of its splits, unless its table has splits of its own."""
-        if task.split or not self.has_ladder:
+        if task.split or BALANCED not in self.methods:
             return task
         return task.model_copy(update={"splits": TableSplitSettings.model_validate(LADDER_SHARES)})
 

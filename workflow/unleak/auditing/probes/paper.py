@@ -21,11 +21,15 @@ def paper_network(fitting: Sample, settings: ProbeSettings) -> Network:
     An embedding of few codes spans no more dimensions than it has codes, however wide they are.
     """
     inputs = fitting.vectors.shape[1]
-    distinct = len(set(map(bytes, np.ascontiguousarray(fitting.vectors[:_LOOKED_AT]))))
-    is_wide = inputs > _NARROW and distinct > min(_NARROW, len(fitting) // 10)
+    is_wide = inputs > _NARROW and _has_many_values(fitting)
     width = settings.width or (min(inputs, 768) if is_wide else 128)
     hidden = width if isinstance(width, tuple) else (width,) * settings.layers
     return Network([inputs, *hidden, fitting.values], settings.dropout)
+
+
+def _has_many_values(fitting: Sample) -> bool:
+    distinct = len(set(map(bytes, np.ascontiguousarray(fitting.vectors[:_LOOKED_AT]))))
+    return distinct > min(_NARROW, len(fitting) // 10)
 
 
 def paper_recipe(fitting: Sample, settings: ProbeSettings) -> Recipe:
