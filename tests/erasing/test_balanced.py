@@ -12,6 +12,7 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
+from unleak.auditing.probes.whitening import Whitening
 from unleak.data.enough import codes_to_try
 from unleak.erasers.balanced import BalancedCodes
 from unleak.erasers.guide import FittingRows, GuidedRows
@@ -55,6 +56,16 @@ def test_codes_of_new_rows_are_balanced_where_those_of_k_means_are_not(shares):
     assert best_guess(code_of(codes, new_x), new_s) < chance + 0.04
     free = [1, 4]
     assert np.mean((codes.erase(new_x) - new_x)[:, free] ** 2) < 0.25 * new_x[:, free].var(0).mean()
+
+
+def test_codes_of_whitened_rows_apply_to_the_rows_themselves():
+    x, s, _ = rows(3000, 0)
+    whitening = Whitening.fit(x := np.float32(x * [1000, 1, 1, 1, 0.01]))
+    fitted = BalancedCodes.fit(guided(whitening(x), {"s": s}), 16, 0)
+    codes = fitted.before_whitening(*map(torch.tensor, (whitening.mean, whitening.projection)))
+    assert (code_of(codes, x) == code_of(fitted, whitening(x))).mean() > 0.999
+    # The smallest direction is kept too, in its own unit.
+    assert np.mean((codes.erase(x) - x)[:, 4] ** 2) < 0.7 * x[:, 4].var()
 
 
 def test_they_are_balanced_within_each_label_and_predict_it():

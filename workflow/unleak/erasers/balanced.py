@@ -89,6 +89,18 @@ class BalancedCodes(Guide):
         code = in_blocks(lambda block: self.choose(block)[:, None], vectors)[:, 0].astype(int)
         return self.vectors.numpy()[code], self.scores.numpy()[code]
 
+    def before_whitening(self, mean: Tensor, projection: Tensor) -> Self:
+        """The same codes for rows x, where these were fitted on (x − mean) @ projection."""
+        hidden, slopes = projection @ self.hidden, projection @ self.slopes
+        return replace(
+            self,
+            hidden=hidden,
+            hidden_bias=self.hidden_bias - mean @ hidden,
+            slopes=slopes,
+            offsets=self.offsets - mean @ slopes,
+            vectors=(mean + self.vectors.double() @ projection.pinverse()).float(),
+        )
+
     def at_unit_length(self) -> Self:
         """The same codes, for an index that takes all vectors to have a length of 1."""
         return replace(self, vectors=torch.nn.functional.normalize(self.vectors))

@@ -13,7 +13,6 @@ from unleak.reporting.results import Result
 from unleak.store.audit_records import Audit
 from unleak.store.data_records import LEAST_PEOPLE, WITHOUT_RARE_VALUES
 from unleak.store.paths import format_weight
-from unleak.study.specs import ModelSpec
 
 
 def metadata(**fields: Any) -> str:
@@ -25,13 +24,6 @@ def describe(result: Result) -> str:
     spec = result.entry.probe.model
     weight = f" at λ = {format_weight(spec.weight)}" * (spec.regularizer.fixed_weight is None)
     return f"{result.entry.regularizer}{weight} on {result.entry.encoder}, seed {spec.seed}"
-
-
-def _codes_read_input(spec: ModelSpec, manifest: Manifest) -> bool:
-    """Whether it is balanced codes with no trained layer below them."""
-    encoder = spec.encoder
-    is_fixed = bool(spec.encoded) or (encoder.kind == "mlp" and manifest.reads != "images")
-    return manifest.has_guide and is_fixed and not (encoder.own_width or encoder.width)
 
 
 def model_card(
@@ -70,7 +62,9 @@ def model_card(
             kept=result.model,
         ),
         manifest=manifest,
-        codes_read_input=_codes_read_input(spec, manifest),
+        codes_read_input=manifest.has_guide
+        and spec.embeds_its_input
+        and manifest.reads != "images",
         scales=manifest.reads == "features" or manifest.encoder.get("standardize"),
         columns=[*features.numbers, *features.categories] if features else manifest.text,
         reads_categories=bool(features and features.has_indicators),

@@ -136,6 +136,9 @@ class BalancedSettings(RegularizerSettings):
 
     codes: Annotated[Integer, Field(ge=2, le=MOST_CODES)] = 32
     """The most values that the embedding takes. More keep more of it, and need more rows."""
+    whiten: Annotated[bool | None, AddedLater(old=False)] = None
+    """Whether all directions count alike, however little they vary. By default they do in a trained
+    embedding, whose variance is nearly all the label's, and not in the input itself."""
 
 
 class MeasureSettings(RegularizerSettings):

@@ -187,6 +187,12 @@ class ModelSpec(Spec):
         return f"{self.tokens.data.slug}_{self.encoder.slug}_{method}_seed{self.seed}"
 
     @property
+    def embeds_its_input(self) -> bool:
+        """Whether no trained layer lies between its features or frozen vectors and its embedding."""
+        is_fixed = bool(self.encoded) or self.encoder.kind == "mlp"
+        return is_fixed and not (self.encoder.own_width or self.encoder.width)
+
+    @property
     def inputs(self) -> tuple[Spec, ...]:
         needed = self.tokens, self.pretrained, self.encoded, self.guide
         return tuple(spec for spec in needed if spec)

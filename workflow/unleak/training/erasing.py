@@ -79,7 +79,12 @@ def _round(
 def _balanced(
     spec: ErasedSpec, vectors: Matrix, table: pd.DataFrame, labels: tuple[str, ...]
 ) -> BalancedCodes:
-    assert spec.regularizer.codes is not None
+    settings = spec.regularizer
+    assert isinstance(settings, BalancedSettings)
+    is_whitened = not spec.embeds_its_input if settings.whiten is None else settings.whiten
+    whitening = Whitening.fit(vectors) if is_whitened and np.ptp(vectors, axis=0).any() else None
+    if whitening:
+        vectors = whitening(vectors)
     attributes = table[table.filter(like=FURTHER_ATTRIBUTE).columns.tolist() or ["attribute"]]
     label = pd.Index(labels).get_indexer(pd.Index(table["label"])).astype(np.int64)
     guided = GuidedRows.of(
@@ -88,7 +93,10 @@ def _balanced(
     favour = None
     if spec.training.favour_rare_labels:
         favour = offsets(guided.estimates[:, : len(labels)].clamp(min=1e-30).log().numpy(), label)
-    return BalancedCodes.fit(guided, spec.regularizer.codes, spec.seed, favour)
+    codes = BalancedCodes.fit(guided, settings.codes, spec.seed, favour)
+    if whitening:
+        return codes.before_whitening(*map(torch.tensor, (whitening.mean, whitening.projection)))
+    return codes
 
 
 def _erase(
