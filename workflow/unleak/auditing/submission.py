@@ -134,7 +134,7 @@ class Submission:
     def among(self, chosen: Mask) -> Self:
         return replace(
             self,
-            vectors=self.vectors[chosen],
+            vectors=self.vectors if chosen.all() else self.vectors[chosen],
             table=self.table[chosen],
             attributes={name: values[chosen] for name, values in self.attributes.items()},
             scores=None if self.scores is None else self.scores[chosen],

@@ -34,7 +34,7 @@ class Moments:
     def __init__(self, vectors: Matrix, values: NDArray[np.int64], unit_length: bool) -> None:
         x, self.values = torch.tensor(vectors, dtype=torch.float64), torch.tensor(values)
         self.unit_length, self.mean = unit_length, x.mean(dim=0)
-        self.centred = x.sub_(self.mean)
+        x.sub_(self.mean)
         covariance = x.T @ x / len(x)
         variances, axes = torch.linalg.eigh(covariance)
         real = int((variances > _NEGLIGIBLE * variances[-1]).sum())
@@ -46,6 +46,7 @@ class Moments:
                 f"Erasing {len(shares)} attribute values takes {len(shares) - 1} directions, and "
                 f"these vectors offer {count}, so nothing would be left. Merge some values."
             )
+        self._leace = fit_leace(x, self.values, EraserSettings(kind="leace"))
         variances, whitening = variances[-count:], axes[:, -count:] / variances[-count:].sqrt()
         # A rare value counts as much as a common one.
         residuals = (members - shares) / shares.sqrt()
@@ -65,8 +66,7 @@ class Moments:
         return len(self.shares)
 
     def leace(self) -> Projection:
-        matrix = fit_leace(self.centred, self.values, EraserSettings(kind="leace"))
-        return Projection.around(self.mean, matrix, self.unit_length)
+        return Projection.around(self.mean, self._leace, self.unit_length)
 
     def matched(self, rank: int, weight: float) -> Projection:
         """`weight` is that of the covariances' mean squared gap, against the share of variance."""

@@ -96,8 +96,8 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
         bar.show(0, "fitting erasers")
         judge, least = _Judge(given, setup), goal.limits.min_neighbours
         keeps_enough = judge.keeping(least + NEIGHBOURS_MARGIN) if least else None
-        tried = candidates(given, setup.settings.seed, keeps_enough)
         points = [judge.point(None)]
+        tried = candidates(given, setup.settings.seed, keeps_enough)
         for candidate in tried:
             bar.show((1 - _AUDIT_SHARE) * len(points) / (len(tried) + 1), "measuring each eraser")
             points.append(judge.point(candidate))
@@ -111,6 +111,7 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
             origin=origin,
             is_sample=given.is_sample,
         )
+        del judge, keeps_enough  # The full audit needs their memory.
         rungs = [curve.best(least)] if least else curve.ladder()
         chosen: tuple[int, Fitted, Audit] | None = None
         # A fixed order that ends at the first failure is no likelier to clear a leak than one test.
@@ -170,8 +171,10 @@ class _Judge:
         self.audited: Mapping[str, AuditRows] = {
             name: rows for name, (rows, _) in each_attribute(given, setup.settings).items()
         }
+        # No eraser learns from `aux`, and with those rows the choice errs less.
+        unseen = given.table["split"].replace("aux", "validation")
         self.accounts = {
-            split: Account(given.vectors.__getitem__, given.table["split"], split)
+            split: Account(given.vectors.__getitem__, unseen, split)
             for split in ("validation", "test")
         }
 
@@ -186,12 +189,11 @@ class _Judge:
         vectors: Matrix = self.given.vectors.astype(np.float32, copy=False)
         if candidate:
             vectors = _narrowed(candidate.fit().erase(self.given.vectors), candidate.rank + 1)
-        checks = {
-            name: screening(
-                replace(rows, vectors=vectors[self.given.attributes[name].notna()]), self.setup
-            )
-            for name, rows in self.audited.items()
-        }
+        checks = {}
+        for name, rows in self.audited.items():
+            is_known = self.given.attributes[name].notna()
+            own = vectors if is_known.all() else vectors[is_known]
+            checks[name] = screening(replace(rows, vectors=own), self.setup)
 
         def standing(split: str) -> Standing:
             kept = self.accounts[split].of(vectors)

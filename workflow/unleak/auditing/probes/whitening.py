@@ -52,8 +52,10 @@ class Whitening:
         return int(self.projection.shape[0] - self.projection.shape[1])
 
     def __call__(self, vectors: Matrix) -> Matrix:
-        parts = ((block - self.mean) @ self.projection for block in blocks(vectors))
-        return np.concatenate([part.astype(np.float32) for part in parts])
+        whitened = np.empty((len(vectors), self.projection.shape[1]), np.float32)
+        for part, block in zip(blocks(whitened), blocks(vectors), strict=True):
+            part[:] = (block - self.mean) @ self.projection
+        return whitened
 
 
 def principal_axes(rows: Precise, least: float) -> tuple[Precise, Precise]:
