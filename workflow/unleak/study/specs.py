@@ -188,7 +188,7 @@ class ModelSpec(Spec):
 
     @property
     def embeds_its_input(self) -> bool:
-        """Whether no trained layer lies between its features or frozen vectors and its embedding."""
+        """Whether its embedding is its features or frozen vectors, with no trained layer."""
         is_fixed = bool(self.encoded) or self.encoder.kind == "mlp"
         return is_fixed and not (self.encoder.own_width or self.encoder.width)
 
