@@ -34,7 +34,10 @@ import numpy as np, pandas as pd
 from unleak import audit
 rows = pd.read_parquet({path!r})
 x, scores = (np.stack(rows[name]) for name in ("embedding", "scores"))
-work = lambda: audit(x, rows["attribute"], rows["label"], rows["group"], scores=scores)
+columns = rows["attribute"], rows["label"], rows["group"]
+# Earlier releases took all cores unasked.
+cores = {{"n_jobs": -1}} if "n_jobs" in audit.__kwdefaults__ else {{}}
+work = lambda: audit(x, *columns, scores=scores, **cores)
 """
 
 

@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 from harness import measured, record
 
-from unleak.auditing.files import Names, read_sample
-from unleak.auditing.submission import audit_submission
-from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser, split_for
+from unleak.auditing.attributes import audit_submission
+from unleak.data.files import Names, read_sample
+from unleak.erasers.fitting import MOST_ROWS, Goal, fit_eraser, split_for
 from unleak.store.study_records import Origin
 
 _UNLEAK = (sys.executable, "-m", "unleak.cli.main")
@@ -30,7 +30,7 @@ def scores(
 ) -> None:
     names = Names({"group": group}, attributes=(attribute,))
     for seed in range(3):
-        goal = Goal.of(neighbours, None, seed, "cpu", False)
+        goal = Goal.of(neighbours, None, seed, "cpu", False, n_jobs=-1)
         given = read_sample(vectors, names, table, MOST_ROWS, goal.setup.settings)
         erasure = fit_eraser(given, Origin(), goal, shows_progress=False)
         before, after = audit_submission(split_for(given, goal), goal.setup), erasure.audit

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 from harness import parse_parts, record
 
+from unleak.auditing.attributes import probe_setup
 from unleak.auditing.audit import full_audit
 from unleak.auditing.checks import Question
-from unleak.auditing.probes.in_turn import guesses_in_turn
-from unleak.auditing.probes.panel import largest_trial
-from unleak.auditing.rows import AuditRows
-from unleak.auditing.submission import probe_setup
 from unleak.auditing.verdict import judged
 from unleak.data.splits import share_out
+from unleak.probes.in_turn import guesses_in_turn
+from unleak.probes.panel import largest_trial
+from unleak.probes.rows import AuditRows
 from unleak.settings.tasks import LADDER_SHARES, SplitSettings
 
 _ROWS, _PEOPLE, _TOLERANCE, _RUNGS = 25_000, 2000, 0.05, 3
-_SETUP = probe_setup(_TOLERANCE, 0, "cpu")
+_SETUP = probe_setup(_TOLERANCE, 0, "cpu", n_jobs=-1)
 
 
 def _people(rng: np.random.Generator, seed: int) -> pd.DataFrame:

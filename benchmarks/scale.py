@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from harness import as_job, measured, model_spec, parse_parts, record
 
-from unleak.defaults.text_encoder import ENGLISH
+from unleak.api.defaults.text_encoder import ENGLISH
 from unleak.pipeline.jobs import make_here
 from unleak.store.parquet import read_frame
 from unleak.store.paths import ROWS

@@ -29,14 +29,14 @@ from harness import (
 )
 from threadpoolctl import threadpool_limits
 
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.paper import fit_paper_mlps, paper_recipe
-from unleak.auditing.probes.samples import Sample
-from unleak.devices import choose_device
+from unleak.compute.devices import choose_device
+from unleak.compute.memory import tune_memory
+from unleak.compute.products import linear
 from unleak.encoders.base import Tokens
-from unleak.memory import tune_memory
 from unleak.pipeline.jobs import make_here
-from unleak.products import linear
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.paper import fit_paper_mlps, paper_recipe
+from unleak.probes.samples import Sample
 from unleak.settings.probes import ProbeSettings
 from unleak.store.parquet import read_frame
 from unleak.store.paths import PRETRAINED_FILES, ROWS

@@ -24,9 +24,10 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 import unleak
-from unleak.auditing.probes.paper import paper_recipe
-from unleak.auditing.probes.samples import Sample
 from unleak.encoders.base import Tokens
+from unleak.encoders.inputs import Indices
+from unleak.probes.paper import paper_recipe
+from unleak.probes.samples import Sample
 from unleak.settings.probes import ProbeSettings
 from unleak.settings.study import Study
 from unleak.settings.tasks import SPLITS
@@ -35,7 +36,6 @@ from unleak.study.grid import expand
 from unleak.study.jobs import JobContext
 from unleak.study.specs import ModelSpec
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Indices
 from unleak.training.job import read_corpus
 from unleak.training.sampler import Batches
 
@@ -99,7 +99,9 @@ def plain_model(spec: ModelSpec, context: JobContext) -> dict[str, Any]:
     columns: dict[str, Any] = {
         name: corpus.rows[name] for name in ("attribute", "label", "group", "split")
     }
-    audit = unleak.audit(whole, **columns, scores=model.eval().head(whole).detach(), progress=False)
+    audit = unleak.audit(
+        whole, **columns, scores=model.eval().head(whole).detach(), n_jobs=-1, progress=False
+    )
     return scores | {"leakage": audit.leakage}
 
 

@@ -32,7 +32,7 @@ def main() -> None:
 def _audit(case: Plant, seed: int) -> Audit | None:
     """None if it asks who is who."""
     try:
-        return unleak.audit(**case(np.random.default_rng(seed)), seed=seed, device="cpu")
+        return unleak.audit(**case(np.random.default_rng(seed)), seed=seed, device="cpu", n_jobs=-1)
     except InputError as error:
         if "--group" not in str(error):
             raise

@@ -18,18 +18,18 @@ import pandas as pd
 import torch
 from sklearn.neural_network import MLPClassifier
 
-from unleak.auditing.probes.samples import Sample
 from unleak.auditing.replication import logistic_guesses
 from unleak.cli.configured import read_config
 from unleak.data.builtin.yaleb import LIGHTING, read_faces
 from unleak.data.dataset import IMAGE
+from unleak.encoders.inputs import Features
+from unleak.probes.samples import Sample
 from unleak.settings.training import TrainingSettings
 from unleak.study.grid import expand
 from unleak.study.jobs import JobContext
-from unleak.study.loading import load_study
+from unleak.study.loading import configured, load_study
 from unleak.study.specs import ModelSpec
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Features
 from unleak.training.job import build_objective, model_for
 from unleak.training.loop import Loop
 from unleak.training.sampler import Batches
@@ -107,7 +107,13 @@ def scores(
 
 def main() -> None:
     torch.set_num_threads(1)
-    config = read_config(sys.argv[1:], study="orthogonal", regularizers=["orthogonal"], seeds=[0])
+    config = configured(
+        read_config(sys.argv[1:]),
+        None,
+        study="orthogonal",
+        regularizers=["orthogonal"],
+        seeds=[0],
+    )
     spec = next(e.probe.model for e in expand(load_study(config)).entries if e.task == "yaleb")
     context = JobContext(config.results)
     corpus = Corpus.read(context.folder(spec.tokens), torch.device("cpu"))

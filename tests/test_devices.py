@@ -9,14 +9,14 @@ import psutil
 import pytest
 import torch
 
-from unleak import devices
-from unleak.devices import choose_device, true_float32
+from unleak.compute import devices
+from unleak.compute.devices import choose_device, true_float32
 from unleak.errors import InputError
 
 JOB_ON_THREE_GPUS = """
 import os, signal, sys, torch
 from pathlib import Path
-from unleak import devices
+from unleak.compute import devices
 
 torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 3
 torch.cuda.set_device = lambda gpu: print(gpu.index, flush=True)

@@ -1,15 +1,19 @@
 """The manual's examples run, and it names every setting."""
 
 import re
+from inspect import signature
 from pathlib import Path
 
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
+from typer.main import get_command
 
 import unleak
+from unleak.api.defaults.table_options import TableOptions
+from unleak.cli.main import app
+from unleak.cli.reference import pages
 from unleak.settings.figures import settings_of
-from unleak.settings.reference import reference
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study, parse_yaml
 
@@ -25,7 +29,7 @@ def example(name, language, place=0):
 
 
 def test_the_example_study_plans_its_models(tmp_path):
-    (tmp_path / "study.yaml").write_text(example("configuration.md", "yaml"))
+    (tmp_path / "study.yaml").write_text(example("guides/study.md", "yaml"))
     study = load_study(load_config({"study": str(tmp_path / "study.yaml")}))
     assert len(expand(study).entries) == 2 * (1 + 2 + 1)
 
@@ -33,47 +37,61 @@ def test_the_example_study_plans_its_models(tmp_path):
 def test_the_example_figure_settings_load(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "journal.mplstyle").touch()
-    config = load_config(parse_yaml(example("figures.md", "yaml"), "figures.md"))
+    config = load_config(parse_yaml(example("guides/figures.md", "yaml"), "figures.md"))
     assert settings_of("tradeoff", config.figures).width == 6.5
 
 
 def test_the_example_audit_finds_its_leak():
     names = {}
-    exec(example("audit.md", "python"), names)
+    exec(example("guides/audit.md", "python"), names)
     assert names["result"].verdict == "leaks"
 
 
 def test_the_examples_of_erasing_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Whether an eraser is cleared is tested elsewhere, on the many rows that it takes.
-    monkeypatch.setattr("unleak.erasing.fitting.why_not_cleared", lambda *_: None)
+    monkeypatch.setattr("unleak.erasers.fitting.why_not_cleared", lambda *_: None)
     rng = np.random.default_rng(0)
     gender, label = rng.integers(2, size=(2, 240))
     vectors = rng.normal([3 * label, gender, 0 * label]).T
     names = {"unleak": unleak, "vectors": vectors, "gender": gender, "label": label}
     for place in (0, 1):
-        exec(example("erasing.md", "python", place), names := names | {"user": np.arange(240)})
+        exec(example("guides/erase.md", "python", place), names := names | {"user": np.arange(240)})
     assert names["pipeline"].score(vectors, label) > 0.8
     assert (unleak.load("eraser").transform(vectors) == names["erased"]).all()
 
 
 def test_no_advice_installs_a_package_of_our_name():
-    files = [*DOCS.glob("*.md"), DOCS.parent / "README.md", *DOCS.parent.glob("workflow/**/*.*")]
+    files = [*DOCS.rglob("*.md"), DOCS.parent / "README.md", *DOCS.parent.glob("workflow/**/*.*")]
     texts = {f: f.read_text() for f in files if f.suffix in (".md", ".py", ".jinja")}
     assert [f for f, text in texts.items() if re.search(r"pip install\W+unleak", text)] == []
 
 
-def test_the_reference_of_settings_is_current():
-    assert page("settings.md") == reference(), "Run make format."
+def test_the_generated_pages_are_current():
+    assert {name: page(f"reference/{name}") for name in pages()} == pages(), "Run make format."
+
+
+def test_python_has_every_command_with_all_its_options():
+    for name, command in get_command(app).commands.items():
+        assert name in dir(unleak)
+        keywords = set(signature(getattr(unleak, name)).parameters)
+        if name == "inspect":
+            keywords |= set(signature(TableOptions).parameters)
+        # These only print otherwise, ask a question, or set the exit status.
+        assert {option.name for option in command.params} - keywords <= {
+            "as_json",
+            "yes",
+            "fail_on",
+        }
 
 
 def test_the_example_loop_hides_the_attribute():
     names = {}
-    exec(example("pytorch.md", "python"), names)
+    exec(example("guides/pytorch.md", "python"), names)
     z, label, attribute = names["encoder"](names["x"]).detach(), names["label"], names["attribute"]
     assert (names["head"](z).argmax(dim=1) == label).float().mean() > 0.9
     assert LogisticRegression().fit(z, attribute).score(z, attribute) < 0.6
-    exec(example("pytorch.md", "python", 1), names)
+    exec(example("guides/pytorch.md", "python", 1), names)
     assert abs(unleak.regularizer("guided")(z, names["guide"], label)) < 0.1
 
 
@@ -81,7 +99,7 @@ def test_the_example_trainer_adds_the_penalty(tiny_bert, invented_rows, tmp_path
     from transformers import AutoModel, AutoTokenizer, TrainingArguments
 
     names, table = {}, invented_rows(count=64).table
-    exec(example("pytorch.md", "python", 2), names)
+    exec(example("guides/pytorch.md", "python", 2), names)
     tokenizer = AutoTokenizer.from_pretrained(tiny_bert)
     rows = [
         {
@@ -108,7 +126,7 @@ def test_the_example_trainer_adds_the_penalty(tiny_bert, invented_rows, tmp_path
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for source in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
+    for source in (*DOCS.parent.glob("*.md"), *DOCS.rglob("*.md")):
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", source.read_text()):
             target = source.parent / name if name else source
             assert target.exists(), (source, name)

@@ -12,7 +12,7 @@ from unleak.gpu_check import checks
 from unleak.gpu_check.cases import invent_cases
 from unleak.settings.registry import ENCODERS, REGULARIZERS
 from unleak.study.jobs import JobContext
-from unleak.training.classifier import Classifier
+from unleak.training.corpus import Corpus
 from unleak.training.state import RandomState
 
 
@@ -36,13 +36,13 @@ def check(tmp_path):
 
 
 def test_it_notices_embeddings_with_the_digits_of_tf32(check, monkeypatch):
-    embed = Classifier.embed
+    embed = Corpus.embedded
 
     def rounded(*arguments):
         exact = embed(*arguments)
         return replace(exact, vectors=exact.vectors.astype("float16").astype("float32"))
 
-    monkeypatch.setattr(Classifier, "embed", rounded)
+    monkeypatch.setattr(Corpus, "embedded", rounded)
     with pytest.raises(checks.CheckError, match="embeddings differ from the CPU's"):
         check()
 

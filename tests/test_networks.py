@@ -4,8 +4,8 @@ from functools import partial
 import pytest
 import torch
 
-from unleak import products
-from unleak.networks import AdamW, mlp
+from unleak.compute import products
+from unleak.compute.networks import AdamW, mlp
 
 
 def test_adamw_takes_the_steps_of_torchs_own():

@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 # In a process of its own, as the tests' has had its threads and its switches set.
 PROGRAM = """
 import csv, os, sys
@@ -41,7 +45,7 @@ before = state()
 with threadpool_limits(1):
     eraser = Eraser(allow_over_budget=True, progress=False).fit(x, attribute=s)
 assert (load(eraser.save(folder / "eraser")).embed(x) == eraser.transform(x)).all()
-assert audit(x, s, progress=False).leakage < 0.65
+assert audit(x, s, n_jobs=-1, progress=False).leakage < 0.65
 assert read_user_table(folder / "long.csv", "text").cells["text"].str.len().item() == 200_000
 assert regularizer("wmmd")(torch.tensor(x), torch.tensor(s)).isfinite()
 

@@ -91,6 +91,7 @@ def test_it_plans_what_the_command_plans(workflow, frame, tmp_path, request):
     )
 
 
+@pytest.mark.slow
 def test_a_study_exports_what_it_recommends_and_never_shows_a_later_run(workflow, frame, tmp_path):
     options = ROLES | {"features": "size", "regularizer": "none", "steps": 60, "out": tmp_path}
     study = unleak.run(frame, **options, max_leakage=0.9)

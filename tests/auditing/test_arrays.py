@@ -24,6 +24,7 @@ def correlated(rng, rows):
     return x, s, label
 
 
+@pytest.mark.slow
 def test_an_embedding_that_holds_only_a_correlated_label_is_at_its_floor(rng):
     audit = unleak.audit(*correlated(rng, 40_000))
     assert audit.floor == pytest.approx(0.8, abs=0.015)
@@ -32,6 +33,7 @@ def test_an_embedding_that_holds_only_a_correlated_label_is_at_its_floor(rng):
     assert audit.verdict == "no leak found"
 
 
+@pytest.mark.slow
 def test_a_leak_inside_one_label_is_a_leak(rng):
     x, s, label = correlated(rng, 6000)
     x[:, 1] += 1.2 * s * label
@@ -42,6 +44,7 @@ def test_a_leak_inside_one_label_is_a_leak(rng):
     assert audit.leakage_within == pytest.approx(0.726, abs=0.05)
 
 
+@pytest.mark.slow
 def test_small_labels_are_listed_and_hide_no_leak_of_a_large_one(rng):
     label = np.repeat(["large", *"abc", "tiny"], [3000, 120, 120, 120, 12])
     s = np.arange(len(label)) % 2
@@ -57,6 +60,7 @@ def test_a_label_that_is_the_attribute_clears_nothing(rng):
     assert (audit.floor, audit.leakage_within, audit.verdict) == (1, None, "inconclusive")
 
 
+@pytest.mark.slow
 def test_knowing_an_author_is_no_leak_once_authors_are_kept_apart(rng):
     author = np.repeat(np.arange(16), 100)
     x = 3 * rng.normal(size=(16, 8))[author] + rng.normal(size=(1600, 8))
@@ -67,6 +71,7 @@ def test_knowing_an_author_is_no_leak_once_authors_are_kept_apart(rng):
     assert all(cell.rows % 100 == 0 for cell in apart.cells)
 
 
+@pytest.mark.slow
 def test_small_leaks_add_up_over_a_group(rng):
     author = np.repeat(np.arange(100), 200)
     x = rng.normal(size=(len(author), 4))
@@ -151,14 +156,16 @@ X, S = np.arange(400.0).reshape(200, 2), np.arange(200) % 2
         ({"embeddings": X.reshape(200, 2, 1)}, r"should be \(rows, dimensions\)"),
         ({"embeddings": X[:, :0]}, r"should be \(rows, dimensions\)"),
         ({"embeddings": ["some text"] * 200}, "not a list of numbers in row 0"),
-        ({"embeddings": "file.npy"}, "should be an array"),
+        ({"embeddings": "file.npy"}, "give the names of columns"),
+        ({"table": "file.csv"}, "no option for files"),
+        ({"n_jobs": 0}, "n_jobs should be 1 or more"),
         ({"embeddings": X[:30], "attribute": S[:30]}, "Too few rows"),
         ({"embeddings": [], "attribute": []}, "Too few rows"),
         ({"attribute": S[:-1]}, "200 embeddings, and 199 rows of attribute"),
         ({"attribute": ["f"] * 200}, 'single value, "f"'),
         ({"attribute": [*S[:-1], 7]}, 'Too few rows to split: .* 1 rows with the attribute "7"'),
         ({"attribute": np.arange(200)}, "200 different numbers.* --edges.* --categorical"),
-        ({"attribute": np.arange(200), "categorical": True}, "200 values in 200 rows"),
+        ({"attribute": np.arange(200), "categorical": True}, "200 different values in 200 rows"),
         ({"group": np.arange(200) // 2, "no_group": True}, "contradict"),
         ({"linked": True, "unlinked": True}, "contradict"),
         ({"attribute": np.eye(2)[S]}, "one value a row"),

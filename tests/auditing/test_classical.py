@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import multivariate_normal
 from sklearn.neighbors import NearestNeighbors
 
-from unleak.auditing.probes.classical import _SHRINKAGES, _Gaussian
-from unleak.auditing.probes.nearest import nearest_rows
+from unleak.compute.neighbours import nearest_rows
+from unleak.probes.classical import _SHRINKAGES, _Gaussian
 
 
 def gaussian(rows, width, seed):

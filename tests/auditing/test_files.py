@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unleak.auditing.files import Names, read_submission
+from unleak.data.files import Names, read_submission
 from unleak.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(6, 3)).round(4)

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import unleak
-from unleak.auditing.probes.in_turn import guesses_in_turn
-from unleak.auditing.probes.panel import largest_trial
-from unleak.auditing.rows import AuditRows
+from unleak.probes.in_turn import guesses_in_turn
+from unleak.probes.panel import largest_trial
+from unleak.probes.rows import AuditRows
 
 
 def coded(leak, seed=0, rows=6000, codes=40):

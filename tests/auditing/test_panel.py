@@ -5,10 +5,10 @@ import torch
 
 from unleak.auditing import job
 from unleak.auditing.audit import full_audit, quick_audit
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.panel import FULL_PANEL, trial_on
-from unleak.auditing.rows import AuditRows
 from unleak.errors import InputError
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import FULL_PANEL, trial_on
+from unleak.probes.rows import AuditRows
 from unleak.settings.probes import ProbeSettings
 
 ROWS = 6000

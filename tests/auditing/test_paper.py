@@ -4,11 +4,11 @@ import torch
 from torch.nn.functional import cross_entropy, leaky_relu, one_hot
 from torch.nn.utils import parameters_to_vector
 
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.network import DRIFT, Network, dropout_mask
-from unleak.auditing.probes.paper import fit_paper_mlp, fit_paper_mlps, paper_network
-from unleak.auditing.probes.samples import Sample
-from unleak.networks import mlp
+from unleak.compute.networks import mlp
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.network import DRIFT, Network, dropout_mask
+from unleak.probes.paper import fit_paper_mlp, fit_paper_mlps, paper_network
+from unleak.probes.samples import Sample
 from unleak.settings.probes import ProbeSettings
 
 

@@ -9,12 +9,12 @@ import planted
 import pytest
 
 import unleak
-from unleak.auditing.arrays import Keywords, submission_of
 from unleak.auditing.checks import Question
-from unleak.auditing.probes.guesses import FittedProbe, Guesses
-from unleak.auditing.rows import AuditRows, Column
 from unleak.auditing.verdict import judged
+from unleak.data.arrays import Keywords, submission_of
 from unleak.data.splits import whole_groups
+from unleak.probes.guesses import FittedProbe, Guesses
+from unleak.probes.rows import AuditRows, Column
 from unleak.settings.probes import ProbeSettings
 
 LONGEST = [pytest.mark.slow, pytest.mark.longest]
@@ -85,6 +85,7 @@ def test_clean_people_pass(case):
     assert "all rows of a group together by these probes is at most" in audit.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [[40] * 200, [1] * 6000 + [100] * 6])
 @pytest.mark.parametrize("has_label", [False, True])
 def test_too_few_people_are_never_cleared_even_by_a_constant(sizes, has_label):

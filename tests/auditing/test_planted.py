@@ -79,6 +79,7 @@ def test_rows_that_go_together_raise_no_false_alarm(case):
     assert audited(case).verdict != "leaks"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "least"),
     [(planted.four_decimals, 0.99), (planted.six_decimals, 0.99), (planted.shared_vectors, 0.9)],
@@ -103,6 +104,7 @@ def test_other_ways_of_saving_one_values_rows_are_leaks(change):
     assert unleak.audit(x, s).leakage > 0.99
 
 
+@pytest.mark.slow
 def test_repeats_that_may_be_other_people_are_never_cleared_until_the_user_says():
     rng = np.random.default_rng(0)
     shared = rng.integers(300, size=1200)

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from unleak.auditing.predictions import judge_predictions
-from unleak.auditing.rows import AuditRows
+from unleak.probes.rows import AuditRows
 
 
 def judged(*cells, labels=2):
@@ -20,7 +20,8 @@ def judged(*cells, labels=2):
     train = pd.concat([table, every_cell]).assign(split="train")
     whole = pd.concat([train, table.assign(split="validation"), table.assign(split="test")])
     scores = np.eye(labels, dtype=np.float32)[whole["guess"]]
-    return table, *judge_predictions(AuditRows.of(scores, whole, scores))
+    found, undefined = judge_predictions(AuditRows.of(scores, whole, scores))
+    return table, found.model_dump(exclude_unset=True), undefined
 
 
 def test_the_figures_of_a_worked_example():

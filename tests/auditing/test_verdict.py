@@ -9,10 +9,12 @@ import pytest
 from unleak import __version__
 from unleak.auditing.checks import Question
 from unleak.auditing.intervals import estimate
-from unleak.auditing.probes.guesses import FittedProbe, Guesses
-from unleak.auditing.rows import AuditRows, Column
-from unleak.auditing.verdict import decide, judged, verdict_fields
-from unleak.store.audit_records import Audit, Check, Reading, why_not_cleared
+from unleak.auditing.verdict import decide, judge, judged
+from unleak.probes.guesses import FittedProbe, Guesses
+from unleak.probes.rows import AuditRows, Column
+from unleak.selection.budget import why_not_cleared
+from unleak.store.audit_records import Audit
+from unleak.store.check_records import Check, Reading
 
 TRIALS, VERDICTS = 1000, 200
 
@@ -52,7 +54,7 @@ def trial(rng, share, authors=None, correlated=False, rows=2400):
     for y in range(2 * correlated):
         own = guessing(guess, s).changed(lambda part, y=y: part.among(table.labels == y))
         checks.append(Question(table, "label", str(y), 0.05).check([own]))
-    return verdict_fields(checks, table, linked=False)["verdict"]
+    return judge(checks, table, linked=False).verdict
 
 
 def check_of(kind, low, high, base, required=True):
@@ -84,6 +86,7 @@ def verdicts(**design):
     return Counter(trial(rng, **design) for _ in range(VERDICTS))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlated", [False, True])
 @pytest.mark.parametrize("authors", [None, 16, 70])
 @pytest.mark.parametrize("share", [0.5, 0.1])
@@ -143,7 +146,7 @@ def test_both_figures_decide_the_verdict(overall, within, verdict):
     checks = [check_of("overall", *overall, base=0.6)]
     checks += [check_of("label", *within, base=0.5)] if within else []
     s = np.arange(4) % 2
-    assert verdict_fields(checks, rows_of(s, label=s), linked=False)["verdict"] == verdict
+    assert judge(checks, rows_of(s, label=s), linked=False).verdict == verdict
 
 
 def test_a_label_that_is_open_keeps_the_verdict_open_though_another_scores_higher():
@@ -166,8 +169,8 @@ def test_a_probe_that_is_reliably_wrong_clears_nothing():
 
 
 def audit_of(checks, rows):
-    fields = verdict_fields(checks, rows, linked=True)
-    return Audit.model_construct(**fields, leakage=checks[0].test.score, version=__version__)
+    fields = judge(checks, rows, linked=True)
+    return Audit.model_construct(**dict(fields), leakage=checks[0].test.score, version=__version__)
 
 
 PAIRS = np.arange(400) // 2
@@ -203,11 +206,11 @@ def test_the_rows_that_are_said_to_be_needed_would_settle_it():
 
     def fields(rows):
         s, guess = rng.integers(2, size=(2, rows))
-        return verdict_fields([overall(guess, s)], rows_of(s), linked=False)
+        return judge([overall(guess, s)], rows_of(s), linked=False)
 
-    needed = [fields(200)["rows_needed"] for _ in range(50)]
+    needed = [fields(200).rows_needed for _ in range(50)]
     assert 500 < np.median(needed) < 2000
-    assert Counter(fields(rows)["verdict"] for rows in needed)["no leak found"] >= 40
+    assert Counter(fields(rows).verdict for rows in needed)["no leak found"] >= 40
 
 
 def test_the_floor_weighs_attribute_values_alike():

@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import entropy
 
 from unleak.auditing.geometry import Spread
-from unleak.auditing.probes.quick import quick_leakage
-from unleak.auditing.probes.samples import Sample, accuracy, balanced_accuracy
-from unleak.auditing.probes.whitening import Whitening
+from unleak.probes.quick import quick_leakage
+from unleak.probes.samples import Sample, accuracy, balanced_accuracy
+from unleak.probes.whitening import Whitening
 
 
 def gaussian(rows, width, seed=0):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -12,9 +13,9 @@ import torch
 from threadpoolctl import threadpool_info
 
 import unleak
-from unleak.auditing.probes import workers as module
-from unleak.auditing.probes.workers import Workers
 from unleak.errors import InputError
+from unleak.probes import workers as module
+from unleak.probes.workers import Workers
 
 CPU = torch.device("cpu")
 
@@ -35,17 +36,17 @@ def audit(**options):
 
 def test_the_audit_is_the_same_in_one_thread_in_several_and_in_processes(two_cores, monkeypatch):
     before = threadpool_info()
-    in_processes = audit()
+    in_processes = audit(n_jobs=-1)
     assert (torch.get_num_threads(), threadpool_info()) == (2, before)
     assert not multiprocessing.active_children()
     monkeypatch.setattr(module, "_SMALL", 0)
-    in_threads = audit()
+    in_threads = audit(n_jobs=2)
     torch.set_num_threads(1)
     assert in_processes == in_threads == audit()
 
 
 def test_the_bar_moves_on_and_can_be_turned_off(monkeypatch, capsys):
-    monkeypatch.setattr("unleak.progress_bar._SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("unleak.compute.progress_bar._SECONDS_BETWEEN_LINES", 0)
     audit(progress=False)
     assert capsys.readouterr().err == ""
     audit()
@@ -55,8 +56,15 @@ def test_the_bar_moves_on_and_can_be_turned_off(monkeypatch, capsys):
     assert 60 < shares[-1] < 100
 
 
+def test_nothing_is_forked_unasked(two_cores, monkeypatch):
+    monkeypatch.setattr("os.fork", Mock(side_effect=RuntimeError("forked")))
+    audit()
+    with pytest.raises(RuntimeError, match="forked"):
+        audit(n_jobs=2)
+
+
 def test_tasks_within_tasks_do_not_wait_for_each_other(two_cores):
-    with Workers.started(CPU) as workers:
+    with Workers.started(CPU, -1) as workers:
         sums = workers.map(lambda n: sum(workers.map(abs, range(n))), range(9))
     assert sums == [n * (n - 1) // 2 for n in range(9)]
 
@@ -72,7 +80,7 @@ def test_an_error_ends_the_other_probes_at_once(two_cores):
             time.sleep(0.01)
 
     for endless in (endless_here, lambda: workers.fit(partial(time.sleep, 1e6), 0)):
-        with pytest.raises(InputError, match="No"), Workers.started(CPU) as workers:
+        with pytest.raises(InputError, match="No"), Workers.started(CPU, -1) as workers:
             workers.run(partial(workers.fit, refuse, 0), endless)
         assert not multiprocessing.active_children()
 
@@ -80,8 +88,8 @@ def test_an_error_ends_the_other_probes_at_once(two_cores):
 @pytest.mark.skipif(sys.platform != "linux", reason="forks on Linux only")
 def test_no_process_outlives_an_audit_that_is_killed():
     program = (
-        "import torch; from unleak.auditing.probes.workers import Workers\n"
-        "with Workers.started(torch.device('cpu')): print(flush=True); input()"
+        "import torch; from unleak.probes.workers import Workers\n"
+        "with Workers.started(torch.device('cpu'), -1): print(flush=True); input()"
     )
     pipe, environment = subprocess.PIPE, os.environ | {"OMP_NUM_THREADS": "2"}
     command = [sys.executable, "-c", program]

@@ -16,6 +16,7 @@ def command(*words):
     return subprocess.run(words, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_the_rule_the_command_and_the_function_give_one_audit(workshop, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     spec = workshop.plan(training={"steps": 10, "snapshots": 0}).entries[0].probe

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 import torch
 
-from unleak.auditing.probes.workers import Workers
 from unleak.errors import InputError, KilledError
 from unleak.pipeline import launch
 from unleak.pipeline.progress import waits
+from unleak.probes.workers import Workers
 from unleak.store import locks
 from unleak.store.paths import ATTEMPT, LOCK
 from unleak.store.privacy import restrict
@@ -39,7 +39,7 @@ def audit(unleak, tmp_path, monkeypatch):
     [(FULL, "No space left on device. Free"), (KilledError("Killed."), "Killed.")],
 )
 def test_a_command_ends_in_one_line(audit, monkeypatch, error, said):
-    monkeypatch.setattr("unleak.auditing.submission.full_audit", Mock(side_effect=error))
+    monkeypatch.setattr("unleak.auditing.attributes.full_audit", Mock(side_effect=error))
     status, output = audit()
     assert (status, output.startswith(said), len(output.splitlines())) == (1, True, 1)
 
@@ -62,7 +62,10 @@ def die():
 def test_a_probes_process_that_is_killed_is_named_as_the_cause():
     torch.set_num_threads(2)
     try:
-        with pytest.raises(KilledError, match="memory"), Workers.started(torch.device("cpu")) as w:
+        with (
+            pytest.raises(KilledError, match="memory"),
+            Workers.started(torch.device("cpu"), -1) as w,
+        ):
             w.fit(die, 0)
     finally:
         torch.set_num_threads(1)

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 import yaml
 
+from unleak.api.defaults.text_encoder import ENGLISH, MULTILINGUAL
 from unleak.data import pretrained
-from unleak.defaults.text_encoder import ENGLISH, MULTILINGUAL
 from unleak.reading import limits
 from unleak.study.loading import load_config, load_study
 

@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from unleak import load
 from unleak.errors import InputError
 from unleak.exporting.folder import audited_rows, export_model
-from unleak.reporting.results import Result
+from unleak.selection.results import Result
 from unleak.training.corpus import Corpus
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "cat", "dog", "north", "south", "red", "old"]

@@ -12,11 +12,11 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from unleak.auditing.probes.whitening import Whitening
 from unleak.data.enough import codes_to_try
 from unleak.erasers.balanced import BalancedCodes
 from unleak.erasers.guide import FittingRows, GuidedRows
 from unleak.erasers.tilted import TiltedMoments
+from unleak.probes.whitening import Whitening
 
 
 def guided(x, attributes, labels=None, people=None):

@@ -19,12 +19,13 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 
 import unleak as package
-from unleak.erasers.subspace import Moments
-from unleak.erasing import candidates, fitting
+from unleak.erasers import fitting
+from unleak.erasers.subspace import Leace, Moments
 from unleak.errors import InputError
 from unleak.reading import limits
 from unleak.reporting.pages.eraser import EraserPage
-from unleak.store.audit_records import Reading
+from unleak.selection.erasers import best_eraser
+from unleak.store.check_records import Reading
 from unleak.store.eraser_records import Curve, Point, Standing
 
 WIDTH = 12
@@ -60,7 +61,7 @@ def eraser():
 
 def test_it_hides_what_leace_leaves_on_new_rows(eraser):
     x, s = planted(4000, seed=1)
-    leace = Moments(*planted(4000), unit_length=False).leace()
+    leace = Leace.fit(*planted(4000), unit_length=False)
     assert quadratic_score(leace.erase(x), s) > 0.75
     assert quadratic_score(eraser.transform(x), s) < 0.54
     assert eraser.audit_.leakage < 0.55
@@ -100,7 +101,7 @@ def test_only_training_rows_are_fitted_and_the_audit_scores_others(monkeypatch):
         seen.append(vectors)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(candidates.FittingRows, "of", note)
+    monkeypatch.setattr(fitting.FittingRows, "of", note)
     with pytest.raises(KeyboardInterrupt):
         package.Eraser().fit(x, attribute=s, split=split)
     assert set(map(bytes, seen[0])) < set(map(bytes, x[split == "train"]))
@@ -135,8 +136,9 @@ def test_a_saved_one_is_the_same_with_unleak_and_with_numpy(eraser, tmp_path):
         np.testing.assert_array_equal(names["erased"], eraser.transform(x))
     assert package.load(folder).audit_ == eraser.audit_
     assert "<b>" not in (folder / "report.html").read_text() + eraser.audit_._repr_html_()
+    np.save(folder / "x.npy", x)
     with pytest.raises(InputError, match="predicts nothing"):
-        package.load(folder).predict(x)
+        package.predict(folder, folder / "x.npy")
     with pytest.raises(InputError, match="exists already"):
         eraser.save(folder)
 
@@ -151,7 +153,7 @@ def test_the_command_samples_a_large_file_and_applies_in_chunks(unleak, tmp_path
     np.save(tmp_path / "v.npy", x := unit(x))
     ages = np.where(np.arange(4000) % 4, 20 + 30 * s, -1)
     pd.DataFrame({"age": ages, "user": np.arange(4000) // 2}).to_csv(tmp_path / "v.csv")
-    monkeypatch.setattr(fitting, "MOST_ROWS", 2000)
+    monkeypatch.setattr("unleak.api.erasing.MOST_ROWS", 2000)
     monkeypatch.setattr(limits, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(limits, "MOST_BYTES", 100_000)
     monkeypatch.setattr(limits, "MOST_CELLS", 2000 * WIDTH)
@@ -265,7 +267,7 @@ def test_the_ladder_ends_at_the_first_rung_that_is_not_cleared(eraser, monkeypat
     monkeypatch.setattr(
         fitting, "audit_submission", Mock(side_effect=[clean, clean, unclear, clean])
     )
-    monkeypatch.setattr(Curve, "ladder", lambda _: [4, 3, 2, 1])
+    monkeypatch.setattr(fitting, "ladder", lambda _: [4, 3, 2, 1])
     x, s = shells(300)
     curve = package.Eraser().fit(x, attribute=pd.Series(s, name="<b>side"))._erasure.curve
     verdicts = [point.verdict for point in curve.points[1:5]]
@@ -329,7 +331,7 @@ def curve(least, most, *points):
 )
 def test_the_choice_is_the_richest_within_budget_or_else_the_poorest(least, most, chosen):
     points = (0.9, 0.85), (0.7, 0.7), (0.55, 0.685), (0.3, 0.52), (0.2, 0.5)
-    assert curve(least, most, *points).best(least) == chosen
+    assert best_eraser(curve(least, most, *points), least) == chosen
 
 
 def test_a_missed_budget_is_said_of_the_full_audit(eraser):

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from unleak import Eraser
 from unleak.api import eraser as module
 from unleak.data.enough import require_rows
-from unleak.erasers.subspace import Moments
+from unleak.erasers.subspace import Leace, Moments
 from unleak.errors import InputError
 from unleak.reading.vectors import require_finite
 
@@ -33,9 +33,11 @@ def given(monkeypatch):
         if len(rows.table) < 2:
             require_rows(rows.table)
         require_finite(rows.vectors, "The embedding", rows.table.index)
-        moments = Moments(rows.vectors, pd.factorize(rows.table["attribute"])[0], unit_length=False)
+        values = pd.factorize(rows.table["attribute"])[0]
+        Moments(rows.vectors, values, unit_length=False)  # It refuses a single dimension.
+        leace = Leace.fit(rows.vectors, values, unit_length=False)
         return SimpleNamespace(
-            eraser=moments.leace(),
+            eraser=leace,
             dimensions=rows.dimensions,
             curve=SimpleNamespace(
                 point=SimpleNamespace(test=SimpleNamespace(neighbours=1, rebuilt=1))

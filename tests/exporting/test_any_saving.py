@@ -10,11 +10,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from unleak import load
-from unleak.auditing.files import Names, read_submission
+from unleak.api.defaults.choices import Choices
+from unleak.data.files import Names, read_submission
 from unleak.data.prepare import split_rows
 from unleak.data.table import UserTable
-from unleak.defaults.choices import Choices
 from unleak.settings.table_task import TableSettings
+
+pytestmark = pytest.mark.slow
 
 ROWS = 160
 WORDS = ["NA", "null", "007", "Zoë", 'a "b", c', "x;y", "two\nlines", "1e3"]

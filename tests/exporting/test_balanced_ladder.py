@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from unleak import load
-from unleak.defaults.choices import Choices, default_study
-from unleak.defaults.inspection import Inspection
+from unleak.api.defaults.choices import Choices, default_study
+from unleak.api.defaults.inspection import Inspection
 from unleak.pipeline.costs import Machine
 from unleak.settings.config import Config
 from unleak.settings.study import Study

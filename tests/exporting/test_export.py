@@ -50,6 +50,7 @@ def test_an_export_gives_the_audited_embeddings(study, unleak, tmp_path, method)
     check_against_audit(study, unleak, tmp_path / "m", method, study.table["text"].tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frozen", [True, False])
 def test_so_does_a_pretrained_model_from_a_folder(table_study, unleak, tmp_path, tiny_bert, frozen):
     local = tmp_path / "my model"

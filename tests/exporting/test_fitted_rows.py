@@ -9,6 +9,8 @@ import pytest
 
 from unleak.data.fitted_rows import FittedRows
 
+pytestmark = pytest.mark.slow
+
 
 def left_out(audit):
     counts = re.findall(r"([\d,]+) of the [\d,]+ rows were left out", " ".join(audit["notes"]))

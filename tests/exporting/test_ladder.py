@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from unleak import load
+from unleak.compute.tensors import read_tensors
 from unleak.pipeline.jobs import make_here
 from unleak.store.embeddings import Embeddings
 from unleak.store.paths import GUIDE
-from unleak.training.state import read_tensors
 
 ROWS = 6000
 GUIDED = {"kind": "guided", "weights": [10]}

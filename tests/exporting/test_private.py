@@ -28,6 +28,7 @@ def planted(table):
     return table.assign(unused=SECRETS[1], group=[f"{SECRETS[3]}{each}" for each in person])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["gru", "features", "vectors", "pretrained"])
 def test_no_byte_of_an_export_names_a_few_people(table_study, unleak, tmp_path, request, kind):
     options, flags = {"features": ["side", "size", "patchy"], "encoder": "mlp"}, ["--onnx"]

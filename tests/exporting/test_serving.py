@@ -17,6 +17,8 @@ from unleak import load
 from unleak.exporting import as_onnx, folder
 from unleak.store.embeddings import Embeddings
 
+pytestmark = pytest.mark.slow
+
 ANYWAY = "--allow-over-budget"
 LEACE = {"name": "leace", "head_steps": 20}
 CODED = {"name": "coded", "kind": "none", "codes": 7}

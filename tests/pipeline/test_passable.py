@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from snakemake_interface_executor_plugins.utils import format_cli_arg
 
-from unleak.defaults.study_file import study_name
+from unleak.api.defaults.study_file import study_name
 from unleak.errors import InputError
 from unleak.pipeline.slurm import require_passable
 

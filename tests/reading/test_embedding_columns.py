@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from unleak.auditing.files import Names, read_submission
+from unleak.data.files import Names, read_submission
 from unleak.errors import InputError
 from unleak.reading.arrays import VectorFile
 from unleak.reading.bits import unpacked

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from unleak.auditing.files import Names, read_submission
+from unleak.data.files import Names, read_submission
 from unleak.store.model_records import ModelRecord
 
 X = "--features x --label y --attribute"

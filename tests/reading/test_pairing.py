@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import unleak as library
-from unleak.auditing.files import Names, read_sample, read_submission
+from unleak.data.files import Names, read_sample, read_submission
 from unleak.data.table import UserTable
 from unleak.errors import InputError
 from unleak.settings.probes import ProbeSettings

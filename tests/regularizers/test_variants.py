@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import norm
 
 import unleak
-from unleak.networks import AdamW
+from unleak.compute.networks import AdamW
 from unleak.regularizers.mine import donsker_varadhan
 from unleak.study.loading import BUILT_IN
 

@@ -132,8 +132,6 @@ def pin(checkout):
     unleak("erase", "vectors.npy", *ERASING, "--out", "erased")
     unleak("embed", "erased", "vectors.npy", "--out", "expected/erased.npy")
     leave_a_checkpoint()
-    lister = [sys.executable, Path(__file__).with_name("surface.py"), checkout, "results/finished"]
-    Path("expected/surface.txt").write_bytes(subprocess.check_output(lister))
 
 
 def without_bulk(member):

@@ -2,12 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unleak.reporting.choices import choose_weights, over_seeds, printable_weights, recommend
 from unleak.reporting.pages.findings import answers
-from unleak.reporting.tables.checks import standings
-from unleak.reporting.tables.columns import AUDIT_FIGURES, MODEL
+from unleak.reporting.tables.chosen import printable_weights
 from unleak.reporting.tables.frontier import frontier_table
 from unleak.reporting.tables.published import fairness_table, printable_fairness
+from unleak.selection.choices import choose_weights, over_seeds, recommend
+from unleak.selection.columns import AUDIT_FIGURES, MODEL
+from unleak.selection.standing import standings
 from unleak.store.study_records import Method, StudyRecord
 
 STUDY = StudyRecord(

@@ -6,7 +6,7 @@ import pytest
 import unleak
 from unleak.exporting.choice import shipping_commands
 from unleak.reporting.pages.statement import Statement
-from unleak.store.audit_records import told_apart
+from unleak.store.check_records import told_apart
 from unleak.store.study_records import Origin
 
 

@@ -30,7 +30,7 @@ def test_early_embeddings_are_validation_rows_from_before_the_first_update_on(wo
     corpus = Corpus.read(workshop.context.folder(spec.tokens), torch.device("cpu"))
     torch.manual_seed(spec.seed)
     untrained = model_for(spec, workshop.context, corpus)
-    expected = untrained.embed(corpus, corpus.sample("validation", 1000))
+    expected = corpus.embedded(untrained, corpus.sample("validation", 1000))
     np.testing.assert_array_equal(first.vectors, expected.vectors)
 
 

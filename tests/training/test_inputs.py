@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from unleak.training.inputs import Features, by_length, in_batches
+from unleak.encoders.inputs import Features, by_length, in_batches
 
 
 @pytest.mark.parametrize(("width", "most_tokens"), [(32, 8192), (1024, 2048)])

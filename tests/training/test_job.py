@@ -31,7 +31,7 @@ def assert_weights_give_the_embeddings(workshop, spec, folder):
     model.load_state_dict(load_file(folder / "weights.safetensors"), strict=False)
     stored = Embeddings.read(folder / "embeddings.parquet")
     rows = np.searchsorted(corpus.rows["row"], stored.rows["row"])
-    np.testing.assert_allclose(model.embed(corpus, rows).vectors, stored.vectors, atol=1e-5)
+    np.testing.assert_allclose(corpus.embedded(model, rows).vectors, stored.vectors, atol=1e-5)
 
 
 @pytest.mark.parametrize("method", METHODS)

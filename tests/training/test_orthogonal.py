@@ -9,6 +9,7 @@ from torch.distributions import Normal, kl_divergence
 
 import unleak
 from unleak.encoders.base import EncoderInputs
+from unleak.encoders.classifier import Classifier
 from unleak.encoders.gaussian import Gaussian, GaussianEncoder
 from unleak.encoders.mlp import Mlp
 from unleak.errors import InputError
@@ -17,7 +18,6 @@ from unleak.settings.registry import ENCODERS, REGULARIZERS
 from unleak.settings.training import TrainingSettings
 from unleak.store.audit_records import ProbeRecord
 from unleak.store.embeddings import Embeddings
-from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch
 from unleak.training.optimizer import Optimizer
 from unleak.training.orthogonal import OrthogonalObjective

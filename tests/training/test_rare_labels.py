@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unleak.auditing.probes.samples import balanced_accuracy
+from unleak.probes.samples import balanced_accuracy
 from unleak.store.embeddings import Embeddings
 from unleak.store.model_records import ModelRecord
 from unleak.training.rare_labels import offsets

@@ -20,7 +20,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from unleak.pipeline.jobs import run_store_job
 from unleak.store.model_records import ModelRecord
 from unleak.study.jobs import StoreOrder
-from unleak.training import loop, monitor, state
+from unleak.training import loop, monitor
 from unleak.training.snapshots import Recorder
 
 # Small batches of a task with many cells leave some penalties skipped, and some partial.
@@ -158,6 +158,7 @@ def test_a_kill_at_any_write_loses_nothing(workshop, unbroken, monkeypatch):
     assert job.results() == unbroken
 
 
+@pytest.mark.slow
 def test_real_signals_to_a_real_process(workshop_in, tmp_path):
     training = {"steps": 60}
     job = Job(workshop_in(tmp_path / "broken"), "mi", minutes=0.001, training=training)
@@ -208,7 +209,7 @@ def test_a_full_disk_spares_the_last_checkpoint(workshop, unbroken, capsys):
     job = Job(workshop)
     job.stop_after(9)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(state, "save_file", fill_up)
+        patch.setattr("unleak.compute.tensors.save_file", fill_up)
         with pytest.raises(OSError, match="No space"):
             job.run()
     assert "No checkpoint at step 20" in capsys.readouterr().out

@@ -5,17 +5,17 @@ import pytest
 import torch
 from torch.nn.functional import cross_entropy
 
-from unleak.auditing.probes.quick import quick_leakage
-from unleak.auditing.probes.samples import Sample
-from unleak.auditing.probes.whitening import Whitening
+from unleak.compute.tensors import read_tensors
 from unleak.erasers.linear import fit_inlp, fit_leace
+from unleak.probes.quick import quick_leakage
+from unleak.probes.samples import Sample
+from unleak.probes.whitening import Whitening
 from unleak.regularizers.club import club_bound
 from unleak.settings.registry import REGULARIZERS
 from unleak.store.embeddings import Embeddings
 from unleak.store.model_records import ModelRecord
 from unleak.store.parquet import read_frame
 from unleak.training import job
-from unleak.training.state import read_tensors
 
 GRU = {"name": "gru", "token_width": 8, "hidden_width": 8, "layers": 1}
 

@@ -13,6 +13,8 @@ from unleak.store.paths import SHIPPED
 from unleak.store.usage import Usage, measured
 from unleak.study.loading import load_config
 
+pytestmark = pytest.mark.slow
+
 SVG = "results/small/figures/correlation.svg"
 
 

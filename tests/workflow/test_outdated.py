@@ -7,11 +7,12 @@ import subprocess
 import time
 from collections import Counter
 
-import pandas as pd
 import pytest
 from filelock import FileLock
 
 from unleak.store.paths import PACKAGE
+
+pytestmark = pytest.mark.slow
 
 DRAWING = Counter(figure=7, report=1)
 SEEDS = ["--config", "seeds=[0,7]"]
@@ -44,7 +45,9 @@ def test_a_table_that_is_asked_for_follows_the_grid(finished):
     assert (finished.root / table).stat().st_mtime > started
 
 
-def test_what_does_not_apply_is_made_on_request_alone_and_never_outlives_its_grid(finished):
+def test_a_figure_that_does_not_apply_is_drawn_on_request_alone_and_never_outlives_its_grid(
+    finished,
+):
     def made():
         pattern = re.compile("orthogonal|published|ablation|sensitivity")
         return {
@@ -52,14 +55,12 @@ def test_what_does_not_apply_is_made_on_request_alone_and_never_outlives_its_gri
         }
 
     assert not made()
-    table, figure = "results/small/tables/sensitivity.csv", "results/small/figures/ablation.png"
-    assert finished.run(table, figure) == Counter(tabulate_empty=1, figure=1)
-    assert {"published.tex", "orthogonal.md", "ablation.pdf"} < made()
-    assert pd.read_csv(finished.root / table).empty
-    assert not finished.plan("all", table, figure)
+    figure = "results/small/figures/ablation.png"
+    assert finished.run(figure) == Counter(figure=1)
+    assert "ablation.pdf" in made()
+    assert not finished.plan("all", figure)
 
     narrowed = ["--config", "regularizers=[w]"]
-    assert finished.plan(table, *narrowed) == Counter(tabulate=1, tabulate_empty=1)
     finished.run("--until", "tabulate", *narrowed)
     assert not made()
 
@@ -68,7 +69,7 @@ def test_a_sweep_adds_its_outputs_but_not_to_a_redrawn_report(finished):
     sweep = {"epsilon": [0.1], "scaling": [0.5]}
     finished.set_study(regularizers=["none", {"name": "sd", "sweeps": [sweep]}])
     assert finished.plan()["figure"] == DRAWING["figure"] + 1
-    assert "tabulate_empty" not in finished.plan("results/small/tables/sensitivity.csv")
+    assert finished.plan("results/small/tables/sensitivity.csv")["tabulate"] == 1
     assert not finished.plan("results/small/report.html")
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 TABLE = "<b>t.csv"
 STUDY = Path("results/_b>t")
 COLUMNS = ["--text", "text", "--label", "label", "--attribute", "attribute", "--group", "group"]
@@ -80,7 +82,6 @@ def test_what_holds_a_private_tables_rows_is_private(moved, unleak):
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o007] == []
 
 
-@pytest.mark.slow
 @pytest.mark.longest
 def test_a_person_is_forgotten_after_a_move_and_with_another_option(moved, unleak):
     forget()

@@ -10,6 +10,8 @@ from filelock import FileLock
 from unleak.pipeline.environment import CACHE_VARIABLES, prepare_environment
 from unleak.pipeline.snakemake import unlock_after_kill
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_input_error_at_the_start_leaves_no_lock_and_runs_no_job(fresh):
     fresh.results.mkdir()

@@ -155,7 +155,7 @@ import os, sys
 
 if "unleak.cli.job" in sys.orig_argv and sys.orig_argv[-2] == "train":
     import torch
-    import unleak.devices
+    import unleak.compute.devices
 
     torch.set_num_threads(1)  # It is loaded here before the job can set that.
 
@@ -167,7 +167,7 @@ if "unleak.cli.job" in sys.orig_argv and sys.orig_argv[-2] == "train":
             raise MemoryError("no room beside the others")
         return torch.device("cpu")
 
-    unleak.devices.choose_device = on_the_cpu
+    unleak.compute.devices.choose_device = on_the_cpu
 """
 
 

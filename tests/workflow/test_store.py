@@ -12,6 +12,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 DRAWING = Counter(figure=7, report=1)
 TABLES = ("--until", "tabulate")
 REPORTING = Counter(tabulate=1, correlate=1) + DRAWING
@@ -190,7 +192,6 @@ def test_studies_share_the_store(finished):
     assert finished.plan("--config", "study=other.yaml") == REPORTING
 
 
-@pytest.mark.slow
 @pytest.mark.longest
 def test_one_job_at_a_time_gives_the_same_numbers(first_run, fresh):
     fresh.run("--cores", "1", *TABLES)

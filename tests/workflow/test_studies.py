@@ -55,5 +55,5 @@ def test_the_demo_learns_and_leaks_and_a_measure_lowers_the_leak(fresh):
     assert none["accuracy"] >= 0.72
     assert min(none["leakage"], none["leakage_paper"]) >= 0.60
     assert mmd["accuracy"] >= 0.68
-    # One run's drop varies with the processor's rounding, so docs/results.md gives its size.
+    # One run's drop varies with the processor's rounding, so docs/results/hiding.md gives its size.
     assert mmd["leakage_paper"] < none["leakage_paper"] - 0.02

@@ -19,27 +19,6 @@ rule tabulate:
         "{params.job:q} tabulate {output.marker:q} > {log:q} 2>&1"
 
 
-rule tabulate_empty:
-    """Write the tables that do not apply to the study, with no rows, if one is asked for."""
-    input:
-        plan.inputs("tabulate_empty"),
-    output:
-        tables=plan.empty_tables,
-        marker=plan.tabulated_empty,
-    log:
-        plan.study.log("tabulate_empty"),
-    conda:
-        ENVIRONMENT
-    resources:
-        **plan.resources("tabulate_empty"),
-    params:
-        job=plan.job,
-    message:
-        "tabulate_empty"
-    shell:
-        "{params.job:q} tabulate_empty {output.marker:q} > {log:q} 2>&1"
-
-
 rule correlate:
     """Correlate each regulariser's value with leakage."""
     input:

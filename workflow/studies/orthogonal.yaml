@@ -1,5 +1,5 @@
 # Sarhan et al. 2020: five data sets, the ablations, and Adult's sensitivity. CIFAR needs a GPU.
-# docs/orthogonal.md says where the settings come from.
+# docs/concepts/orthogonal.md says where the settings come from.
 tasks: [german, adult, cifar10, cifar100, yaleb]
 
 encoders:

@@ -1,5 +1,5 @@
 # All eight methods on real tweets, on a laptop: predict a mention, and hide the author's gender.
-# You must supply PAN15: see docs/data.md.
+# You must supply PAN15: see docs/reference/data.md.
 tasks: [pan15-gender]
 
 encoders:

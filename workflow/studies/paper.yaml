@@ -1,5 +1,5 @@
 # Colombo et al. 2022 with the settings of its appendix D: 280 models and 8 baselines a seed.
-# docs/paper.md lists what the paper leaves open. You must supply PAN16: see docs/data.md.
+# docs/reference/studies.md lists what the paper leaves open. You must supply PAN16: see docs/reference/data.md.
 tasks: [dial-sentiment, dial-mention, pan16-age, pan16-gender]
 
 encoders:

@@ -28,6 +28,15 @@ class KilledError(RuntimeError):
     """A process that did a part of the work was ended from outside."""
 
 
+class JobError(RuntimeError):
+    """A job of the workflow failed. Its cause has been printed."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+        """The command's exit status."""
+
+
 def in_one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno in NO_SPACE:
         return f"{os.strerror(error.errno)}. Free some space, and give the same command again."

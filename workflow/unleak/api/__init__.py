@@ -1,1 +1,1 @@
-"""`unleak.run` and `unleak.Eraser`: what the commands do, for programs and notebooks."""
+"""One function for each command. The command line and Python programs both call it."""

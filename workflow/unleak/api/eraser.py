@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from unleak.auditing.arrays import Keywords, by_name, submission_of
-from unleak.erasing.fitting import MOST_ROWS, Goal, fit_eraser
+from unleak.data.arrays import Keywords, by_name, submission_of
+from unleak.erasers.fitting import MOST_ROWS, Goal, fit_eraser
 from unleak.errors import InputError, NotClearedError
 from unleak.exporting.eraser_folder import write_eraser
-from unleak.exporting.inputs import as_vectors
 from unleak.reporting.pages.eraser import EraserPage
+from unleak.serving.inputs import as_vectors
 from unleak.settings.probes import are_linked
 from unleak.store.embeddings import Matrix
 from unleak.store.paths import OTHER_LABEL
@@ -28,7 +28,8 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
     is none, it raises `NotClearedError`, unless you `allow_over_budget` or ask to keep the share
     `min_neighbours` of each row's ten nearest neighbours. Once it is fitted, `audit_` is the audit
     on rows that it was not fitted on, and `neighbours_` and `rebuilt_` are the shares of
-    neighbours and of variance that it keeps there.
+    neighbours and of variance that it keeps there. `n_jobs` probes are fitted at once: by default
+    one, and with −1 one on each core.
     """
 
     # With scikit-learn's routing of metadata, a pipeline passes these on unasked.
@@ -44,12 +45,13 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         unlinked: bool = False,
         seed: int = 0,
         device: str = "auto",
+        n_jobs: int | None = None,
         progress: bool = True,
     ) -> None:
         self.min_neighbours, self.max_leakage = min_neighbours, max_leakage
         self.allow_over_budget = allow_over_budget
         self.linked, self.unlinked = linked, unlinked
-        self.seed, self.device, self.progress = seed, device, progress
+        self.seed, self.device, self.n_jobs, self.progress = seed, device, n_jobs, progress
 
     def fit(
         self,
@@ -72,7 +74,9 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         survives. `y` is a pipeline's label, and is not used.
         """
         linked = are_linked(self.linked, self.unlinked)
-        goal = Goal.of(self.min_neighbours, self.max_leakage, self.seed, self.device, linked)
+        goal = Goal.of(
+            self.min_neighbours, self.max_leakage, self.seed, self.device, linked, self.n_jobs
+        )
         if attribute is None:
             raise InputError(
                 "Name what to erase, as in fit(vectors, attribute=gender). y is never the "

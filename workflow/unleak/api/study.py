@@ -1,21 +1,22 @@
 """A finished study, as `unleak.run` returns it."""
 
-from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from unleak.api.exporting import export
 from unleak.errors import InputError
 from unleak.exporting.choice import Chosen, finished_grid
-from unleak.reporting.choices import WITHIN_BUDGET
 from unleak.reporting.pages.brief import study_html, study_text
-from unleak.reporting.tables.columns import MODEL
+from unleak.selection.choices import WITHIN_BUDGET
+from unleak.selection.columns import MODEL
 from unleak.store.parquet import read_frame
-from unleak.store.paths import StudyPaths
+from unleak.store.paths import Place, StudyPaths
 
 
 class Study:
-    """It reads its folder, and refuses to once a later run has replaced what is there."""
+    """A finished study. It refuses to read its folder once a later run has replaced that."""
 
     def __init__(self, paths: StudyPaths, fingerprint: str) -> None:
         self._place, self._fingerprint = paths, fingerprint
@@ -39,7 +40,7 @@ class Study:
 
     @property
     def models(self) -> pd.DataFrame:
-        """One row for each model: the table `models`."""
+        """The table `models`, which has one row for each model."""
         return read_frame(self._paths.table("models"))
 
     @property
@@ -52,30 +53,17 @@ class Study:
 
     @property
     def report(self) -> Path:
-        """One HTML page."""
+        """The path of its HTML report."""
         return self._paths.report
 
-    def export(
-        self,
-        folder: str | PathLike[str],
-        *,
-        regularizer: str | None = None,
-        weight: float | None = None,
-        seed: int | None = None,
-        allow_over_budget: bool = False,
-        allow_outdated: bool = False,
-        onnx: bool = False,
-        sentence_transformers: bool = False,
-    ) -> Path:
-        """Write the recommended model into a new `folder`, as `unleak export` does."""
-        wanted = {"regularizer": regularizer, "weight": weight, "seed": seed}
-        Chosen.of(self._paths, wanted, allow_outdated).export(
-            path := Path(folder).expanduser(),
-            allow_over_budget=allow_over_budget,
-            onnx=onnx,
-            sentence_transformers=sentence_transformers,
-        )
-        return path
+    @property
+    def folder(self) -> Path:
+        """The folder that holds its tables, figures and report."""
+        return self._paths.folder
+
+    def export(self, folder: Place, **options: Any) -> Path:
+        """Write the recommended model into a new `folder`, with the options of `unleak.export`."""
+        return export(self.folder, folder, **options)
 
     def __repr__(self) -> str:
         return self._notice if self._is_replaced else study_text(self._place)

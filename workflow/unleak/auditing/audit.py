@@ -9,7 +9,7 @@ from datetime import date
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
@@ -19,17 +19,21 @@ from sklearn.metrics import roc_auc_score
 
 from unleak import __version__
 from unleak.auditing.certificate import certificate
-from unleak.auditing.checks import Question
+from unleak.auditing.checks import Evidence, Question
 from unleak.auditing.controls import compression, shuffled_leakage
 from unleak.auditing.geometry import Spread
 from unleak.auditing.intervals import influence
 from unleak.auditing.kept import other_label_scores
 from unleak.auditing.pooling import pooled_checks
 from unleak.auditing.predictions import judge_predictions
-from unleak.auditing.probes.guesses import FittedProbe, Guesses, strongest
-from unleak.auditing.probes.in_turn import IN_TURN, guesses_in_turn
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.panel import (
+from unleak.auditing.verdict import judge
+from unleak.auditing.within import label_panels, testable_labels
+from unleak.compute.devices import float32_by_default, full_precision, true_float32
+from unleak.data.enough import small_cells
+from unleak.probes.guesses import FittedProbe, Guesses, strongest
+from unleak.probes.in_turn import IN_TURN, guesses_in_turn
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import (
     FULL_PANEL,
     LABEL_PROBE,
     QUICK_PANEL,
@@ -42,15 +46,11 @@ from unleak.auditing.probes.panel import (
     largest_trial,
     trial_on,
 )
-from unleak.auditing.probes.paper import fit_paper_mlps
-from unleak.auditing.probes.workers import Workers, on_one_thread
-from unleak.auditing.rows import AuditRows
-from unleak.auditing.values import exposure_checks, value_checks
-from unleak.auditing.verdict import verdict_fields
-from unleak.auditing.within import label_checks, label_panels, small_label_checks, testable_labels
-from unleak.data.enough import small_cells
-from unleak.devices import float32_by_default, full_precision, true_float32
-from unleak.store.audit_records import PAPER_PROBE, Audit, Check, LabelScore, Leakage
+from unleak.probes.paper import fit_paper_mlps
+from unleak.probes.rows import AuditRows
+from unleak.probes.workers import Workers, on_one_thread
+from unleak.store.audit_records import PAPER_PROBE, Audit, Controls, LabelScore, Leakage
+from unleak.store.check_records import CHECK_KINDS, Check
 
 _CALIBRATED_PAPER = f"{PAPER_PROBE}_calibrated"
 _CONTROL_FITS = 8
@@ -90,8 +90,8 @@ def _probing(setup: ProbeSetup, show: Callable[[int], None] | None = None) -> It
     with own_torch_state(setup), warnings.catch_warnings():
         # Directions that are Gaussian never settle, and need not.
         warnings.filterwarnings("ignore", "FastICA did not converge", ConvergenceWarning)
-        with Workers.started(device, show) as workers:
-            yield ProbeSetup(setup.settings, device, workers)
+        with Workers.started(device, setup.n_jobs, show) as workers:
+            yield replace(setup, device=device, workers=workers)
 
 
 def paper_attempts(snapshots: Iterable[AuditRows], setup: ProbeSetup) -> list[FittedProbe]:
@@ -116,13 +116,16 @@ def quick_audit(rows: AuditRows, setup: ProbeSetup, paper: FittedProbe | None = 
 
 
 def screening(rows: AuditRows, setup: ProbeSetup) -> list[Check]:
-    """By a few probes, to rank many embeddings: the overall check, and the pooled that count."""
+    """Make the overall check and the pooled ones that count with a few probes, to rank many
+    embeddings."""
     with _probing(setup) as setup:
         probes = (trial := largest_trial(rows)).attempts(SCREENING_PANEL, setup)
         if (unseen := trial_on(rows, "aux")).has_enough_rows:
             probes += unseen.attempts((WHITENED_PROBE, "qda"), setup)
         overall = Question(rows, "overall", "", setup.settings.tolerance, None).check(probes)
-        pooled = pooled_checks(trial, probes, None, setup) if setup.settings.linked else ()
+        pooled = (
+            pooled_checks(Evidence(trial, setup, probes, probes)) if setup.settings.linked else ()
+        )
         return [overall, *(check for check in pooled if check.required)]
 
 
@@ -156,20 +159,22 @@ def full_audit(
             partial(_checks, trial, probes, by_label, setup),
             partial(_controls, trial, panel, setup),
         )
-        fields = verdict_fields(checks, rows, setup.settings.linked) | controls
         best = strongest(probes).scored
-        fields |= dict(_leakage(trial, probes, first, setup), auc=_auc(best))
+        leakage, auc = _leakage(trial, probes, first, setup), _auc(best)
     if checks[0].probe == IN_TURN and (table := guesses_in_turn(trial)):
         best = table
-        fields |= {"leakage": best.score, "probe": IN_TURN, "fitted_on": "aux+validation+test"}
+        in_turn = {"leakage": best.score, "probe": IN_TURN, "fitted_on": "aux+validation+test"}
+        leakage = leakage.model_copy(update=in_turn)
     if influence_file:
         influence(best.correct, best.truth, rows.units[best.rows]).write(influence_file)
-    fields |= certificate(rows, setup.settings.seed)
     predictions, undefined = judge_predictions(rows)
-    undefined |= {name: why for name, why in _WHY_UNDEFINED.items() if fields.get(name) is None}
-    return Audit(
-        **fields,
-        **predictions,
+    audit = Audit(
+        **dict(leakage),
+        **dict(judge(checks, rows, setup.settings.linked)),
+        **dict(controls),
+        **dict(certificate(rows, setup.settings.seed)),
+        **dict(predictions),
+        auc=auc,
         date=date.today().isoformat(),
         version=__version__,
         tolerance=setup.settings.tolerance,
@@ -178,6 +183,8 @@ def full_audit(
         width=rows.vectors.shape[1],
         cells=rows.cells(),
     )
+    lacking = {name: why for name, why in _WHY_UNDEFINED.items() if getattr(audit, name) is None}
+    return audit.model_copy(update={"undefined": undefined | lacking})
 
 
 def _counting(trial: Trial, progress: Callable[[float, str], None]) -> Callable[[int], None]:
@@ -196,25 +203,15 @@ def _checks(
     by_label: Mapping[int, list[FittedProbe]],
     setup: ProbeSetup,
 ) -> list[Check]:
-    rows, tolerance = trial.rows, setup.settings.tolerance
+    rows = trial.rows
     floor = trial_on(rows, "train").attempt(LABEL_PROBE, setup) if rows.label else None
     further = probes
     if rows.fold is not None and strongest(probes).probe != _CALIBRATED_PAPER:
         # It is the slowest by far to fit again, and would win a further check by luck alone.
         further = [probe for probe in probes if probe.probe != _CALIBRATED_PAPER]
-
-    def overall() -> Iterator[Check]:
-        yield Question(rows, "overall", "", tolerance, floor, guesses_in_turn(trial)).check(probes)
-
-    # Each kind does its work when a worker lists it.
-    kinds = [overall()]
-    if rows.label:
-        kinds.append(label_checks(trial, further, by_label, setup))
-        kinds.append(small_label_checks(trial, further, setup))
-    if len(rows.attribute.names) > 2:
-        kinds.append(value_checks(rows, further, floor, tolerance))
-    kinds.append(exposure_checks(trial, further, tolerance))
-    kinds.append(pooled_checks(trial, further, floor, setup))
+    found = Evidence(trial, setup, probes, further, floor, by_label)
+    # Each kind is a generator, which does its work when a worker lists it.
+    kinds = [resolve_name(f"unleak.auditing.{kind.code}")(found) for kind in CHECK_KINDS.values()]
     return list(chain.from_iterable(setup.workers.map(list, kinds)))
 
 
@@ -265,21 +262,17 @@ def _leakage(
     )
 
 
-def _controls(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) -> dict[str, Any]:
+def _controls(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) -> Controls:
     """`probes` lack the paper's, as fitting that a dozen times would outlast all else."""
     own = strongest(probes)
     again = trial_on(trial.rows, "aux") if own.fitted_on == "aux" else trial
-    figures: dict[str, Any] = {
-        "compression": compression(again, own.probe, setup),
-        "leakage_shuffled": shuffled_leakage(again, own.probe, setup),
-    }
-    if of_scores := [probe for probe in probes if probe.probe == SCORES_PROBE]:
-        figures["leakage_scores"] = strongest(of_scores).test.score
-    if others := other_label_scores(trial, setup):
-        figures["other_labels"] = others
-        figures["other_label_accuracy"] = np.mean([each.accuracy for each in others.values()])
-        figures["other_label_chance"] = np.mean([each.chance for each in others.values()])
-    return figures
+    of_scores = [probe for probe in probes if probe.probe == SCORES_PROBE]
+    return Controls(
+        compression=compression(again, own.probe, setup),
+        leakage_shuffled=shuffled_leakage(again, own.probe, setup),
+        leakage_scores=strongest(of_scores).test.score if of_scores else None,
+        other_labels=other_label_scores(trial, setup),
+    )
 
 
 def _auc(guesses: Guesses) -> float:

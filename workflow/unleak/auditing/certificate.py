@@ -3,19 +3,20 @@
 With c[s, k] rows of the attribute value s and the code k, the best rule on those same rows scores
 T = mean over s of the share of its rows in codes where s is the likeliest. No fixed rule scores
 more there, the truly best one included, so a bound for one fixed rule that is applied to T holds
-for all. docs/audit.md has the three bounds.
+for all. docs/concepts/audit.md has the three bounds.
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, gammaln, logsumexp, stdtrit, xlogy
 
 from unleak.auditing.intervals import effective_rows, influence
-from unleak.auditing.probes.samples import Codes, Mask, count_pairs, renumbered
-from unleak.auditing.rows import AuditRows
+from unleak.probes.rows import AuditRows
+from unleak.probes.samples import Codes, count_pairs, renumbered
+from unleak.reading.vectors import Mask
+from unleak.store.audit_records import Certificate
 
 RISK = 0.05
 _MANY_CODES = 32
@@ -24,15 +25,15 @@ _LEAST_FOR_STUDENT = 5
 """Equal groups of each value. Fewer tell too little of their own spread."""
 
 Counts = NDArray[np.number]
-"""(attribute values, codes)"""
+"""Numbers of rows, as (attribute values, codes)."""
 
 
-def certificate(rows: AuditRows, seed: int) -> dict[str, Any]:
-    """The audit's fields, or none for an embedding of many values."""
+def certificate(rows: AuditRows, seed: int) -> Certificate:
+    """Bound what any probe reads. An embedding of many values gets no bound."""
     # Where we drew the split, no row was set aside for anything but probes, which need none here.
     scored = rows.within("test") if rows.fold is None else ~rows.within("validation")
     if not rows.has_few_codes:
-        return {}
+        return Certificate()
     codes = rows.codes
 
     def bounds(chosen: Mask) -> tuple[float, float]:
@@ -51,12 +52,12 @@ def certificate(rows: AuditRows, seed: int) -> dict[str, Any]:
 
     certified, approximate = bounds(np.ones_like(scored))
     within = max((bounds(rows.labels == y)[0] for y in np.unique(rows.labels)), default=0)
-    return {
-        "codes": int(codes.max()) + 1,
-        "certified": certified,
-        "certified_within": within if rows.label and within else None,
-        "certified_approximate": None if rows.group is None else approximate,
-    }
+    return Certificate(
+        codes=int(codes.max()) + 1,
+        certified=certified,
+        certified_within=within if rows.label and within else None,
+        certified_approximate=None if rows.group is None else approximate,
+    )
 
 
 def plug_in(counts: Counts) -> float:
@@ -69,13 +70,16 @@ def hoeffding_bound(counts: Counts) -> float:
 
 
 def binomial_bound(counts: Counts) -> float:
-    """For equally many rows of each value."""
+    """Clopper and Pearson's bound, for equally many rows of each value."""
     rows, hits = counts.sum(), counts.max(axis=0).sum()
     return 1.0 if hits == rows else float(betaincinv(hits + 1, rows - hits, 1 - RISK))
 
 
 def chi_square_bound(counts: Counts) -> float:
-    """For two values that are as if tossed for each row. Its noise grows slowly with the codes."""
+    """A bound on the χ² distance, for two values that are as if tossed for each row.
+
+    Its noise grows slowly with the codes.
+    """
     gamma = round(min(1, (3 / counts.shape[1]) ** 0.5), 2)
     sizes = counts.sum(axis=0)
     statistic = np.sum(np.square(counts[0] - counts[1]) / sizes.clip(min=1))
@@ -95,7 +99,10 @@ def _log_moment(rows: int, gamma: float) -> float:
 
 
 def row_bound(test: Counts, validation: Counts, rng: np.random.Generator) -> float:
-    """Of independent rows. The numbers of rows and the validation rows alone choose the bound."""
+    """The bound for independent rows.
+
+    The numbers of rows and the validation rows alone choose the bound.
+    """
     sizes = test.sum(axis=1)
     # Evening lopsided counts drops so many rows that the cruder bound on all of them is tighter.
     if sizes.min() <= _LOPSIDED * sizes.mean():
@@ -124,7 +131,7 @@ def _tossed(counts: Counts, rng: np.random.Generator) -> float:
 
 
 def group_bounds(s: Codes, codes: Codes, groups: Codes) -> tuple[float, float]:
-    """For a row, as leakage is, so a group counts by its share of the rows.
+    """Bound the score for a row, as leakage is, so that a group counts by its share of the rows.
 
     The first bound is Hoeffding's, and the second Student's.
     """

@@ -1,33 +1,65 @@
 """A check: the strongest of some probes, read against what needs no embedding."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from unleak.auditing.intervals import Weights, effective_rows, estimate
-from unleak.auditing.probes.guesses import FittedProbe, Guesses
-from unleak.auditing.probes.in_turn import IN_TURN
-from unleak.auditing.probes.samples import count_pairs
-from unleak.auditing.rows import AuditRows
 from unleak.data.enough import margin_at_chance
-from unleak.store.audit_records import Check, CheckKind, Reading
+from unleak.probes.guesses import FittedProbe, Guesses
+from unleak.probes.in_turn import IN_TURN, guesses_in_turn
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import Trial
+from unleak.probes.rows import AuditRows
+from unleak.probes.samples import count_pairs
+from unleak.store.check_records import Check, Reading
 
 CROSS_FITTING_MARGIN = 1.3
 """Folds fit each other's probes, so their errors go together, which a plain interval misses."""
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """The fitted probes from which each kind of check is made."""
+
+    trial: Trial
+    setup: ProbeSetup
+    probes: Sequence[FittedProbe]
+    further: Sequence[FittedProbe]
+    """The probes that compete in all checks but the overall one."""
+    floor: FittedProbe | None = None
+    """The guess from the label alone."""
+    by_label: Mapping[int, list[FittedProbe]] = field(default_factory=dict)
+    """The probes that were fitted on one label's rows."""
+
+    @property
+    def rows(self) -> AuditRows:
+        return self.trial.rows
+
+    @property
+    def tolerance(self) -> float:
+        return self.setup.settings.tolerance
+
+
+def overall_checks(found: Evidence) -> Iterator[Check]:
+    """Ask whether the attribute can be read from one row."""
+    in_turn = guesses_in_turn(found.trial)
+    question = Question(found.rows, "overall", "", found.tolerance, found.floor, in_turn)
+    yield question.check(found.probes)
+
+
+@dataclass(frozen=True)
 class Question:
     rows: AuditRows
-    kind: CheckKind
+    kind: str
     subject: str
     allowance: float
     floor: FittedProbe | None = None
     """The same guess from the label alone."""
     in_turn: Guesses | None = None
-    """Those of `guesses_in_turn`. They count in place of the chosen probe's if they clearly show a
-    leak and bound it less well, so they can only keep an embedding from being cleared."""
+    """The guesses of `guesses_in_turn`. They count in place of the chosen probe's if they clearly
+    show a leak and bound it less well, so they can only keep an embedding from being cleared."""
 
     @property
     def _is_stratified(self) -> bool:

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import log_softmax
 
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.panel import Trial
-from unleak.auditing.probes.samples import Mask, renumbered
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import Trial
+from unleak.probes.samples import renumbered
+from unleak.reading.vectors import Mask
 
 _CUTS = (0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.0625, 0.125, 0.25, 0.5)
 _MIN_ROWS_OF_A_VALUE = 25

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import entr
 
-from unleak.auditing.probes.whitening import blocks
+from unleak.probes.whitening import blocks
 from unleak.store.embeddings import Matrix
 
 

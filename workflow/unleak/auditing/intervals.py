@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from unleak.auditing.probes.samples import Codes, Mask, renumbered
+from unleak.probes.samples import Codes, renumbered
+from unleak.reading.vectors import Mask
 from unleak.store.influence import Influence
 
 Weights = NDArray[np.float64]
@@ -34,7 +35,9 @@ def estimate(
     baseline: Mask | None = None,
     as_one: bool = False,
 ) -> Estimate:
-    """By a jackknife that leaves out one group at a time. With `baseline`, of the gain over it.
+    """Estimate a score and its interval by a jackknife that leaves out one group at a time.
+
+    With `baseline`, of the gain over it.
 
     A jackknife sees no error where a value's guesses are all right or all wrong, however few they
     are. So the interval is never narrower than Agresti and Coull's for independent rows, or for
@@ -62,7 +65,7 @@ def estimate(
 
 
 def effective_rows(truth: Codes, weights: Weights, together: Codes | None = None) -> Weights:
-    """Of each value that occurs, the number of equal rows that would tell as much."""
+    """Count for each value the equal rows that would tell as much."""
     truth = renumbered(truth)
     if together is not None:
         values = int(truth.max()) + 1
@@ -72,7 +75,10 @@ def effective_rows(truth: Codes, weights: Weights, together: Codes | None = None
 
 
 def influence(correct: Mask, truth: Codes, groups: Codes) -> Influence:
-    """On a balanced accuracy. Groups come in the order of their first rows."""
+    """Measure each group's influence on a balanced accuracy.
+
+    Groups come in the order of their first rows.
+    """
     truth = renumbered(truth)
     weights = 1 / np.bincount(truth)[truth]
     return _jackknife(correct.astype(float), weights, truth, pd.factorize(groups)[0])

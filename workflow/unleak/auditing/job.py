@@ -13,11 +13,11 @@ import pandas as pd
 
 from unleak.auditing.audit import full_audit, paper_attempts, quick_audit
 from unleak.auditing.intervals import influence
-from unleak.auditing.probes.guesses import FittedProbe
-from unleak.auditing.probes.mlp import ProbeSetup
 from unleak.auditing.replication import replicate
-from unleak.auditing.rows import AuditRows, groups_of
-from unleak.devices import choose_device
+from unleak.compute.devices import choose_device
+from unleak.probes.guesses import FittedProbe
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.rows import AuditRows, groups_of
 from unleak.store.audit_records import Audit, Findings, Leakage, ProbeRecord
 from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings
 from unleak.store.influence import Influence, influence_file
@@ -33,9 +33,8 @@ Auditor = Callable[[AuditRows, ProbeSetup, FittedProbe], Result]
 
 def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
     model_folder = context.folder(spec.model)
-    setup = ProbeSetup(
-        spec.probes, choose_device(context.device, context.gpu_claims, context.jobs_per_gpu)
-    )
+    device = choose_device(context.device, context.gpu_claims, context.jobs_per_gpu)
+    setup = ProbeSetup(spec.probes, device, n_jobs=-1)
     model = ModelRecord.read(model_folder / RECORD)
     files = {snapshot.name: model_folder / snapshot.file for snapshot in model.outcome.snapshots}
     # Snapshots of one size have the same rows, and their probes train as one batch. On some
@@ -88,7 +87,7 @@ def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
 
 
 def _influence_on_accuracy(file: Path, labels: tuple[str, ...]) -> Influence:
-    """Of all test rows, as the model's accuracy is: also those that lack the attribute."""
+    """It is of all test rows, as the model's accuracy is: also those that lack the attribute."""
     stored = Embeddings.read(file)
     is_test = (stored.rows["split"] == "test").to_numpy()
     rows = stored.rows[is_test]

@@ -5,20 +5,21 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 from torch.nn.functional import normalize
 
-from unleak.auditing.probes.guesses import strongest
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.panel import QUICK_PANEL, Trial
-from unleak.auditing.probes.samples import Codes
+from unleak.compute.neighbours import nearest_rows
 from unleak.data.enough import LEAST_IN_A_CELL
+from unleak.probes.guesses import strongest
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import QUICK_PANEL, Trial
+from unleak.probes.samples import Codes
 from unleak.store.audit_records import Kept, LabelScore
 from unleak.store.embeddings import Matrix
 
 NEIGHBOURS = 10
 INDEX_ROWS = 6000
-"""Among more rows the nearest are closer together, and fewer of them are kept. So it is fixed."""
+"""The size of the index. Among more rows the nearest are closer together, and fewer are kept. So it
+is fixed."""
 _QUERIES, _FITTING_ROWS, _SCORED_ROWS = 2000, 12_000, 4000
 
 
@@ -48,7 +49,7 @@ class Account:
     def neighbours(self, indexed: Matrix) -> float:
         """The share that the embeddings of the rows `index` keep."""
         after = nearest(indexed, self.queries)
-        return float((self.nearest[:, :, None] == after[:, None]).any(dim=2).float().mean())
+        return float((self.nearest[:, :, None] == after[:, None]).any(axis=2).mean())
 
     def _rebuilt(self, embeddings: Matrix) -> float:
         z, new_z = (embeddings[rows].astype(float) for rows in (self.fitting, self.scored))
@@ -60,14 +61,15 @@ class Account:
         return max(0.0, 1 - float(np.mean(error**2) / spread)) if spread else 0.0
 
 
-def nearest(vectors: Matrix, queries: Codes) -> Tensor:
-    """(queries, `NEIGHBOURS`): the nearest among the other rows, by cosine."""
+def nearest(vectors: Matrix, queries: Codes) -> Codes:
+    """Find each query's nearest among the other rows by cosine, as (queries, `NEIGHBOURS`)."""
     unit = normalize(torch.tensor(np.asarray(vectors), dtype=torch.float64), eps=1e-300)
     # As distances from their mean, so that float32 can tell apart rows in a narrow cone.
-    centred = (unit - unit.mean(dim=0)).float()
-    closeness = (centred[queries] @ centred.T).sub_(centred.square().sum(dim=1) / 2)
-    closeness[np.arange(len(queries)), queries] = -torch.inf
-    return closeness.topk(min(NEIGHBOURS, len(unit) - 1)).indices
+    centred = (unit - unit.mean(dim=0)).float().numpy()
+    places = nearest_rows(centred, centred[queries], min(NEIGHBOURS + 1, len(unit)))[1]
+    # Among many equal rows a query may miss itself, and then the furthest goes.
+    others_first = (places == queries[:, None]).argsort(axis=1, kind="stable")
+    return np.take_along_axis(places, others_first[:, :-1], axis=1)
 
 
 def other_label_scores(trial: Trial, setup: ProbeSetup) -> dict[str, LabelScore]:

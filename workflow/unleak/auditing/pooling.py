@@ -4,21 +4,21 @@ Each row is guessed from all the rows of its group. So a group counts as much as
 need not have one attribute value.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from unleak.auditing.checks import Question
-from unleak.auditing.probes.groups import GROUP_PROBES, Groups, guesses_of_rows
-from unleak.auditing.probes.guesses import FittedProbe, Guesses
-from unleak.auditing.probes.in_turn import guesses_in_turn
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.panel import Trial
-from unleak.auditing.probes.samples import Mask
-from unleak.auditing.rows import AuditRows
-from unleak.store.audit_records import Check
+from unleak.auditing.checks import Evidence, Question
+from unleak.probes.groups import GROUP_PROBES, Groups, guesses_of_rows
+from unleak.probes.guesses import FittedProbe, Guesses
+from unleak.probes.in_turn import guesses_in_turn
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import Trial
+from unleak.probes.rows import AuditRows
+from unleak.reading.vectors import Mask
+from unleak.store.check_records import Check
 
 _LEAST_SIZES = (2, 8, 32, 128, 512, 2048)
 _NARROWER = 0.9
@@ -54,11 +54,15 @@ def is_testable(tier: Tier, rows: AuditRows) -> bool:
     return all(rows.counts(part).all() for part in held_out)
 
 
-def pooled_checks(
-    trial: Trial, probes: Sequence[FittedProbe], floor: FittedProbe | None, setup: ProbeSetup
-) -> Iterator[Check]:
-    """One for each tier. The floor is what a group's labels give together."""
-    rows = trial.rows
+def pooled_checks(found: Evidence) -> Iterator[Check]:
+    """Ask of each tier what a group's rows give away together, beyond what their labels do."""
+    rows, trial, probes, floor, setup = (
+        found.rows,
+        found.trial,
+        found.further,
+        found.floor,
+        found.setup,
+    )
     if not rows.has_people:
         return
     pool = partial(_pooled, rows=rows)

@@ -1,18 +1,18 @@
 """How good a classifier's predictions are, and how they differ between attribute values."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from unleak.auditing.probes.samples import (
+from unleak.probes.rows import AuditRows
+from unleak.probes.samples import (
     Codes,
     accuracy,
     balanced_accuracy,
     count_pairs,
     majority_rate,
 )
-from unleak.auditing.rows import AuditRows
+from unleak.store.audit_records import Predictions
 
 FIGURES = ("accuracy", "balanced_accuracy", "macro_f1", "tpr_gap", "parity_gap")
 _EMPTY_CELLS_SHOWN = 3
@@ -36,13 +36,13 @@ def is_collapsed(labels: Codes, guesses: Codes) -> bool:
     )
 
 
-def judge_predictions(rows: AuditRows) -> tuple[dict[str, Any], dict[str, str]]:
-    """The figures of an audit that are defined, and for each other one the reason."""
+def judge_predictions(rows: AuditRows) -> tuple[Predictions, dict[str, str]]:
+    """Score the predictions, and give the reason for each score that is undefined."""
     if rows.label is None or rows.scores is None:
-        return {}, dict.fromkeys(FIGURES, "it needs labels and the classifier's scores")
+        return Predictions(), dict.fromkeys(FIGURES, "it needs labels and the classifier's scores")
     if (width := rows.scores.shape[1]) != len(rows.label.names):
         why = f"it needs a score for each of the {len(rows.label.names)} labels, and has {width}"
-        return {}, dict.fromkeys(FIGURES, why)
+        return Predictions(), dict.fromkeys(FIGURES, why)
     guesses = rows.scores.argmax(axis=1)
     validation, test = rows.within("validation"), rows.within("test")
     held_out = rows.label.codes[validation], guesses[validation]
@@ -53,33 +53,30 @@ def judge_predictions(rows: AuditRows) -> tuple[dict[str, Any], dict[str, str]]:
     predicted = count_pairs(guess, s, (len(rows.label.names), len(rows.attribute.names)))
     rows_of, hits_of = cells.sum(axis=1), hits.sum(axis=1)
 
-    figures: dict[str, Any] = {
-        "collapsed": is_collapsed(*held_out),
-        "validation_balanced_accuracy": balanced_accuracy(*held_out),
-        "accuracy": accuracy(y, guess),
-        "balanced_accuracy": balanced_accuracy(y, guess),
-        "recall": {
-            name: hit / count if count else None
-            for name, hit, count in zip(rows.label.names, hits_of, rows_of, strict=True)
-        },
-        "accuracy_by_value": dict(
-            zip(rows.attribute.names, hits.sum(axis=0) / cells.sum(axis=0), strict=True)
-        ),
-        "tpr_gap": _tpr_gap(hits, cells),
-        "validation_tpr_gap": _tpr_gap(
-            rows.label_counts(validation & right), rows.label_counts(validation)
-        ),
-        "parity_gap": np.ptp(predicted / cells.sum(axis=0), axis=1).max(),
-    }
-    undefined = {}
+    undefined, macro_f1 = {}, None
     if rows_of.all():
-        figures["macro_f1"] = np.mean(2 * hits_of / (rows_of + predicted.sum(axis=1)))
+        macro_f1 = float(np.mean(2 * hits_of / (rows_of + predicted.sum(axis=1))))
     else:
         label = rows.label.names[rows_of.argmin()]
         undefined["macro_f1"] = f'0 of the {len(y):,} test rows have the label "{label}"'
     if not cells.all():
         undefined["tpr_gap"] = _empty_cells(cells, rows.label.names, rows.attribute.names)
-    return figures, undefined
+    recall = zip(rows.label.names, hits_of, rows_of, strict=True)
+    by_value = hits.sum(axis=0) / cells.sum(axis=0)
+    return Predictions(
+        collapsed=is_collapsed(*held_out),
+        accuracy=accuracy(y, guess),
+        balanced_accuracy=balanced_accuracy(y, guess),
+        validation_balanced_accuracy=balanced_accuracy(*held_out),
+        macro_f1=macro_f1,
+        recall={name: hit / count if count else None for name, hit, count in recall},
+        accuracy_by_value=dict(zip(rows.attribute.names, by_value, strict=True)),
+        tpr_gap=_tpr_gap(hits, cells),
+        validation_tpr_gap=_tpr_gap(
+            rows.label_counts(validation & right), rows.label_counts(validation)
+        ),
+        parity_gap=np.ptp(predicted / cells.sum(axis=0), axis=1).max(),
+    ), undefined
 
 
 def _tpr_gap(hits: Codes, cells: Codes) -> float | None:
@@ -96,4 +93,6 @@ def _empty_cells(cells: Codes, labels: tuple[str, ...], values: tuple[str, ...])
         for y, s in np.argwhere(cells == 0)
     ]
     more = len(empty) - _EMPTY_CELLS_SHOWN
-    return "; ".join(empty[:_EMPTY_CELLS_SHOWN]) + (f"; {more} more empty cells" * (more > 0))
+    return "; ".join(empty[:_EMPTY_CELLS_SHOWN]) + (
+        f"; {more} more empty cells" if more > 0 else ""
+    )

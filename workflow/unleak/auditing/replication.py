@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from sklearn.linear_model import LogisticRegression
 
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.panel import trial_on
-from unleak.auditing.probes.paper import fit_paper_mlp
-from unleak.auditing.probes.samples import Codes, Mask, Sample, accuracy, majority_rate
-from unleak.auditing.rows import AuditRows
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import trial_on
+from unleak.probes.paper import fit_paper_mlp
+from unleak.probes.rows import AuditRows
+from unleak.probes.samples import Codes, Sample, accuracy, majority_rate
+from unleak.reading.vectors import Mask
 from unleak.settings.probes import ReplicationSettings
 from unleak.store.audit_records import PAPER_PROBE, Replication
 from unleak.store.embeddings import Matrix

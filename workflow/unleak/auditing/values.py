@@ -1,18 +1,18 @@
 """One attribute value against the rest. A mean over values, or over rows, would hide its leak."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import log_softmax, logsumexp, ndtr, ndtri
 
-from unleak.auditing.checks import Question
-from unleak.auditing.probes.guesses import Change, FittedProbe, Guesses
-from unleak.auditing.probes.panel import Trial
-from unleak.auditing.probes.samples import Mask
-from unleak.auditing.rows import AuditRows
-from unleak.store.audit_records import Check
+from unleak.auditing.checks import Evidence, Question
+from unleak.probes.guesses import Change, FittedProbe, Guesses
+from unleak.probes.panel import Trial
+from unleak.probes.rows import AuditRows
+from unleak.reading.vectors import Mask
+from unleak.store.check_records import Check
 
 FALSE_POSITIVES = 0.01
 
@@ -24,18 +24,18 @@ def _against_rest(guesses: Guesses, value: int) -> Guesses:
     return Guesses(logits, (guesses.truth == value).astype(np.int64), guesses.rows)
 
 
-def value_checks(
-    rows: AuditRows, probes: Sequence[FittedProbe], floor: FittedProbe | None, tolerance: float
-) -> Iterator[Check]:
-    for value, name in enumerate(rows.attribute.names):
+def value_checks(found: Evidence) -> Iterator[Check]:
+    """Ask whether each of three or more values can be told from the rest."""
+    rows, floor = found.rows, found.floor
+    for value, name in enumerate(rows.attribute.names if len(rows.attribute.names) > 2 else ()):
         change = partial(_against_rest, value=value)
-        question = Question(rows, "value", name, tolerance, floor and floor.changed(change))
-        yield question.check([probe.changed(change) for probe in probes])
+        question = Question(rows, "value", name, found.tolerance, floor and floor.changed(change))
+        yield question.check([probe.changed(change) for probe in found.further])
 
 
-def exposure_checks(
-    trial: Trial, probes: Sequence[FittedProbe], tolerance: float
-) -> Iterator[Check]:
+def exposure_checks(found: Evidence) -> Iterator[Check]:
+    """Ask whether a few rows of each value are wholly given away."""
+    trial, probes, tolerance = found.trial, found.further, found.tolerance
     # Never less than what a leak of `tolerance` exposes if all rows share it alike.
     even = ndtr(ndtri(FALSE_POSITIVES) + 2 * ndtri(min(1, 0.5 + tolerance))) - FALSE_POSITIVES
     for value, name in enumerate(trial.rows.attribute.names):

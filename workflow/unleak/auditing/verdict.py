@@ -3,19 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from unleak.auditing.pooling import is_testable, tiers
-from unleak.auditing.rows import AuditRows
 from unleak.data.enough import POWER_MARGIN, roughly
-from unleak.store.audit_records import (
-    CLEAR_FLOOR,
-    LEAST_TEST_GROUPS,
+from unleak.probes.rows import AuditRows
+from unleak.store.audit_records import CLEAR_FLOOR, LEAST_TEST_GROUPS, Judgement
+from unleak.store.check_records import (
     Check,
-    CheckKind,
-    LabelLeakage,
     Verdict,
     deciding_check,
     nearest_to_failing,
@@ -25,7 +21,8 @@ from unleak.store.audit_records import (
 
 _FALSE_ALARMS = 0.05
 _LEAST_GAP = 0.2
-"""Of the allowance. A score that is nearer to its limit would ask for rows without end."""
+"""The smallest gap between a score and its limit that we plan for, as a share of the allowance. A
+score that is nearer to its limit would ask for rows without end."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,13 @@ class Decision:
     verdict: Verdict
     reason: str
     growth: float | None = None
-    """About how many times the rows it would take to settle it."""
+    """The factor by which the rows must roughly grow to settle the verdict."""
     way_out: str | None = None
     """What to do, where more rows of the same kind would not settle it."""
 
 
-def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dict[str, Any]:
-    """The fields of an audit that its checks decide. The first check is the overall one."""
+def judge(found: Sequence[Check], rows: AuditRows, linked: bool) -> Judgement:
+    """Give the verdict on an audit's checks, of which the first is the overall one."""
     checks = judged(found)
     overall, pooled = checks[0], [check for check in checks if check.kind == "pooled"]
     scored = rows.within("test") | (False if rows.fold is None else rows.fold > 0)
@@ -47,10 +44,9 @@ def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dic
     if rows.has_people:
         groups = dict(zip(rows.attribute.names, rows.group_counts(scored).tolist(), strict=True))
     people = groups if rows.attribute_follows_group else None
-    fields = _worst_of_each_kind(checks)
+    shown = [*worst_first(checks, "label")[:1], _worst(checks, "pooled")]
     untested = _untested_groups(rows) if pooled else None
-    if pooled:
-        fields["verdict_pooled"] = _with_large_groups(decide(pooled, people), untested).verdict
+    of_groups = _with_large_groups(decide(pooled, people), untested) if pooled else None
     covered = [check for check in checks if linked or check.kind != "pooled"]
     decision = decide(covered, people)
     blind_spot = (
@@ -65,66 +61,25 @@ def verdict_fields(found: Sequence[Check], rows: AuditRows, linked: bool) -> dic
     else:
         checks = [c.model_copy(update={"required": False}) if c in pooled else c for c in checks]
     decision = _with_reservations(decision, checks, rows, linked)
-    if growth := decision.growth:
-        fields["rows_needed"] = roughly(growth * overall.test.rows)
-        fields["groups_needed"] = groups and roughly(growth * len(np.unique(rows.units[scored])))
-    return fields | {
-        "checks": checks,
-        "verdict": decision.verdict,
-        "reason": decision.reason,
-        "way_out": decision.way_out,
-        "blind_spot": blind_spot and blind_spot.reason,
-        "linked": linked and rows.has_people,
-        "unlinked": not linked and rows.has_people,
-        "leakage_low": overall.test.low,
-        "leakage_high": overall.test.high,
-        "excess_low": overall.test.excess_low,
-        "excess_high": overall.test.excess_high,
-        "chance": overall.chance,
-        "floor": overall.test.base,
-        "validation_floor": overall.validation.base,
-        "scored_rows": overall.test.rows,
-        "test_groups": groups,
-    }
-
-
-def _worst_of_each_kind(checks: Sequence[Check]) -> dict[str, Any]:
-    value = (*worst_first(checks, "value"), checks[0])[0]
-    fields: dict[str, Any] = {"leakage_value": value.test.score}
-    for check in worst_first(checks, "exposed")[:1]:
-        fields |= {"exposed": check.test.score, "exposed_value": check.subject}
-    # Of two values, each against the other is the overall check.
-    fields["worst_value"] = value.subject or fields.get("exposed_value")
-    if pooled := _worst(checks, "pooled"):
-        fields |= _with_bounds("leakage_pooled", pooled) | {"floor_pooled": pooled.test.base}
-    if labels := worst_first(checks, "label"):
-        fields |= _with_bounds("leakage_within", labels[0]) | {
-            "chance_within": labels[0].chance,
-            "validation_leakage_within": labels[0].validation_score,
-            "within_labels": [_as_label(check) for check in labels],
-        }
-    return fields
-
-
-def _worst(checks: Sequence[Check], kind: CheckKind) -> Check | None:
-    return nearest_to_failing(check for check in checks if check.kind == kind)
-
-
-def _with_bounds(name: str, check: Check) -> dict[str, float]:
-    return {name: check.test.score, f"{name}_low": check.test.low, f"{name}_high": check.test.high}
-
-
-def _as_label(check: Check) -> LabelLeakage:
-    return LabelLeakage(
-        label=check.subject,
-        leakage=check.test.score,
-        low=check.test.low,
-        high=check.test.high,
-        chance=check.test.base,
-        validation_leakage=check.validation_score,
-        probe=check.probe,
-        test_rows=check.test.rows,
+    growth, units = decision.growth, len(np.unique(rows.units[scored]))
+    return Judgement(
+        checks=tuple(checks),
+        headlines={check.kind: check.subject for check in shown if check},
+        verdict=decision.verdict,
+        verdict_pooled=of_groups.verdict if of_groups else None,
+        reason=decision.reason,
+        way_out=decision.way_out,
+        blind_spot=blind_spot.reason if blind_spot else None,
+        rows_needed=roughly(growth * overall.test.rows) if growth else None,
+        groups_needed=roughly(growth * units) if growth and groups else None,
+        linked=linked and rows.has_people,
+        unlinked=not linked and rows.has_people,
+        test_groups=groups,
     )
+
+
+def _worst(checks: Sequence[Check], kind: str) -> Check | None:
+    return nearest_to_failing(check for check in checks if check.kind == kind)
 
 
 def _with_large_groups(decision: Decision, untested: Decision | None) -> Decision:

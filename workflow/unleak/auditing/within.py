@@ -1,21 +1,21 @@
 """Leakage among the rows of each label, which an embedding at the floor can still have."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from unleak.auditing.checks import Question
-from unleak.auditing.probes.guesses import FittedProbe, Guesses
-from unleak.auditing.probes.in_turn import guesses_in_turn
-from unleak.auditing.probes.mlp import ProbeSetup
-from unleak.auditing.probes.panel import Trial, full_panel
-from unleak.auditing.probes.samples import Mask
-from unleak.auditing.rows import AuditRows
+from unleak.auditing.checks import Evidence, Question
 from unleak.auditing.values import comparable, picking_out
 from unleak.data.enough import LEAST_IN_A_CELL
-from unleak.store.audit_records import Check
+from unleak.probes.guesses import FittedProbe, Guesses
+from unleak.probes.in_turn import guesses_in_turn
+from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import Trial, full_panel
+from unleak.probes.rows import AuditRows
+from unleak.reading.vectors import Mask
+from unleak.store.check_records import Check
 
 _FALSE_POSITIVES = (0.5, 0.25, 0.1, 0.03)
 _FEW_ROWS = 0.05
@@ -23,7 +23,7 @@ _FEW_ROWS = 0.05
 
 
 def testable_values(trial: Trial) -> Mask:
-    """(labels, attribute values): which of them are compared within each label."""
+    """Say which values are compared within each label, as (labels, attribute values)."""
     counts = [trial.rows.label_counts(part) for part in trial.parts]
     enough: Mask = np.min(counts, axis=0) >= LEAST_IN_A_CELL
     enough[enough.sum(axis=1) < 2] = False
@@ -45,21 +45,19 @@ def label_panels(trial: Trial, setup: ProbeSetup) -> dict[int, list[FittedProbe]
     return dict(zip(labels, setup.workers.map(panel, labels), strict=True))
 
 
-def label_checks(
-    trial: Trial,
-    overall: Sequence[FittedProbe],
-    panels: Mapping[int, list[FittedProbe]],
-    setup: ProbeSetup,
-) -> Iterator[Check]:
+def label_checks(found: Evidence) -> Iterator[Check]:
     """A label's own probes compete with those of all rows, under a new threshold."""
-    rows, testable = trial.rows, testable_values(trial)
-    assert rows.label is not None
-    for label, own in panels.items():
+    rows, trial, overall = found.rows, found.trial, found.further
+    if rows.label is None:
+        return
+    testable = testable_values(trial)
+    for label, own in found.by_label.items():
         chosen = _compared(rows, label, testable[label])
         narrowed = [_narrowed(probe, chosen, testable[label]) for probe in overall]
         in_turn = guesses_in_turn(_within(trial, label, testable[label]))
-        name, tolerance = rows.label.names[label], setup.settings.tolerance
-        question = Question(rows, "label", name, tolerance, in_turn=in_turn)
+        question = Question(
+            rows, "label", rows.label.names[label], found.tolerance, in_turn=in_turn
+        )
         yield question.check(own + narrowed)
 
 
@@ -81,14 +79,15 @@ def _narrowed(probe: FittedProbe, chosen: Mask, values: Mask) -> FittedProbe:
     return probe.changed(narrow).calibrated()
 
 
-def small_label_checks(
-    trial: Trial, overall: Sequence[FittedProbe], setup: ProbeSetup
-) -> Iterator[Check]:
+def small_label_checks(found: Evidence) -> Iterator[Check]:
     """Each value against the rest, over all the labels in which it is too rare to test alone."""
-    rows, testable = trial.rows, testable_values(trial)
+    rows, trial, setup = found.rows, found.trial, found.setup
+    if rows.label is None:
+        return
+    testable = testable_values(trial)
     mixed = np.count_nonzero(rows.label_counts(np.ones_like(trial.test)), axis=1) > 1
     own = trial.among((mixed & ~testable.any(axis=1))[rows.labels], trial.target)
-    probes = list(overall)
+    probes = list(found.further)
     if np.unique(own.target[own.fitting]).size == testable.shape[1] and own.has_enough_rows:
         probes += full_panel(own, setup)
     for value, name in enumerate(rows.attribute.names):

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from unleak.compute.memory import tune_memory
 from unleak.errors import NO_SPACE, InputError, in_one_line
-from unleak.memory import tune_memory
 from unleak.pipeline.environment import prepare_environment
 from unleak.pipeline.job_server import SERVE, SERVED_RULES, hand_over, serve
 

@@ -11,8 +11,8 @@ import unleak
 from unleak.cli import commands
 from unleak.cli.gate import FAILED_VERDICT
 from unleak.cli.one_value import OneValueCommand
-from unleak.errors import NO_SPACE, InputError, KilledError, NotClearedError, in_one_line
-from unleak.memory import tune_memory
+from unleak.compute.memory import tune_memory
+from unleak.errors import NO_SPACE, InputError, JobError, KilledError, NotClearedError, in_one_line
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -54,6 +54,8 @@ def main() -> None:
     except InputError as error:
         print(error, file=sys.stderr)
         raise SystemExit(FAILED_VERDICT if isinstance(error, NotClearedError) else 2) from None
+    except JobError as error:
+        raise SystemExit(error.status) from None
     except PermissionError as error:
         # Such as a colleague's results, which are as private as their table.
         print(f"{error.filename}: {error.strerror}. Ask its owner for access.", file=sys.stderr)

@@ -10,7 +10,7 @@ ModelArgument = Annotated[
 ]
 RowsArgument = Annotated[Path, Argument(help="A table, or vectors if the model reads those.")]
 TextOption = Annotated[
-    list[str] | None, Option(metavar="COL", help="By default the columns that it was trained on.")
+    list[str] | None, Option(metavar="COL", help="The text to read. By default that of training.")
 ]
 KeepOption = Annotated[
     list[str] | None,

@@ -1,14 +1,12 @@
 """The options that say what a table's columns are."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Context, Option
 
 from unleak.errors import InputError
-
-if TYPE_CHECKING:
-    from unleak.settings.table_task import TableSettings
 
 
 def column(help_text: str) -> object:
@@ -41,8 +39,10 @@ BalanceOption = Annotated[
 ]
 EmbeddingOption = Annotated[str | None, column("Lists, the start of numbered columns, or *.")]
 IgnoreOption = Annotated[Repeated, column("Leave a column out. Can be repeated.")]
-SheetOption = Annotated[str | None, Option(help="Of a workbook.")]
-DeviceOption = Annotated[Literal["auto", "cpu", "cuda"] | None, Option(help="By default auto.")]
+SheetOption = Annotated[str | None, Option(help="The sheet of a workbook.")]
+DeviceOption = Annotated[
+    Literal["auto", "cpu", "cuda"] | None, Option(help="Where to compute. By default auto.")
+]
 LinkedOption = Annotated[
     bool | None,
     Option(
@@ -59,31 +59,30 @@ IdOption = Annotated[
     Option("--id", metavar="COL", help="Pairs vectors with rows. Or VECTORS_COL=TABLE_COL."),
 ]
 EncodingOption = Annotated[
-    str | None, Option(metavar="NAME", help="Of text files, such as cp1252. By default UTF-8.")
+    str | None, Option(metavar="NAME", help="The encoding of text files. By default UTF-8.")
 ]
 
 
-def table_task(table: Path, options: dict[str, Any]) -> "TableSettings":
-    """`options` are a command's arguments, by name."""
-    from unleak.defaults.table_options import table_task
-
-    edges = read_edges(options["edges"], options["attribute"]) if options["attribute"] else {}
-    return table_task(table, options | {"edges": edges})
-
-
-def read_edges(texts: Repeated, attributes: list[str]) -> dict[str, list[str]]:
-    edges: dict[str, list[str]] = {}
-    for name, cuts in (_edges(text, attributes) for text in texts or ()):
-        if name in edges:
-            raise InputError(f'--edges is given twice for "{name}". List all its edges in one.')
-        edges[name] = cuts
-    return edges
+def keywords(context: Context, *left_out: str) -> dict[str, Any]:
+    """The options that a command was given, as the keywords of its function."""
+    given = {k: v for k, v in context.params.items() if k not in left_out and v not in (None, ())}
+    if "edges" in given:
+        given["edges"] = _read_edges(given["edges"], given.get("attribute", ()))
+    return given
 
 
-def _edges(text: str, attributes: list[str]) -> tuple[str, list[str]]:
+def _read_edges(texts: Sequence[str], attributes: Sequence[str]) -> Any:
     from unleak.reading.names import find_column
 
-    name, _, edges = text.rpartition("=")
-    if not name and len(attributes) > 1:
-        raise InputError(f"--edges {text} should name its attribute, as in age={text}.")
-    return find_column(attributes, name or attributes[0]) or name, edges.split(",")
+    edges: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, cuts = text.rpartition("=")
+        if not name and len(attributes) > 1:
+            raise InputError(f"--edges {text} should name its attribute, as in age={text}.")
+        if attributes:
+            name = find_column(attributes, name or attributes[0]) or name
+        if name in edges:
+            raise InputError(f'--edges is given twice for "{name}". List all its edges in one.')
+        edges[name] = cuts.split(",")
+    # With no name at all, they are those of the one attribute that is audited.
+    return edges[""] if list(edges) == [""] else edges

@@ -1,1 +1,1 @@
-"""From source files to split, tokenised rows."""
+"""The way from source files to split, tokenised rows."""

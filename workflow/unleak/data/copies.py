@@ -10,11 +10,11 @@ from unleak.data.near_copies import Neighbourhood
 from unleak.errors import InputError
 
 _MANY_REPEATS, _FEW_ROWS = 0.1, 0.01
-"""As shares of the rows."""
+"""Both are shares of the rows."""
 _MOST_COPIES = 10
 """More rows than this with one vector are taken for people who share a code."""
 _MOST_DISPUTED = 0.1
-"""Of the repeated vectors, the share whose rows may differ in their attribute by mistake."""
+"""The share of the repeated vectors whose rows may differ in their attribute by mistake."""
 _MANY_CROWDS = 10
 """With fewer for some attribute value, sets of like rows are codes or topics, and no people."""
 

@@ -28,15 +28,15 @@ class Rows:
     table: pd.DataFrame
     dropped: Mapping[str, int] = field(default_factory=dict)
     dropped_rows: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    """By reason, the index of the first few."""
+    """The index of the first few dropped rows, by reason."""
     notes: tuple[str, ...] = ()
     """What a user should know of the rows. None holds a row's text or a group's id."""
     encoding: str | None = None
-    """Of a user's text file."""
+    """The encoding of a user's text file."""
     dimensions: tuple[str, ...] = ()
     """The columns of a user's vectors, if they came in a table."""
     units: Mapping[str, str] = field(default_factory=dict)
-    """Of those features whose numbers were written with one."""
+    """The unit of each feature whose numbers were written with one."""
     person_column: str | None = None
     """A user's column that looks like a person's id, though no group is named."""
     has_many_copies: bool = False

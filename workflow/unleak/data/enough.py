@@ -14,7 +14,7 @@ from unleak.store.audit_records import LEAST_TEST_GROUPS
 NEEDED_SPLITS = ("train", "validation", "test")
 LEAST_ROWS, LEAST_IN_A_SPLIT = 100, 2
 LEAST_IN_A_CELL = 10
-"""Of an attribute value in a label, among the fitting, the validation and the test rows each."""
+"""The fewest fitting, validation and test rows that an attribute value needs in a label."""
 FOLLOWS_GROUP = 0.1
 """From this `group_agreement`, a group's rows are one piece of evidence on its attribute."""
 POWER_MARGIN = 2.8 / 1.96
@@ -28,7 +28,7 @@ _LISTED = 10
 def by_split(
     table: pd.DataFrame, column: str, splits: Sequence[str] = NEEDED_SPLITS
 ) -> pd.DataFrame:
-    """(values, splits): the number of rows. A categorical column keeps values that no row has."""
+    """Count the rows, as (values, splits). A categorical column keeps values that no row has."""
     counts = table.groupby([column, "split"], observed=False).size().unstack(fill_value=0)
     return counts.reindex(columns=list(splits), fill_value=0)
 
@@ -60,7 +60,7 @@ def require_enough(
                 f"Too few {'groups or rows' if groups else 'rows'} to split: the {split} split has "
                 f'{fewest} of the {len(own):,} rows with the {role} "{value}", and needs '
                 f"{LEAST_IN_A_SPLIT}. "
-                + f"They lie in {groups:,} groups, and a group stays whole. " * bool(groups)
+                + (f"They lie in {groups:,} groups, and a group stays whole. " if groups else "")
                 + way_out
             )
 
@@ -87,7 +87,7 @@ def margin_at_chance(rows: ArrayLike) -> float:
 
 
 def group_agreement(group: pd.Series, attribute: pd.Series) -> float:
-    """From 0, if a row's group says nothing of its attribute, to 1, if it settles it."""
+    """A number from 0, if a row's group says nothing of its attribute, to 1, if it settles it."""
     each = agreement(group, attribute)
     return float(np.average(each["beyond_chance"], weights=each["rows"])) if len(each) else 0
 
@@ -136,7 +136,7 @@ def roughly(count: float) -> int:
 def listed(rows: "pd.Series[int]") -> str:
     """The first few names, each with its number of rows."""
     first = ", ".join(
-        f'"{name}" ({count:,} row{"s" * (count != 1)})'
+        f'"{name}" ({count:,} row{"s" if count != 1 else ""})'
         for name, count in rows.head(_LISTED).items()
     )
-    return first + f" and {len(rows) - _LISTED:,} more" * (len(rows) > _LISTED)
+    return first + (f" and {len(rows) - _LISTED:,} more" if len(rows) > _LISTED else "")

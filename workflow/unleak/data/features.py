@@ -18,7 +18,10 @@ _WHITE = 255
 def encode_table(
     rows: pd.DataFrame, standardize: bool, is_private: bool = False
 ) -> tuple[pa.Array, FeaturesRecord]:
-    """In a private table, a category of few people counts as none of the known ones."""
+    """Turn a table's columns into features.
+
+    In a private table, a category of few people is unknown.
+    """
     columns = rows.filter(regex=f"^{FEATURE}").rename(columns=lambda c: c.removeprefix(FEATURE))
     training = columns[rows["split"] == "train"]
     measured = training.select_dtypes("number")

@@ -31,7 +31,7 @@ class FittedRows(Record):
     remedy = "Copy the whole folder again."
 
     bits: str
-    """In base64."""
+    """The filter's bits, in base64."""
     scales: tuple[float, ...]
     """The spread of each column of a matrix."""
     steps: int

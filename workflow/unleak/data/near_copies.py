@@ -19,7 +19,7 @@ Places = NDArray[np.int64]
 
 
 class Neighbourhood:
-    """Of distinct rows, each of which is taken to have under `most` near-copies."""
+    """Finds the near-copies among distinct rows, each of which is taken to have under `most`."""
 
     def __init__(self, content: pd.DataFrame, most: int) -> None:
         self._index, self._most, self._rng = content.index, most, np.random.default_rng(0)

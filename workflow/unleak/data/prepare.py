@@ -147,7 +147,7 @@ def _without_rare_values(rows: Rows, column: str, name: str, task: TableSettings
             f"Too few {'groups or rows' if task.group else 'rows'} to split: two values of "
             f'"{name}" must each have {task.min_value_rows} rows, with some in every split'
             + (", which takes 4 groups or more." if task.group else ".")
-            + f" These do not: {listed(rare)}." * bool(len(rare))
+            + (f" These do not: {listed(rare)}." if len(rare) else "")
         )
     if rare.empty:
         return rows
@@ -163,7 +163,7 @@ def _require_auditable(rows: Rows, whole: pd.DataFrame, task: TaskSettings) -> N
     is_table, splits = isinstance(task, TableSettings), task.splits.shares
     needed = [s for s in SPLITS if splits[s] > 0 and not (is_table and s == "aux")]
     way_out = "Give that split a larger share in splits, or raise max_rows."
-    for column in rows.attributes + ["label"] * (not is_table):
+    for column in rows.attributes + (["label"] if not is_table else []):
         # As categories, so that a value that has lost all its rows is missed.
         values = pd.CategoricalDtype(sorted(set(whole[column].unique()) - {""}))
         known = rows.table.loc[rows.table[column] != ""].filter([column, "split", "group"])

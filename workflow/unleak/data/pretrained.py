@@ -46,9 +46,9 @@ class Found:
 
     names: list[str]
     folder: Path | None = None
-    """None if they must be downloaded."""
+    """The folder of the files, or None if they must be downloaded."""
     commit: str | None = None
-    """None for a folder of the user's."""
+    """The model's commit on the hub, or None for a folder of the user's."""
 
 
 def fetch_model(spec: PretrainedSpec, context: JobContext) -> SourceRecord:
@@ -73,7 +73,8 @@ def fetch_model(spec: PretrainedSpec, context: JobContext) -> SourceRecord:
 
 
 def find_model(spec: PretrainedSpec, mirror: Path | None) -> Found:
-    """In the user's folder or mirror, else on the hub, else in the hub's cache on this machine."""
+    """Find a model in the user's folder or mirror, else on the hub, else in the hub's cache on this
+    machine."""
     if folder := _local_folder(spec, mirror):
         return Found(_names_in(spec, folder), folder)
     try:
@@ -91,7 +92,7 @@ def find_model(spec: PretrainedSpec, mirror: Path | None) -> Found:
 
 
 def tokenizer_of(spec: PretrainedSpec, results: Path, mirror: Path | None) -> Tokenizer:
-    """Its `tokenizer.json`, to try on some texts before the whole model is fetched."""
+    """Load a model's tokenizer, to try on some texts before the whole model is fetched."""
     folder = results / spec.folder / PRETRAINED_FILES
     found = Found([], folder) if (folder.parent / DONE).exists() else find_model(spec, mirror)
     with TemporaryDirectory() as scratch, _asking_the_hub(spec):

@@ -26,7 +26,7 @@ def least_people(people: "pd.Series[int]") -> int:
 
 
 def is_rare(values: pd.Series, people: "pd.Series[int]") -> "pd.Series[bool]":
-    """For each row, whether too few people have its value. An empty one says nothing."""
+    """Say for each row, whether too few people have its value. An empty one says nothing."""
     return (people.groupby(values).transform("nunique") < least_people(people)) & (values != "")
 
 

@@ -7,16 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from unleak.data.columns import Rules, require_categories
 from unleak.data.dataset import FEATURE, Rows
 from unleak.data.rare import without_rare_labels
 from unleak.data.splits import split_names
 from unleak.errors import InputError
 from unleak.reading.arrays import VectorFile, Vectors
-from unleak.reading.categories import as_categories, as_groups, intersection, require_filled
+from unleak.reading.categories import as_categories, intersection, require_filled
 from unleak.reading.dimensions import dimension_names
 from unleak.reading.limits import MOST_CATEGORIES
 from unleak.reading.names import plain, require_column
-from unleak.reading.numbers import attribute_values, holds_numbers, numbers, ranges
+from unleak.reading.numbers import holds_numbers
 from unleak.reading.pairing import pair
 from unleak.reading.people import person_column
 from unleak.reading.tables import read_user_table, reading
@@ -26,7 +27,6 @@ from unleak.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
 from unleak.store.embeddings import FURTHER_ATTRIBUTE
 
 _MANY_CATEGORIES = 50
-_ID_SHARE, _ID_VALUES = 0.5, 20
 _LOOK_MISSING = {"na", "n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
 _STRONG_CORRELATION = 0.2
 
@@ -53,16 +53,17 @@ class UserTable:
             rows = Rows(pd.concat([content, described], axis=1), person_column=person)
             if settings.text:
                 rows = rows.keep(rows.table["text"] != "", "empty text")
-            rows = rows.keep(rows.table["label"] != "", "empty label")
-            rows = _without_missing_labels(rows, settings)
+            is_labelled = as_categories(_column(cells, settings.label)).notna()
+            rows = rows.keep(is_labelled[rows.table.index], "empty label")
+            rows = rows.keep(rows.table["label"] != "", "label named by --missing")
             if rows.table.empty:
                 raise InputError(f"no row is left. Left out, by reason: {dict(rows.dropped)}.")
             if settings.split:
                 rows.table["split"] = split_names(rows.table["split"])
-            _require_categories(rows.table["label"], "label", settings.label)
+            _require_classes(rows.table["label"], "label", settings.label)
             rows = without_rare_labels(rows)
             for name, column in attribute_columns(settings).items():
-                _require_categories(rows.table[column], "attribute", name)
+                _require_classes(rows.table[column], "attribute", name)
         dimensions = () if vectors is None else dimension_names(vectors.numbers)
         rows = replace(rows, encoding=table.encoding, dimensions=dimensions, units=units)
         return rows.noted(*notes, *_notes(rows.table, settings))
@@ -93,14 +94,6 @@ def _require_columns(cells: pd.DataFrame, settings: TableSettings) -> None:
             raise InputError(f'the column "{name}" is named for two roles. Give each its own.')
     if plain(settings.label) in map(plain, inputs):
         raise InputError(f'"{settings.label}" is both the label and what the model reads.')
-
-
-def _without_missing_labels(rows: Rows, settings: TableSettings) -> Rows:
-    """Where the labels are 1 and -1, `--missing -1` is meant for another column."""
-    labels = as_categories(rows.table["label"].rename(settings.label), settings.missing)
-    if labels.nunique() < 2 and labels.isna().any():
-        return rows.noted("--missing does not apply to the label, which would have one class left.")
-    return rows.keep(labels.notna(), "label named by --missing")
 
 
 def _content(
@@ -137,25 +130,12 @@ def _person_column(
     )
 
 
-def _holds_codes(column: pd.Series, settings: TableSettings) -> bool:
-    return plain(str(column.name)) in map(plain, settings.categorical)
-
-
-def _numbers(
-    column: pd.Series, settings: TableSettings, notes: list[str]
-) -> tuple["pd.Series[float]", str]:
-    values, unit = numbers(column, settings.missing)
-    if unit:
-        how = "as fractions, so 5% is 0.05" if unit == "%" else f'without their unit, "{unit}"'
-        notes.append(f'The numbers of "{column.name}" are read {how}.')
-    return values, unit
-
-
 def _feature(column: pd.Series, settings: TableSettings, notes: list[str]) -> tuple[pd.Series, str]:
     """Its values, and the unit of numbers that have one."""
     values: pd.Series
-    if not _holds_codes(column, settings) and holds_numbers(column, settings.missing):
-        values, unit = _numbers(column, settings, notes)
+    rules = _rules(settings)
+    if not rules.holds_codes(column) and holds_numbers(column, settings.missing):
+        values, unit = rules.numbers(column, notes)
     else:
         values, unit = as_categories(column, settings.missing), ""
         if (count := values.nunique()) > MOST_CATEGORIES:
@@ -177,48 +157,35 @@ def _feature(column: pd.Series, settings: TableSettings, notes: list[str]) -> tu
     return values if values.dtype.kind == "f" else values.fillna(""), unit
 
 
-def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -> pd.DataFrame:
-    def read(name: str, missing: tuple[str, ...] = ()) -> "pd.Series[str]":
-        return as_categories(_column(cells, name), missing).fillna("")
+def _rules(settings: TableSettings) -> Rules:
+    return Rules(settings.missing, settings.edges, settings.categorical, settings.no_group)
 
-    table = read(settings.label).to_frame("label")
-    if settings.split:
-        table["split"] = read(settings.split)
-    for column, name in settings.other_labels.items():
-        table[column] = read(name, settings.missing)
-    if settings.group:
-        ids, remarks = as_groups(_column(cells, settings.group))
-        notes += remarks
-        # With its leading space, this can be no name from the table.
-        table["group"] = ids.fillna(" row " + table.index.to_series().astype(str))
+
+def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -> pd.DataFrame:
+    roles = {"label": settings.label, "split": settings.split, **settings.other_labels}
+    roles["group"] = settings.group
+    found = _rules(settings).describe(
+        {name: _column(cells, name) for name in settings.attributes},
+        {role: _column(cells, name) for role, name in roles.items() if name},
+    )
+    notes += found.notes
     columns = attribute_columns(settings)
-    for name, column in columns.items():
-        given = _column(cells, name)
-        if edges := settings.edges.get(name):
-            table[column] = ranges(_numbers(given, settings, notes)[0], edges)
-        else:
-            are_codes = _holds_codes(given, settings)
-            table[column] = attribute_values(given, settings.missing, are_codes).fillna("")
+    table = pd.DataFrame(found.roles | {columns[name]: found.attributes[name] for name in columns})
+    if settings.group:
+        # With its leading space, this can be no name from the table.
+        table["group"] = table["group"].fillna(" row " + table.index.to_series().astype(str))
+    table = table.fillna("")
     if len(columns) > 1:
         table["attribute"] = intersection(table[list(columns.values())])
     return table
 
 
-def _require_categories(values: "pd.Series[str]", role: str, name: str) -> None:
+def _require_classes(values: "pd.Series[str]", role: str, name: str) -> None:
     values = values[values != ""]
-    count = values.nunique()
-    if count < 2:
-        found = f'one class only, "{values.iloc[0]}"' if count else "no value"
+    if values.nunique() < 2:
+        found = f'one class only, "{values.iloc[0]}"' if len(values) else "no value"
         raise InputError(f'the {role} "{name}" has {found}. It needs at least two.')
-    if count > _ID_VALUES and count > _ID_SHARE * len(values):
-        raise InputError(
-            f'the {role} "{name}" has {count:,} different values in {len(values):,} rows, like an '
-            "id or a measurement. Name a column of classes."
-        )
-    if count > MOST_CATEGORIES:
-        raise InputError(
-            f'the {role} "{name}" has {count:,} classes, and the limit is {MOST_CATEGORIES:,}.'
-        )
+    require_categories(values, role, name)
 
 
 def _notes(table: pd.DataFrame, settings: TableSettings) -> Iterator[str]:

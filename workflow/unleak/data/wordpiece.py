@@ -36,7 +36,7 @@ def learn_wordpiece(texts: Sequence[str], vocabulary_size: int) -> Tokenizer:
 def without_rare_pieces(
     tokenizer: Tokenizer, texts: Sequence[str], people: Sequence[int], least: int
 ) -> Tokenizer:
-    """Only the pieces that lie in the words of `least` people. Other words are spelled out."""
+    """Keep only the pieces that lie in the words of `least` people. Other words are spelled out."""
     vocabulary = tokenizer.get_vocab()
     users: dict[str, set[int]] = {piece.removeprefix("##"): set() for piece in vocabulary}
     longest = max(map(len, users))
@@ -54,7 +54,7 @@ def without_rare_pieces(
 
 
 def users_of_words(texts: Sequence[str], people: Sequence[int], most: int) -> dict[str, set[int]]:
-    """For each word, up to `most` of the people who use it."""
+    """List for each word, up to `most` of the people who use it."""
     reader, users = _tokenizer(None, not needs_marks(texts)), defaultdict[str, set[int]](set)
     for text, person in zip(texts, people, strict=True):
         for word, _ in reader.pre_tokenizer.pre_tokenize_str(reader.normalizer.normalize_str(text)):

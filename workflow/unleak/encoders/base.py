@@ -7,19 +7,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from unleak.devices import send
+from unleak.compute.devices import send
 
 
 @dataclass(frozen=True)
 class Tokens:
     ids: Tensor
-    """(n, longest text), padded on the right with any valid id."""
+    """The token ids (n, longest text), padded on the right with any valid id."""
     lengths: Tensor
-    """(n,), on the CPU, where packing needs them."""
+    """The texts' lengths (n,), on the CPU, where packing needs them."""
 
     @property
     def mask(self) -> Tensor:
-        """(n, longest text): true at real tokens."""
+        """A mask (n, longest text) that is true at real tokens."""
         return send(torch.arange(self.ids.shape[1]) < self.lengths[:, None], self.ids.device)
 
 
@@ -30,7 +30,7 @@ class EncoderInputs:
     vocabulary_size: int
     pretrained: Path | None = None
     shape: tuple[int, ...] = ()
-    """Of one row of a table, or one image."""
+    """The shape of one row of a table, or one image."""
     keeps_window: bool = True
     """False for a model that was trained and audited without its encoder's sliding window."""
 
@@ -41,5 +41,5 @@ class Encoder(nn.Module):
     width: int
 
     def forward(self, inputs: Any, /) -> Tensor:
-        """(n, width), from `Tokens` or from features (n, *shape)."""
+        """Give the embeddings (n, width) of `Tokens`, or of features (n, *shape)."""
         raise NotImplementedError

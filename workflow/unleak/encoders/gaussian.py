@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from unleak.compute.networks import mlp
 from unleak.encoders.base import Encoder
-from unleak.networks import mlp
 from unleak.settings.regularizers import OrthogonalSettings
 
 
@@ -16,7 +16,7 @@ from unleak.settings.regularizers import OrthogonalSettings
 class Gaussian:
     mean: Tensor
     log_variance: Tensor
-    """Both (n, d)."""
+    """The mean and the log-variance are both (n, d)."""
 
     def sample(self, generator: torch.Generator | None = None) -> Tensor:
         noise = torch.empty_like(self.mean).normal_(generator=generator)
@@ -41,7 +41,7 @@ class GaussianBranch(nn.Module):
 
 
 class GaussianEncoder(Encoder):
-    """Its embedding is the mean, which is what a model in use gives out."""
+    """A stochastic encoder. Its embedding is the mean, which is what a model in use gives out."""
 
     def __init__(self, trunk: Encoder, settings: OrthogonalSettings) -> None:
         super().__init__()

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from unleak.devices import send
+from unleak.compute.devices import send
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.recurrence import packed_positions, run_layer
 from unleak.settings.encoders import GruSettings
@@ -26,7 +26,8 @@ class Gru(Encoder):
         )
 
     def forward(self, tokens: Tokens) -> Tensor:
-        """In float32 on a GPU too: autocast would run cuDNN's GRU in float16, which underflows."""
+        """It runs in float32 on a GPU too: autocast would run cuDNN's GRU in float16, which
+        underflows."""
         # Packed by hand, as pack_padded_sequence waits for a GPU.
         lengths, order = tokens.lengths.sort(descending=True)
         batch_sizes = (lengths > torch.arange(int(lengths[0]))[:, None]).sum(dim=1)

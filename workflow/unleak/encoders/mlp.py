@@ -4,8 +4,8 @@ import math
 
 from torch import Tensor, nn
 
+from unleak.compute.networks import mlp
 from unleak.encoders.base import Encoder, EncoderInputs
-from unleak.networks import mlp
 from unleak.settings.encoders import MlpSettings
 
 

@@ -21,7 +21,10 @@ class Projected(Encoder):
 
 
 class Erased(Encoder):
-    """In float64: the rounding of a float32 eraser leaves the attribute for whitening to find."""
+    """An encoder with an eraser on top.
+
+    It is in float64, as float32 rounding keeps the attribute.
+    """
 
     mean: Tensor
     eraser: Tensor

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from unleak.products import linear
+from unleak.compute.products import linear
 
 _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _PADDED_TO = 128
@@ -26,7 +26,7 @@ Places = NDArray[np.int64]
 
 
 def run_layer(gru: nn.GRU, layer: int, inputs: Tensor, batch_sizes: Tensor) -> Tensor:
-    """That layer's states (tokens, 2 × hidden) for the data of a packed sequence."""
+    """Give one layer's states (tokens, 2 × hidden) for the data of a packed sequence."""
     sides = ("", "_reverse")
     weights = [getattr(gru, f"{name}_l{layer}{side}") for side in sides for name in _WEIGHTS]
     return (_by_hand if inputs.is_cpu else _by_torch)(inputs, batch_sizes, weights)
@@ -49,7 +49,7 @@ def _by_torch(inputs: Tensor, batch_sizes: Tensor, weights: list[Tensor]) -> Ten
 
 
 def packed_positions(batch_sizes: Tensor) -> tuple[Tensor, ...]:
-    """Of each packed token: its time step, and its text's place from longest to shortest."""
+    """Give each packed token's time step, and its text's place from longest to shortest."""
     return (torch.arange(int(batch_sizes[0])) < batch_sizes[:, None]).nonzero(as_tuple=True)
 
 
@@ -71,7 +71,7 @@ class _Order:
         """Each step's tokens, and the states that it starts from."""
         mirror = np.take(starts, np.bincount(place)[place] - 1 - time) + place
         self.swap: Places = np.column_stack([2 * np.arange(self.tokens), 2 * mirror + 1]).ravel()
-        """Among (token, direction), from this order to the packed one, and back."""
+        """The permutation of (token, direction) from this order to the packed one, and back."""
 
     def swapped(self, x: Array) -> Array:
         return x.reshape(len(self.swap), -1).take(self.swap, axis=0).reshape(x.shape)

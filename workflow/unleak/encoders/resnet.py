@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 from transformers import ResNetConfig, ResNetModel
 
-from unleak.devices import mixed_precision
+from unleak.compute.devices import mixed_precision
 from unleak.encoders.base import Encoder, EncoderInputs
 from unleak.settings.encoders import ResNetSettings
 

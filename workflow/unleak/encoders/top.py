@@ -2,13 +2,13 @@
 
 from torch import Tensor
 
+from unleak.compute.networks import mlp
 from unleak.encoders.base import Encoder, EncoderInputs
-from unleak.networks import mlp
 from unleak.settings.encoders import TransformerSettings
 
 
 class Top(Encoder):
-    """Its weights have the names that they have in `Transformer`, which can load them."""
+    """The layers above a frozen encoder. Their weights have the names that `Transformer` loads."""
 
     def __init__(self, settings: TransformerSettings, inputs: EncoderInputs) -> None:
         super().__init__()

@@ -17,12 +17,12 @@ from transformers import (
 )
 from transformers.utils import logging
 
-from unleak.devices import mixed_precision
+from unleak.compute.devices import mixed_precision
+from unleak.compute.networks import mlp
 from unleak.encoders.base import Encoder, EncoderInputs, Tokens
 from unleak.encoders.pieces import in_pieces
 from unleak.encoders.sentence import POOLINGS, read_modules
 from unleak.errors import InputError
-from unleak.networks import mlp
 from unleak.settings.encoders import TransformerSettings
 from unleak.store.paths import SENTENCE_MODULES
 

@@ -1,1 +1,1 @@
-"""Maps that are fitted on finished embeddings, to remove an attribute from them."""
+"""Everything that is fitted on finished vectors, and the jobs that fit it."""

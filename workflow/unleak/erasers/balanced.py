@@ -5,10 +5,12 @@ signed weights, the least distortion under that constraint is reached by
 
     code(x) = argmin over k of  ‖x − c_k‖² + β · (1 − P(label of k | x)) + λ_k · Δ(x)
 
-docs/methods.md has the reasons for the constants.
+docs/concepts/erasers.md has the reasons for the constants.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
@@ -16,6 +18,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from unleak.data.enough import codes_to_try
+from unleak.erasers.base import Candidate, Material
 from unleak.erasers.codes import codes_of_each_label
 from unleak.erasers.guide import Guide, GuidedRows
 from unleak.erasers.projection import in_blocks
@@ -25,7 +29,7 @@ from unleak.store.embeddings import Matrix
 _WRONG_LABEL = 5
 """β. All costs are in units of the rows' mean squared distance from their mean."""
 _SOFTNESS, _LEAST_SOFTNESS, _MOST_SOFTNESS = 0.45, 0.01, 0.03
-"""As a share of the usual gap between a row's two cheapest codes, and its limits as a cost."""
+"""The softness as a share of the usual gap between a row's two cheapest codes, and its limits."""
 _PEOPLE_FOR_TRUTH = 300
 """The true attribute corrects the guide's bias, but a tilt that chases its noise costs the label.
 With so many people in a code, the two count alike."""
@@ -46,14 +50,26 @@ class BalancedCodes(Guide):
     """A guide and its codes. They are fitted once, and a row needs no attribute to get its code."""
 
     slopes: Tensor
-    """(width, codes)."""
+    """The linear part of a row's nearness to each code, as (width, codes)."""
     tilts: Tensor
-    """(the guide's outputs, codes)."""
+    """The guide's part of that nearness, as (the guide's outputs, codes)."""
     offsets: Tensor
     vectors: Tensor
-    """(codes, width): the mean of each code's rows, in their own space."""
+    """The mean of each code's rows in their own space, as (codes, width)."""
     scores: Tensor
-    """(codes, labels): each code's logits. Finer ones would tell more than the code does."""
+    """Each code's logits, as (codes, labels). Finer ones would tell more than the code does."""
+
+    @classmethod
+    def candidates(cls, material: Material) -> Iterator[Candidate]:
+        """Name the rungs of a ladder over the number of codes."""
+
+        def fit(count: int) -> BalancedCodes:
+            codes = cls.fit(material.guided, count, material.seed)
+            return codes.at_unit_length() if material.unit_length else codes
+
+        rows = material.rows
+        for count in codes_to_try(1, rows.shape[1], len(rows.values), material.other_rows):
+            yield Candidate(count, cache(partial(fit, count)))
 
     @classmethod
     def fit(
@@ -215,7 +231,7 @@ class _Fitting:
         self.multipliers = self.multipliers[kept]
 
     def tensors(self) -> dict[str, Tensor]:
-        """Those of `BalancedCodes`, for vectors as they were given."""
+        """The tensors of `BalancedCodes`, for vectors as they were given."""
         shares, centres = self._shares(self._nearness()).T, self.centres.double()
         slopes = 2 * centres.T / self.spread
         tilts = -self.contrasts @ self.multipliers.T

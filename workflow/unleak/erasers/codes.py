@@ -29,11 +29,12 @@ class Codebook:
     """A row gets the nearest code of its predicted label, so no prediction changes."""
 
     vectors: Tensor
-    """(codes, width): the mean embedding of each code's training rows."""
+    """The mean embedding of each code's training rows, as (codes, width)."""
     scores: Tensor
-    """(codes, labels): their mean scores. Finer ones would tell more than the code does."""
+    """The mean scores of each code's training rows, as (codes, labels). Finer ones would tell more
+    than the code does."""
     whitening: Tensor
-    """(width, directions): where distances are measured."""
+    """The map (width, directions) into the space where distances are measured."""
 
     @classmethod
     def fit(

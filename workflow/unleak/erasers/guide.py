@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
-from unleak.networks import AdamW
+from unleak.compute.networks import AdamW
 from unleak.store.embeddings import Matrix
 
 Codes = NDArray[np.int64]
@@ -56,6 +56,11 @@ class FittingRows:
         labels = np.zeros_like(values) if labels is None else labels
         return cls(vectors, values, people.to_numpy(np.int64), labels, label_count)
 
+    def with_attribute(self) -> tuple[Matrix, Codes]:
+        """The vectors and the values of the rows that have a value."""
+        known = slice(None) if self.values.min() >= 0 else self.values >= 0
+        return self.vectors[known], self.values[known]
+
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of labels and of attribute values."""
@@ -63,7 +68,8 @@ class FittingRows:
 
     @property
     def outcomes(self) -> Tensor:
-        """(rows, labels + labels × values): indicators of the label, and of it with the value."""
+        """Indicators of the label, and of it with the value, as (rows, labels + labels ×
+        values)."""
         labels, values = self.shape
         label, value = torch.tensor(self.labels), torch.tensor(self.values)
         cells = (
@@ -74,7 +80,8 @@ class FittingRows:
 
 @dataclass(frozen=True)
 class Guide:
-    """Its outputs are the probabilities of `FittingRows.outcomes`, each by a sigmoid of its own.
+    """A network that gives the probability of each of `FittingRows.outcomes`, by a sigmoid of its
+    own.
 
     It is in float64, so that all runtimes agree on a row's code.
     """
@@ -126,7 +133,8 @@ class GuidedRows:
         return cls(rows, guide, (logits * slopes + offsets).sigmoid())
 
     def contrasts(self) -> Tensor:
-        """(outcomes, labels × values): from outcomes or their probabilities to signed weights.
+        """The map (outcomes, labels × values) from outcomes or their probabilities to signed
+        weights.
 
         A weight is a value's excess over its usual share of its label, in standard deviations.
         Some rows say nothing of the attribute, beyond their label, if their mean weights are 0.

@@ -19,7 +19,10 @@ _WIDEST_BETWEEN = 1024
 
 @dataclass(frozen=True)
 class Projection:
-    """In float64: the rounding of a float32 matrix keeps a trace that whitening brings back."""
+    """A linear eraser.
+
+    It is in float64, as float32 rounding keeps a trace that whitening brings back.
+    """
 
     matrix: Tensor
     offset: Tensor

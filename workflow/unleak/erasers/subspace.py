@@ -4,16 +4,21 @@ LEACE equalises the means, and a probe then reads the attribute from the covaria
 subspaces of one rank in which those agree too, this finds the one that keeps most of the variance.
 """
 
+from collections.abc import Iterator
+from functools import partial
+from typing import Self
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from unleak.compute.networks import AdamW
+from unleak.erasers.base import Candidate, Material, lowest
 from unleak.erasers.linear import fit_leace
 from unleak.erasers.projection import Projection
 from unleak.errors import InputError
-from unleak.networks import AdamW
 from unleak.settings.regularizers import EraserSettings
 from unleak.store.embeddings import Matrix
 
@@ -22,6 +27,9 @@ _NEGLIGIBLE = 1e-10
 _MOST_COMPARED = 12
 """Only the commonest values' covariances are compared. Each costs as much time as the first."""
 _STEPS, _LEARNING_RATE = 200, 0.02
+_GENTLE, _FIRM = (60, 400), 2000
+_RANKS = (1 / 2, 1 / 3, 1 / 4, 1 / 6, 1 / 9, 1 / 16, 1 / 32, 1 / 96)
+"""The ranks to try, as shares of the directions. Two covariances can agree in half at most."""
 
 
 class TooNarrowError(InputError):
@@ -29,7 +37,7 @@ class TooNarrowError(InputError):
 
 
 class Moments:
-    """Of the fitting rows. Every projection is fitted on these alone."""
+    """The means and covariances of the fitting rows. Every projection is fitted on these alone."""
 
     def __init__(self, vectors: Matrix, values: NDArray[np.int64], unit_length: bool) -> None:
         x, self.values = torch.tensor(vectors, dtype=torch.float64), torch.tensor(values)
@@ -46,29 +54,25 @@ class Moments:
                 f"Erasing {len(shares)} attribute values takes {len(shares) - 1} directions, and "
                 f"these vectors offer {count}, so nothing would be left. Merge some values."
             )
-        self._leace = fit_leace(x, self.values, EraserSettings(kind="leace"))
         variances, whitening = variances[-count:], axes[:, -count:] / variances[-count:].sqrt()
         # A rare value counts as much as a common one.
         residuals = (members - shares) / shares.sqrt()
         free = torch.linalg.svd(residuals.T @ x @ whitening)[2][len(shares) - 1 :].T
         kept, order = torch.linalg.eigh(free.T * variances @ free)
         self.basis = whitening @ free @ order.flip(1)
-        """(width, directions): white, with one mean for all values, and the largest first."""
+        """White directions (width, directions) with one mean for all values, the largest first."""
         self.rebuilding = self.basis.T @ covariance
         self.shares = (kept.flip(0) / covariance.trace()).float()
         white = (x @ self.basis).float()
         compared = residuals.T[shares.argsort(descending=True)[:_MOST_COMPARED]].float()
         self.gaps = torch.stack([white.T * r @ white / len(x) for r in compared])
-        """(values, directions, directions): each value's covariance, less that of all."""
+        """Each value's covariance less that of all, as (values, directions, directions)."""
 
     @property
     def directions(self) -> int:
         return len(self.shares)
 
-    def leace(self) -> Projection:
-        return Projection.around(self.mean, self._leace, self.unit_length)
-
-    def matched(self, rank: int, weight: float) -> Projection:
+    def matched(self, rank: int, weight: float) -> "Matched":
         """`weight` is that of the covariances' mean squared gap, against the share of variance."""
         spanning = torch.eye(self.directions, rank, requires_grad=True)
         optimizer = AdamW([spanning])
@@ -81,7 +85,53 @@ class Moments:
             optimizer.step(_LEARNING_RATE * cooling)
         kept = _orthonormal(spanning.detach().double())
         matrix = (self.basis @ kept) @ (kept.T @ self.rebuilding)
-        return Projection.around(self.mean, matrix, self.unit_length)
+        return Matched.around(self.mean, matrix, self.unit_length)
+
+
+class Leace(Projection):
+    """LEACE, which gives all values one mean and changes the vectors least."""
+
+    @classmethod
+    def candidates(cls, material: Material) -> Iterator[Candidate]:
+        vectors, values = material.rows.with_attribute()
+        if (rank := vectors.shape[1] - int(values.max())) > 0:
+            yield Candidate(rank, partial(cls.fit, vectors, values, material.unit_length))
+
+    @classmethod
+    def fit(cls, vectors: Matrix, values: NDArray[np.int64], unit_length: bool) -> Self:
+        x = torch.tensor(vectors, dtype=torch.float64)
+        mean = x.mean(dim=0)
+        matrix = fit_leace(x.sub_(mean), torch.tensor(values), EraserSettings(kind="leace"))
+        return cls.around(mean, matrix, unit_length)
+
+
+class Matched(Projection):
+    """A subspace in which all values have one mean and nearly one covariance."""
+
+    @classmethod
+    def candidates(cls, material: Material) -> Iterator[Candidate]:
+        try:
+            moments = Moments(*material.rows.with_attribute(), material.unit_length)
+        except TooNarrowError:
+            if material.keeps_enough:
+                raise
+            return
+        ranks = {max(1, round(share * moments.directions)) for share in _RANKS}
+        half, rich = max(ranks), max(1, 3 * moments.directions // 4)
+
+        def weight(rank: int) -> float:
+            return _FIRM if rank <= half else _GENTLE[rank < rich]
+
+        if keeps_enough := material.keeps_enough:
+
+            def is_enough(rank: int) -> bool:
+                return keeps_enough(moments.matched(rank, weight(rank)))
+
+            low, high = (1, half) if is_enough(half) else (half + 1, moments.directions - 1)
+            ranks |= set(lowest(range(low, high + 1, max(1, half // 64)), is_enough))
+        plan = {(rich, _GENTLE[0]), (half, _GENTLE[1]), *((rank, weight(rank)) for rank in ranks)}
+        for rank, strength in sorted(plan, key=lambda eraser: (-eraser[0], eraser[1])):
+            yield Candidate(rank, partial(moments.matched, rank, strength), strength)
 
 
 def _orthonormal(columns: Tensor) -> Tensor:

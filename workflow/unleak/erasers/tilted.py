@@ -6,7 +6,9 @@ until all attribute values have one mean and one covariance:
     z ← z − Σ over j of  Δ_j(x) · (shift_j + z · stretch_j)
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,12 +17,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from unleak.erasers.base import Candidate, Material, lowest
 from unleak.erasers.guide import Guide, GuidedRows
 from unleak.erasers.projection import in_blocks
 from unleak.store.embeddings import Matrix
 
 _MOST_DIRECTIONS, _NEGLIGIBLE = 8, 1e-3
 _ROUNDS, _DAMPING = 10, 0.6
+_MOST_RANK = 512
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,24 @@ class TiltedMoments(Guide):
     """A guide, and what it does to the principal components."""
 
     contrasts: Tensor
-    """(the guide's outputs, directions): gives Δ."""
+    """The map (the guide's outputs, directions) that gives Δ."""
     mean: Tensor
     axes: Tensor
-    """(width, rank)."""
+    """The principal components that are kept, as (width, rank)."""
     shifts: Tensor
-    """(directions, rank)."""
+    """The shift along each direction of Δ, as (directions, rank)."""
     stretches: Tensor
-    """(directions, rank, rank)."""
+    """The stretch along each direction of Δ, as (directions, rank, rank)."""
     unit_length: Tensor
+
+    @classmethod
+    def candidates(cls, material: Material) -> Iterator[Candidate]:
+        """Where neighbours are asked for, name the lowest rank that keeps them."""
+        if keeps_enough := material.keeps_enough:
+            fit = partial(cls.fit, material.guided, unit_length=material.unit_length)
+            ranks = range(1, min(material.rows.vectors.shape[1], _MOST_RANK) + 1)
+            for rank in lowest(ranks, lambda rank: keeps_enough(fit(rank))):
+                yield Candidate(rank, partial(fit, rank))
 
     @classmethod
     def fit(cls, guided: GuidedRows, rank: int, unit_length: bool) -> Self:

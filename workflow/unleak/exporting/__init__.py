@@ -1,1 +1,1 @@
-"""A trained model as a folder of its own, and its use on new rows. None of it needs Snakemake."""
+"""Writing a model or an eraser as a folder, with its card and for other runtimes."""

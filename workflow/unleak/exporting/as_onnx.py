@@ -19,10 +19,10 @@ from torch import Tensor, nn
 from unleak.encoders.base import Tokens
 from unleak.encoders.gru import Gru
 from unleak.errors import InputError
-from unleak.exporting.inputs import standalone_tokenizer
-from unleak.exporting.manifest import ONNX, Manifest
-from unleak.exporting.model import Model
 from unleak.reading.categories import GAP, WHOLE, missing_keys, value_key
+from unleak.serving.inputs import standalone_tokenizer
+from unleak.serving.manifest import ONNX, Manifest
+from unleak.serving.model import Model
 from unleak.store.data_records import FeaturesRecord, Scaling
 from unleak.store.embeddings import Matrix
 from unleak.store.paths import TOKENIZER
@@ -53,7 +53,7 @@ def _without_telemetry() -> Iterator[None]:
 def write(folder: Path) -> Callable[[Any], Matrix]:
     """Add the graph to an exported folder. Return what embeds rows with those files alone."""
     model = Model(folder, torch.device("cpu"))
-    manifest, graph = model._manifest, _Graph(model).eval()
+    manifest, graph = model.manifest, _Graph(model).eval()
     example = _example(manifest)
     varying = {0: "rows", 1: "tokens"} if manifest.reads == "text" else {0: "rows"}
     try:
@@ -127,8 +127,8 @@ class _Graph(nn.Module):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.manifest, self.codebook = model._manifest, model._codebook
-        self.classifier = model._classifier
+        self.manifest, self.codebook = model.manifest, model.codebook
+        self.classifier = model.classifier
         if self.manifest.reads == "text":
             holder: Any = self.classifier
             name = "encoder"

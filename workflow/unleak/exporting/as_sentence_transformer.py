@@ -23,9 +23,9 @@ from unleak.encoders.transformer import Transformer, quietly
 from unleak.erasers.balanced import BalancedCodes
 from unleak.erasers.codes import Codebook
 from unleak.errors import InputError
-from unleak.exporting.inputs import standalone_tokenizer
-from unleak.exporting.manifest import MODULES
-from unleak.exporting.model import Model
+from unleak.serving.inputs import standalone_tokenizer
+from unleak.serving.manifest import MODULES
+from unleak.serving.model import Model
 from unleak.store.embeddings import Matrix
 from unleak.store.files import write_text
 from unleak.store.paths import SENTENCE_MODULES
@@ -38,15 +38,15 @@ _FLAT = 2.0**-24
 def write(folder: Path) -> Callable[[Any], Matrix]:
     """Add the modules to an exported folder. Return what embeds texts with that library alone."""
     model = Model(folder, torch.device("cpu"))
-    if (reads := model._manifest.reads) != "text":
+    if (reads := model.manifest.reads) != "text":
         raise _cannot(f"this model reads {reads}, and that library reads text")
     with torch.no_grad():
-        reader, *layers = _flattened(model._classifier.encoder)
+        reader, *layers = _flattened(model.classifier.encoder)
         assert isinstance(reader, Transformer)
-        if isinstance(model._codebook, BalancedCodes):
-            layers += _balanced(model._codebook)
-        elif model._codebook:
-            layers += _rounding(model._codebook, model._classifier.head)
+        if isinstance(model.codebook, BalancedCodes):
+            layers += _balanced(model.codebook)
+        elif model.codebook:
+            layers += _rounding(model.codebook, model.classifier.head)
     modules = ["Transformer", "Pooling"]
     _write_transformer(reader, folder, folder / MODULES / "0_Transformer")
     _write_json(folder / MODULES / "1_Pooling" / "config.json", _pooling(reader))

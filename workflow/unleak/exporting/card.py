@@ -5,11 +5,11 @@ from typing import Any
 
 from huggingface_hub import ModelCardData
 
-from unleak.exporting.manifest import Manifest
 from unleak.reporting.pages.audit_tables import AuditTables, printable_cells
 from unleak.reporting.pages.rendering import render_markdown
 from unleak.reporting.pages.statement import Statement
-from unleak.reporting.results import Result
+from unleak.selection.results import Result
+from unleak.serving.manifest import Manifest
 from unleak.store.audit_records import Audit
 from unleak.store.data_records import LEAST_PEOPLE, WITHOUT_RARE_VALUES
 from unleak.store.paths import format_weight
@@ -22,7 +22,9 @@ def metadata(**fields: Any) -> str:
 
 def describe(result: Result) -> str:
     spec = result.entry.probe.model
-    weight = f" at λ = {format_weight(spec.weight)}" * (spec.regularizer.fixed_weight is None)
+    weight = (
+        f" at λ = {format_weight(spec.weight)}" if spec.regularizer.fixed_weight is None else ""
+    )
     return f"{result.entry.regularizer}{weight} on {result.entry.encoder}, seed {spec.seed}"
 
 

@@ -9,11 +9,12 @@ from typing import Self
 from unleak.data.rare import holds_rare_values
 from unleak.errors import InputError, NotClearedError, unknown
 from unleak.exporting.card import describe
-from unleak.exporting.manifest import CARD
 from unleak.pipeline.shown import shown_grid, why_outdated
-from unleak.reporting.choices import WITHIN_BUDGET, against_budget, best_model, objections, seeds_of
-from unleak.reporting.results import Result
-from unleak.reporting.tables.columns import CANDIDATE, SETTING
+from unleak.selection.choices import WITHIN_BUDGET, best_model, seeds_of
+from unleak.selection.columns import CANDIDATE, SETTING
+from unleak.selection.results import Result
+from unleak.selection.standing import against_budget, objections
+from unleak.serving.manifest import CARD
 from unleak.settings.encoders import UserEncoderSettings
 from unleak.store.audit_records import Audit, worst_audit
 from unleak.store.data_records import WITHOUT_RARE_VALUES
@@ -70,7 +71,9 @@ class Chosen:
         # It loads torch, which a refusal need not wait for.
         from unleak.exporting.folder import ONNX_RUNTIME, SENTENCE_RUNTIME, export_model
 
-        runtimes = [SENTENCE_RUNTIME] * sentence_transformers + [ONNX_RUNTIME] * onnx
+        runtimes = ([SENTENCE_RUNTIME] if sentence_transformers else []) + (
+            [ONNX_RUNTIME] if onnx else []
+        )
         results = self.study.folder.parent
         export_model(result, results, folder, self.max_leakage, self.results, runtimes, found)
         print(f"Exported {describe(result)} to {folder}. Its verdict: {result.verdict}.")
@@ -82,7 +85,7 @@ class Chosen:
 
 
 def all_objections(study: StudyPaths, result: Result, max_leakage: float | None) -> list[str]:
-    """Those of its audit, and any to what its folder would hold."""
+    """List the objections of a model's audit, and any to what its folder would hold."""
     found, tokens = objections(result, max_leakage), result.entry.probe.model.tokens
     if tokens.data.task.is_users_own and result.model.tokens.data.reading < WITHOUT_RARE_VALUES:
         rows = read_frame(study.folder.parent / tokens.data.folder / ROWS)
@@ -92,7 +95,8 @@ def all_objections(study: StudyPaths, result: Result, max_leakage: float | None)
 
 
 def shipping_commands(study: StudyPaths) -> Iterator[str]:
-    """One for each recommended model that its test rows clear too, and that can be exported."""
+    """Give the command for each recommended model that test rows clear too, and that can be
+    exported."""
     grid, chosen = finished_grid(study), read_frame(study.table("recommendation"))
     results = judged_results(study, grid)
     for row in chosen[chosen["choice"] == WITHIN_BUDGET].to_dict("records"):

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
-from unleak.erasing.fitting import Erasure
+from unleak.compute.tensors import write_tensors
+from unleak.erasers.fitting import Erasure
 from unleak.exporting.card import metadata
-from unleak.exporting.manifest import (
+from unleak.reporting.pages.eraser import EraserPage
+from unleak.reporting.pages.rendering import is_our_page
+from unleak.serving.manifest import (
     CARD,
     CURVE,
     ERASER,
@@ -14,16 +17,13 @@ from unleak.exporting.manifest import (
     ExportedAudits,
     Manifest,
 )
-from unleak.reporting.pages.eraser import EraserPage
-from unleak.reporting.pages.rendering import is_our_page
 from unleak.store.data_records import FeaturesRecord
 from unleak.store.files import new_folder, require_new_folder, sha256, write_text
 from unleak.store.paths import AUDIT, REPORT
-from unleak.training.state import write_tensors
 
 
 def require_room(folder: Path) -> None:
-    """Before the minutes that fitting takes."""
+    """Refuse a folder that cannot be written, before the minutes that fitting takes."""
     require_new_folder(folder, replaces=_report_alone(folder))
 
 
@@ -33,7 +33,7 @@ def _report_alone(folder: Path) -> list[Path]:
 
 
 def write_report(erasure: Erasure, folder: Path, name: str) -> None:
-    """Of an eraser that is not handed over."""
+    """Write the report of an eraser that is not handed over."""
     page = EraserPage(erasure.curve, erasure.audit, is_withheld=True)
     with new_folder(folder, replaces=_report_alone(folder)) as partial:
         write_text(partial / REPORT, page.report(name))
@@ -41,7 +41,7 @@ def write_report(erasure: Erasure, folder: Path, name: str) -> None:
 
 def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
     """`name` is the title of its pages."""
-    tensors, reading, curve = vars(erasure.eraser), erasure.reading, erasure.curve
+    tensors, rules, curve = vars(erasure.eraser), erasure.rules, erasure.curve
     with new_folder(folder, replaces=_report_alone(folder)) as partial:
         write_tensors(partial / ERASER, tensors)
         manifest = Manifest(
@@ -52,15 +52,15 @@ def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
             vocabulary_size=0,
             text=(),
             features=FeaturesRecord(shape=(erasure.width,)),
-            missing=tuple(map(str, reading.missing)),
+            missing=tuple(map(str, rules.missing)),
             dimensions=erasure.dimensions,
             files={ERASER: sha256(partial / ERASER)},
             columns=Columns(
                 attributes=tuple(curve.point.test.leakage),
                 group=curve.origin.group,
-                edges={key: tuple(map(float, cuts)) for key, cuts in reading.edges.items()},
-                categorical=tuple(reading.categorical),
-                no_group=reading.no_group,
+                edges={key: tuple(map(float, cuts)) for key, cuts in rules.edges.items()},
+                categorical=tuple(rules.categorical),
+                no_group=rules.no_group,
             ),
         )
         manifest.write(partial / MANIFEST)

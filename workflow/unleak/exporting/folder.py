@@ -14,13 +14,15 @@ import numpy as np
 import pandas as pd
 import torch
 
+from unleak.compute.devices import float32_by_default
 from unleak.data.dataset import FEATURE, IMAGE
 from unleak.data.fitted_rows import FittedRows
-from unleak.devices import float32_by_default
 from unleak.errors import InputError
 from unleak.exporting.card import model_card
-from unleak.exporting.inputs import ALREADY_READ, as_content
-from unleak.exporting.manifest import (
+from unleak.selection.results import Result
+from unleak.serving.inputs import ALREADY_READ, as_content
+from unleak.serving.loading import load
+from unleak.serving.manifest import (
     CARD,
     CODES,
     ERASER,
@@ -32,8 +34,6 @@ from unleak.exporting.manifest import (
     Manifest,
     Reads,
 )
-from unleak.exporting.model import load
-from unleak.reporting.results import Result
 from unleak.settings.encoders import UserEncoderSettings
 from unleak.settings.regularizers import BalancedSettings
 from unleak.settings.table_task import TableSettings
@@ -47,7 +47,8 @@ from unleak.study.specs import ErasedSpec, ModelSpec
 
 _CHECKED_ROWS, _AT_BORDERS = 200, 1
 _MOST_DIFFERENCE = 1e-3
-"""Of the embeddings' size. Another device rounds otherwise, and a fault shows as far more."""
+"""The most by which an exported embedding may differ, as a share of the embeddings' size. Another
+device rounds otherwise, and a fault shows as far more."""
 _MOST_SERVED_DIFFERENCE = 1e-4
 
 
@@ -156,7 +157,7 @@ def _manifest(result: Result, files: dict[str, str]) -> Manifest:
         encoder=spec.encoder.model_dump(mode="json", exclude={"folder"}),
         method=method.model_dump(mode="json") if is_own else {"kind": "none"} | coded,
         vocabulary_size=tokens.vocabulary_size,
-        text=table.text if table else ("text",) * (reads == "text"),
+        text=table.text if table else (("text",) if reads == "text" else ()),
         features=tokens.features,
         missing=table.missing if table else (),
         dimensions=tokens.data.dimensions,

@@ -13,8 +13,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from unleak.compute.memory import tune_memory
 from unleak.errors import InputError
-from unleak.memory import tune_memory
 from unleak.pipeline.environment import prepare_environment
 from unleak.settings.config import Device
 from unleak.study.jobs import JobContext
@@ -27,7 +27,7 @@ def run_checks(device: Device, folder: Path) -> int:
     import torch
     from transformers.utils import logging
 
-    from unleak.devices import choose_device
+    from unleak.compute.devices import choose_device
     from unleak.gpu_check.cases import invent_cases
     from unleak.gpu_check.checks import CheckError, check
 

@@ -15,15 +15,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unleak.compute.devices import true_float32
 from unleak.data.prepare import store_rows
-from unleak.devices import true_float32
 from unleak.encoders.base import Encoder
 from unleak.exporting.folder import audited_rows, export_model
-from unleak.exporting.model import load
 from unleak.gpu_check.cases import STEPS, Case, invent_images
 from unleak.pipeline.jobs import make_here
 from unleak.regularizers.base import Penalty
-from unleak.reporting.results import Result
+from unleak.selection.results import Result
+from unleak.serving.loading import load
 from unleak.store.parquet import read_frame
 from unleak.store.paths import CHECKPOINT, HISTORY, RECORD
 from unleak.study.jobs import JobContext
@@ -142,7 +142,7 @@ def _time_steps(loop: Loop) -> tuple[float, float | None]:
 
 
 def _difference_after_resuming(case: Case, context: JobContext) -> float:
-    """Of a run that is evaluated more often, stopped and resumed, from an unbroken one."""
+    """How far a run that is evaluated more often, stopped and resumed is from an unbroken one."""
 
     def losses(spec: ModelSpec) -> object:
         make_here(spec, context)

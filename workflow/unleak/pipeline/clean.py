@@ -31,7 +31,7 @@ _ARTEFACT = re.compile(r".+_[0-9a-f]{12}")
 @dataclass
 class Usage:
     folders: set[Path] = field(default_factory=set)
-    """Relative to the results folder."""
+    """The folders in use, relative to the results folder."""
     notes: list[str] = field(default_factory=list)
 
 

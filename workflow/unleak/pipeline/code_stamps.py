@@ -17,7 +17,10 @@ from unleak.store.files import sha256, write_text
 from unleak.store.paths import PACKAGE, StudyPaths
 from unleak.study.jobs import ordered_settings
 
-_IMPORT = re.compile(r"(?m)^from (unleak\.reporting[\w.]*) import (\([^)]*\)|.*)")
+_IMPORT = re.compile(
+    r"(?m)^from (unleak\.(?:reporting|selection|store)[\w.]*) import (\([^)]*\)|.*)"
+)
+_TABLE_CODE = [code for table in TABLES.values() for code in (table.make, table.printable) if code]
 _DATA_FILES = {"figure": "figures/*.mplstyle", "report": "pages/templates/*"}
 
 
@@ -47,7 +50,7 @@ def _stamp(rule: str, figure: str, settings: FigureSettings | None) -> str:
 
 @cache
 def _digest(rule: str, figure: str) -> str:
-    named = [FIGURES[figure]] if figure else [table.module for table in TABLES.values()]
+    named = [FIGURES[figure]] if figure else _TABLE_CODE
     files = _with_imports([entry.partition(":")[0] for entry in (STUDY_JOBS[rule], *named)])
     if rule in _DATA_FILES:
         files.update((PACKAGE / "reporting").glob(_DATA_FILES[rule]))

@@ -21,7 +21,7 @@ from unleak.store.data_records import DataRecord
 from unleak.store.paths import RECORD
 from unleak.study.specs import EncodedSpec, ErasedSpec, GuideSpec, ModelSpec, ProbeSpec, Spec
 
-# Seconds on one core of the machine in docs/performance.md.
+# Seconds on one core of the machine in docs/results/performance.md.
 _START = 2
 _STUDY_JOBS = 40
 _PREPARED_ROW = 6e-5
@@ -85,7 +85,7 @@ def _finds_gpu() -> bool:
 
 @dataclass(frozen=True)
 class Size:
-    """Of a task. The defaults stand for a built-in one."""
+    """The size of a task. The defaults stand for a built-in one."""
 
     rows: int = 30_000
     tokens: float = 25
@@ -116,7 +116,7 @@ def _is_fine_tuned(model: ModelSpec) -> bool:
 
 
 def training_seconds(model: ModelSpec, on_gpu: bool = True, size: Size | None = None) -> float:
-    """Of its steps, on a GPU or else on one core."""
+    """The time of a model's steps, on a GPU or else on one core."""
     if model.regularizer.codes:
         return 0
     if on_gpu and not isinstance(model, ErasedSpec):
@@ -127,7 +127,7 @@ def training_seconds(model: ModelSpec, on_gpu: bool = True, size: Size | None = 
 
 
 def _row_seconds(model: ModelSpec, size: Size) -> float:
-    """Of one row's way through the encoder and back."""
+    """The time of one row's way through the encoder and back."""
     if model.encoded or isinstance(model, ErasedSpec):
         return 0
     if model.pretrained:
@@ -145,7 +145,7 @@ def _model_factor(name: str) -> int:
 
 
 def job_seconds(spec: Spec, size: Size, machine: Machine) -> float:
-    """Its share of the time on the clock, with other jobs on the other cores."""
+    """A job's share of the time on the clock, with other jobs on the other cores."""
     if isinstance(spec, EncodedSpec):
         return _START + size.encoding_seconds(machine) * _model_factor(spec.pretrained.slug)
     if isinstance(spec, ModelSpec):
@@ -162,14 +162,14 @@ def job_seconds(spec: Spec, size: Size, machine: Machine) -> float:
 
 
 def closing_seconds(machine: Machine) -> float:
-    """Of the tables, the figures and the report."""
+    """The time of the tables, the figures and the report."""
     return _STUDY_JOBS / min(machine.cores, 4)
 
 
 def in_words(seconds: float) -> str:
     minutes = max(1, round(seconds / 60))
     if minutes < 100:
-        return f"{minutes} minute{'s' * (minutes > 1)}"
+        return f"{minutes} minute{'s' if minutes > 1 else ''}"
     return f"{minutes / 60:.0f} hours"
 
 
@@ -179,7 +179,7 @@ Work = Spec | tuple[Spec, ...] | None
 
 @dataclass(frozen=True)
 class Needs:
-    """Of a first attempt."""
+    """The memory and time of a first attempt."""
 
     minutes: float = 60
     memory_gb: float = 8
@@ -211,7 +211,10 @@ def is_prepared(spec: ModelSpec, results: Path) -> bool:
 
 
 def model_bytes(spec: ModelSpec, results: Path) -> int:
-    """Until its task is prepared, each split is taken to be as large as the settings keep."""
+    """The disk use of a model.
+
+    Until its task is prepared, each split is as large as the settings keep.
+    """
     training = spec.training
     if is_prepared(spec, results):
         sizes = _split_sizes(results / spec.tokens.data.folder / RECORD)
@@ -230,7 +233,7 @@ def model_bytes(spec: ModelSpec, results: Path) -> int:
 
 
 def weights_bytes(spec: ModelSpec) -> int:
-    """Of the trained weights."""
+    """The size of the trained weights."""
     if isinstance(spec, ErasedSpec):
         return _FLOAT * 4 * embedding_width(spec) ** 2
     match spec.encoder:

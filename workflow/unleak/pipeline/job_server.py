@@ -32,7 +32,10 @@ _started: list[subprocess.Popen[bytes]] = []
 
 
 def start_server(command: Sequence[str], needed: Iterable[str]) -> None:
-    """For this process's jobs. The server ends when its input closes, as this process does."""
+    """Start a server for this process's jobs.
+
+    The server ends when its input closes, as this process does.
+    """
     address = Path(tempfile.mkdtemp(prefix="unleak-"), "jobs")  # Only its owner can enter it.
     quiet = subprocess.DEVNULL
     words = [*command, *(f"--load={name}" for name in needed), SERVE, str(address)]

@@ -30,7 +30,7 @@ STORE_JOBS = {
     "encode": "unleak.training.encoding:encode",
     "guide": "unleak.training.guide:guide",
     "train": "unleak.training.job:train",
-    "erase": "unleak.training.erasing:erase",
+    "erase": "unleak.erasers.job:erase",
     "probe": "unleak.auditing.job:probe",
 }
 

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
+from unleak.compute.progress_bar import ProgressBar
 from unleak.errors import NO_SPACE, InputError
 from unleak.pipeline.costs import Machine, Size
 from unleak.pipeline.current import current_grid
@@ -21,7 +22,6 @@ from unleak.pipeline.preflight import require_inputs
 from unleak.pipeline.progress import Watcher, announce, survey, waits
 from unleak.pipeline.runs import locks_in_use, pending
 from unleak.pipeline.shown import replacement_notice, require_own_place
-from unleak.progress_bar import ProgressBar
 from unleak.settings.config import Config
 from unleak.store.files import write_text
 from unleak.store.locks import holder

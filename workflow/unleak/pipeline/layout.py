@@ -22,7 +22,6 @@ from unleak.store.paths import (
     PACKAGE,
     SHARED_JOBS,
     TABULATED,
-    TABULATED_EMPTY,
     StudyPaths,
 )
 from unleak.study.specs import STAGES
@@ -51,12 +50,10 @@ class Layout:
         self.results, self.left_out = results, left_out
         self.study = paths = StudyPaths(results / study)
         self.any_study = StudyPaths(results / "{study}")
-        self.tabulated, self.tabulated_empty, self.correlated = (
-            paths.states / fingerprint / marker
-            for marker in (TABULATED, TABULATED_EMPTY, CORRELATED)
+        self.tabulated, self.correlated = (
+            paths.states / fingerprint / marker for marker in (TABULATED, CORRELATED)
         )
         self.tables = [*table_files(paths, tables_of("tabulate", left_out)), paths.description]
-        self.empty_tables = table_files(paths, left_out)
         self.correlations = table_files(paths, tables_of("correlate", left_out))
         os.environ[_VARIABLE] = json.dumps([str(results), study, fingerprint, left_out])
 

@@ -120,7 +120,7 @@ def announce(grid: Grid, results: Path, size: Size, machine: Machine, is_local: 
     print(f'Study "{grid.study}" trains and audits {len(grid.entries)} models.')
     for encoder in dict.fromkeys(encoder for encoder, _ in weights):
         methods = (
-            name + f" (λ {', '.join(listed)})" * bool(listed)
+            name + (f" (λ {', '.join(listed)})" if listed else "")
             for (on, name), listed in weights.items()
             if on == encoder
         )
@@ -131,7 +131,9 @@ def announce(grid: Grid, results: Path, size: Size, machine: Machine, is_local: 
     if not specs:
         print("All of them are finished.", flush=True)
     elif is_local:
-        where = f"{machine.cores} core{'s' * (machine.cores > 1)}" + " and a GPU" * machine.has_gpu
+        where = f"{machine.cores} core{'s' if machine.cores > 1 else ''}" + (
+            " and a GPU" if machine.has_gpu else ""
+        )
         print(f"{left} are left to train: about {in_words(seconds)} on {where}.", flush=True)
     else:
         print(f"{left} are left to train. How long that takes depends on the queue.", flush=True)

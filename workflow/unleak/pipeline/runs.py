@@ -109,5 +109,5 @@ def is_run_going(results: Path) -> bool:
 
 
 def locks_in_use(directory: Path) -> list[Path]:
-    """One for each Snakemake that was started there and is alive."""
+    """Give a lock for each Snakemake that was started there and is alive."""
     return list(filter(is_locked, signatures(directory / SIGNATURES)))

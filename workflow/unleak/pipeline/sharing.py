@@ -21,7 +21,8 @@ from unleak.study.specs import ModelSpec, Spec
 
 
 def share_gpus(specs: Iterable[Spec], most: int) -> dict[str, tuple[ModelSpec, ...]]:
-    """By an id that starts with their number, and is new in every run."""
+    """Group the models that share a GPU, by an id that starts with their number and is new in each
+    run."""
     by_inputs = defaultdict(list)
     for spec in specs:
         if isinstance(spec, ModelSpec) and spec.rule == "train" and is_small(spec):

@@ -42,13 +42,13 @@ def own_files(*entries: GridEntry) -> OwnFiles:
 
 
 def require_own_place(grid: Grid, config: Config) -> None:
-    """Before a run writes anything."""
+    """Refuse a study whose folder is not its own, before a run writes anything."""
     files = [Path(str(source.path)) for source in own_files(*grid.entries).values()]
     require_own_folders(config.results, grid.study, [find_study(config.study), *files])
 
 
 def changed_files(before: OwnFiles, now: OwnFiles) -> list[Source]:
-    """Those of `now` with other content. A file that is missing has not changed."""
+    """The files of `now` that have other content. A file that is missing has not changed."""
     return [
         source
         for key, source in now.items()

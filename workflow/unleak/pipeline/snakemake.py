@@ -26,7 +26,7 @@ class Job:
     log: Path
     minutes: int | None
     memory_mb: int | None
-    """Both are what its first attempt asks a cluster for."""
+    """The memory and the time are what a job's first attempt asks a cluster for."""
     is_queued: bool
     """Whether it goes to a cluster."""
     has_gpu: bool
@@ -86,7 +86,7 @@ class Snakemake:
     # Known only in `onstart`.
 
     def jobs_to_run(self) -> dict[Path, Job]:
-        """By each of their outputs."""
+        """The jobs that will run, by each of their outputs."""
         return {
             Path(output): Job(
                 rule=job.rule.name,
@@ -121,7 +121,8 @@ class Snakemake:
         return name, workflow.executor_settings.init_seconds_before_status_checks
 
     def drop_idle_rate_limit(self) -> None:
-        """Under any limit, each finished job leaves Snakemake one more timer, for good.
+        """Remove Snakemake's limit on starting jobs, under which each finished job leaves a timer
+        for good.
 
         They wake its scheduler every second, which costs a tenth of a core after fifty jobs. Its
         default of 100 jobs a second is never reached, and a user's lower one stays.

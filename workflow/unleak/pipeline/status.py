@@ -63,7 +63,7 @@ def progress_lines(grid: Grid, results: Path) -> Iterator[str | Table]:
 
 
 def _usage_lines(logs: Iterable[tuple[str, Path]]) -> Iterator[str | Table]:
-    """Of each rule, the job that came nearest to its limit."""
+    """Describe each rule's job that came nearest to its limit."""
     by_rule = defaultdict(list)
     for rule, log in logs:
         if (usage := Usage.of(log)).seconds:
@@ -122,7 +122,7 @@ def preview_lines(grid: Grid, config: Config) -> Iterator[str | Table]:
 def _gpu_hours(specs: list[Spec], models_per_gpu: int) -> Iterator[str]:
     on_gpu = [spec for spec in specs if needs(spec, gpus=True).gpu]
     hours = sum(training_seconds(spec) for spec in on_gpu if isinstance(spec, ModelSpec)) / 3600
-    yield f"\nTraining will take about {hours:,.1f} GPU hours, by docs/cluster.md's step times."
+    yield f"\nTraining will take about {hours:,.1f} GPU hours (see docs/guides/cluster.md)."
     if shared := share_gpus(on_gpu, models_per_gpu).values():
         saved = sum(training_seconds(spec) for models in shared for spec in models[1:]) / 3600
         yield f"Sharing GPUs can bring that down to {hours - saved:,.1f}, if it slows no model."

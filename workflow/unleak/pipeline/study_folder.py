@@ -64,9 +64,6 @@ class StudyFolder:
                 inputs, output = self._probed, layout.tabulated
                 if not (redo := self.tables_outdated and not self.only_redrawing):
                     return timeless(inputs)
-            case "tabulate_empty":
-                inputs, output = [layout.tabulated], layout.tabulated_empty
-                redo = self.tables_outdated or not output.exists()
             case "correlate":
                 inputs, output = [layout.tabulated], layout.correlated
                 is_current = output.exists() and is_up_to_date(study, rule)

@@ -30,13 +30,13 @@ class Vectors:
     """Some rows of a file of vectors, counted from 1."""
 
     numbers: pd.DataFrame
-    """Only a table's columns have names."""
+    """The vectors. Only a table's columns have names."""
     beside: pd.DataFrame
     """The file's other columns, such as ids."""
     notes: tuple[str, ...] = ()
 
     def in_order(self, order: NDArray[np.intp] | None, index: pd.Index) -> "Vectors":
-        """As the rows of their table, whose `index` they get."""
+        """Order the vectors as the rows of their table, whose `index` they get."""
         parts = (
             part if order is None else part.iloc[order] for part in (self.numbers, self.beside)
         )
@@ -60,7 +60,7 @@ class VectorFile:
     """The way out where its columns are in doubt."""
 
     def read(self, chosen: NDArray[np.bool_] | None = None) -> Vectors:
-        """In memory, with packed bits unpacked: all rows, or those that are `chosen`."""
+        """Read all rows into memory, or those that are `chosen`, and unpack any packed bits."""
         numbers, beside, rows = [], [], 0
         if chosen is None:
             with reading(self.path):
@@ -140,7 +140,10 @@ def vector_key(arrays: Mapping[str, np.ndarray], named: str | None) -> str:
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
-    """Those of an .npy, .npz or safetensors file. None for another file, which may be a table."""
+    """Read the arrays of an .npy, .npz or safetensors file.
+
+    None for another file, which may be a table.
+    """
     with path.open("rb") as file:
         start = file.read(9)
     # An .npy file is mapped, and can be read a part at a time.

@@ -54,7 +54,7 @@ def as_groups(values: Any) -> tuple["pd.Series[str]", tuple[str, ...]]:
 
 
 def plain_columns(cells: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
-    """As exact texts, those columns that could hold ids: none of lists or of fractions."""
+    """Give as exact texts the columns that could hold ids, which have no lists and no fractions."""
     columns = {}
     for name, column in cells.items():
         first = column.dropna().head(20)
@@ -68,7 +68,10 @@ def plain_columns(cells: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
 
 
 def intersection(each: pd.DataFrame) -> "pd.Series[str]":
-    """Of several columns of categories. It is "" where one of them is."""
+    """Give each row's combination of several columns of categories.
+
+    It is "" where one of them is.
+    """
     joined = each.iloc[:, 0].str.cat(each.iloc[:, 1:], sep=" × ")
     return joined.where((each != "").all(axis=1), "")
 

@@ -16,7 +16,7 @@ from unleak.reading import limits
 from unleak.reading.names import plain
 
 Row = tuple[int, Sequence[str]]
-"""Its number, and its cells."""
+"""A row's number, and its cells."""
 
 _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE_HEADER = 30

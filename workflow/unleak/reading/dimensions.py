@@ -160,13 +160,13 @@ def embedding_in(cells: pd.DataFrame, columns: list[str]) -> Numbers:
 
 
 def dimension_names(vectors: pd.DataFrame) -> tuple[str, ...]:
-    """None, if the columns are merely counted."""
+    """The columns' names. There are none if the columns are merely counted."""
     is_counted = vectors.columns.equals(pd.RangeIndex(vectors.shape[1]))
     return () if is_counted else tuple(map(str, vectors.columns))
 
 
 def in_order(vectors: pd.DataFrame, trained: Sequence[str]) -> pd.DataFrame:
-    """With its columns in the order of the `trained` ones: by name, or else by their numbers.
+    """Put the columns in the order of the `trained` ones: by name, or else by their numbers.
 
     Columns without names, such as those of an array, are in that order already.
     """
@@ -197,7 +197,10 @@ def _by_number(names: list[str]) -> np.ndarray | None:
 
 
 def is_vector(text: str) -> bool:
-    """Without brackets it takes three fractions, or a phone number or a place would be one."""
+    """Whether a cell is a vector.
+
+    Without brackets it takes three fractions, unlike a phone number.
+    """
     items = printed_items(text)
     is_bracketed = "[" in text or (len(items) > 1 and text.rstrip().endswith((")", "}")))
     is_long = sum("." in item for item in items) >= 3

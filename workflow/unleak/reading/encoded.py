@@ -26,7 +26,10 @@ def is_spark_vector(cell: Any) -> bool:
 
 
 def spark_vector(cell: Any) -> Any:
-    """Its numbers, with the zeros of a sparse one. A malformed one raises a ValueError."""
+    """The numbers of a Spark vector, with the zeros of a sparse one.
+
+    A malformed one raises a ValueError.
+    """
     if isinstance(cell, str):
         size, indices, values = map(json.loads, _PRINTED_SPARSE.findall(cell)[0])
     elif cell["type"] == 1:
@@ -42,7 +45,7 @@ def spark_vector(cell: Any) -> Any:
 
 
 def as_bytes(cell: Any) -> bytes | None:
-    """Those of a binary cell or of base64. None for any other cell."""
+    """The bytes of a binary cell or of base64. None for any other cell."""
     if isinstance(cell, bytes):
         return cell
     if not (isinstance(cell, str) and _BASE64.fullmatch(text := cell.strip())):

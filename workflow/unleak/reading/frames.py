@@ -11,7 +11,7 @@ from unleak.reading.people import is_person_name
 
 
 def without_ids(given: dict[str, Any], named: str | None) -> dict[str, Any]:
-    """With the column of ids as each frame's index. In the embeddings, an id is no dimension."""
+    """Make the column of ids each frame's index. In the embeddings, an id is no dimension."""
     given = dict(given)
     for role, values in given.items() if named is not None else ():
         name = id_columns(str(named))[role != "embeddings"]
@@ -32,7 +32,7 @@ def without_ids(given: dict[str, Any], named: str | None) -> dict[str, Any]:
 
 
 def by_index(given: dict[str, Any]) -> dict[str, Any]:
-    """In the embeddings' order.
+    """Put all pandas objects in the embeddings' order.
 
     An index that merely counts, as a new frame's does, may or may not name the rows. A wrong guess
     would pair them at random and hide any leak, so there is none.

@@ -42,7 +42,10 @@ def holds_numbers(column: pd.Series, missing: Collection[str] = ()) -> bool:
 def attribute_values(
     column: pd.Series, missing: Collection[str], are_codes: bool
 ) -> "pd.Series[str]":
-    """Its categories. Of an age, each year would be one, and too rare for a leak to show in it."""
+    """Read an attribute's cells as categories.
+
+    Of an age, each year would be one, and too rare for a leak to show in it.
+    """
     values = as_categories(column, missing)
     if values.nunique() > FEW_VALUES and not are_codes and holds_numbers(values, missing):
         name = str(column.name)

@@ -21,11 +21,11 @@ Ids = dict[str, "pd.Series[str]"]
 @dataclass(frozen=True)
 class Pairing:
     order: NDArray[np.intp] | None = None
-    """For each row of the table, the place of its vector. None where that is its own place."""
+    """The place of the vector of each row of the table. None where that is its own place."""
     column: str | None = None
     """The table's column of ids."""
     own_column: str | None = None
-    """That of the vectors' file."""
+    """The column of ids in the vectors' file."""
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ _ORDINARY = re.compile(
 )
 _LEAST_PEOPLE, _LEAST_UNNAMED = 3, 10
 _LEAST_SHARE, _LEAST_SHARE_UNNAMED = 0.01, 0.05
-"""Of the rows, that have the value of an earlier one."""
+"""The least share of the rows that have the value of an earlier one."""
 _AGREEMENT, _AGREEMENT_OF_NUMBERS = 0.85, 0.97
 """Numbers with no telling name need more: a survey's weights agree in sex at 0.9."""
 _MOST_WORDS = 4

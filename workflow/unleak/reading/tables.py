@@ -34,7 +34,7 @@ _DAMAGE = OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, 
 @dataclass(frozen=True)
 class Table:
     cells: pd.DataFrame
-    """By row number, as an editor or a spreadsheet would show it."""
+    """The cells by row number, as an editor or a spreadsheet would show it."""
     typed: bool
     """Whether the format tells a number from a text."""
     encoding: str | None = None
@@ -111,7 +111,7 @@ def _chunks(path: Path, expected: str, sheet: str | None, encoding: str | None) 
 
 @contextmanager
 def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO | None]:
-    """None for Parquet or a workbook."""
+    """Open a table as text. That gives None for Parquet or a workbook."""
     with _unpacked(path) as file, _decoded(file, encoding) as text:
         yield text
 

@@ -14,6 +14,7 @@ from unleak.errors import InputError
 from unleak.reading.encoded import as_bytes, float32_rows, is_spark_vector, spark_vector
 from unleak.store.embeddings import Matrix
 
+Mask = NDArray[np.bool_]
 Numbers = NDArray[np.floating]
 
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$"
@@ -22,7 +23,7 @@ _WRAPPING = re.compile(r",\s*\w+=(\(.*?\)|[^,)]*)|(?<![\w.])[A-Za-z][\w.]*\(|[()
 BIT_STRING = re.compile(r"[01]{16,}")
 """A binary vector, as PostgreSQL prints one."""
 _MOST_LOST = 1e-3
-"""Of a column's spread, to float32 rounding."""
+"""The largest share of a column's spread that may be lost to float32 rounding."""
 
 
 def as_array(given: Any) -> Any:
@@ -39,7 +40,10 @@ def as_array(given: Any) -> Any:
 
 
 def as_matrix(given: Any, name: str) -> Numbers:
-    """From an array, a frame, or a sequence of vectors. One number a row is one dimension."""
+    """Make a matrix from an array, a frame, or a sequence of vectors.
+
+    One number a row is one dimension.
+    """
     given = as_array(given)
     if isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 2:
         given = pd.DataFrame(given)
@@ -146,7 +150,7 @@ def from_columns(frame: pd.DataFrame) -> Numbers:
 
 
 def as_numbers(cells: pd.Series) -> Numbers | None:
-    """None if some cell is no number. An empty one is NaN."""
+    """Read the cells as numbers. That gives None if some cell is no number. An empty one is NaN."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(np.float64, na_value=np.nan)
     if cells.dtype == object and any(isinstance(cell, bytes) for cell in cells):

@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from unleak.networks import mlp
+from unleak.compute.networks import mlp
 from unleak.regularizers.base import LearnedPenalty
 from unleak.settings.regularizers import ReversalSettings
 

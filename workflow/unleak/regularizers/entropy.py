@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor, nn
 
-from unleak.networks import mlp
+from unleak.compute.networks import mlp
 from unleak.regularizers.base import Penalty
 from unleak.settings.regularizers import OrthogonalSettings
 

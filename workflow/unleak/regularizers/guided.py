@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from unleak.devices import full_precision, send
+from unleak.compute.devices import full_precision, send
 from unleak.errors import InputError
 from unleak.regularizers.base import Penalty
 from unleak.regularizers.whitened import gaussian_kernels, normal_kernel_mean, whiten

@@ -1,11 +1,11 @@
-"""From a measure between two samples to a penalty on a batch."""
+"""How a measure between two samples becomes a penalty on a batch."""
 
 from itertools import combinations
 
 import torch
 from torch import Tensor
 
-from unleak.devices import full_precision, send
+from unleak.compute.devices import full_precision, send
 from unleak.errors import InputError
 from unleak.regularizers.base import Penalty
 from unleak.settings.regularizers import MeasureSettings

@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor
 
-from unleak.networks import mlp
+from unleak.compute.networks import mlp
 from unleak.regularizers.base import LearnedPenalty
 from unleak.settings.regularizers import AdversarySettings
 

@@ -7,7 +7,7 @@ gradient is exactly zero on wide embeddings.
 import torch
 from torch import Tensor
 
-from unleak.devices import send
+from unleak.compute.devices import send
 from unleak.regularizers.gaussian import DiagonalGaussian, fit_sides
 from unleak.regularizers.measure import SimilarityMeasure
 from unleak.settings.regularizers import KernelSettings, MmdSettings

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import nll_loss, one_hot, softplus
 
-from unleak.networks import mlp
+from unleak.compute.networks import mlp
 from unleak.regularizers.adversary import Adversary
 from unleak.settings.regularizers import RenyiSettings
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from unleak.devices import full_precision, send
+from unleak.compute.devices import full_precision, send
 from unleak.regularizers.base import Penalty
 from unleak.regularizers.measure import MIN_ROWS, require_batch
 from unleak.settings.regularizers import WhitenedMmdSettings
@@ -19,7 +19,7 @@ _RIDGE = 1e-12
 
 
 class WhitenedMmd(Penalty):
-    """Without labels, it compares the attribute values over the whole batch."""
+    """MMD between whitened rows. Without labels, it compares the values over the whole batch."""
 
     sorts_rows_on_host = True
 

@@ -28,12 +28,14 @@ class Difference:
     value: float
     low: float
     high: float
-    """Of its 95% interval."""
+    """The ends of its 95% interval."""
     p: float
 
 
 def difference(first: Sequence[Scored], second: Sequence[Scored]) -> Difference:
-    """Of their means. Both have the same seeds, and with one the error is that of the rows alone.
+    """The difference between the two candidates' means.
+
+    Both have the same seeds, and with one the error is that of the rows alone.
 
     The seeds count as unpaired, which doubles their degrees of freedom. Each seed's score holds
     some of the rows' noise too, so the error is a little too large.

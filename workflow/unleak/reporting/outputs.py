@@ -16,65 +16,68 @@ from unleak.study.grid import Grid, GridEntry
 
 @dataclass(frozen=True)
 class Table:
-    place: str
-    """The module of its functions, under `unleak.reporting`."""
     make: str
-    """Its parameters name the parts of a study that it reads, as `tabulate` lists them."""
+    """The function that makes it. The parameters name the parts of a study that it reads, as
+    `tabulate` does."""
     printable: str | None = None
-    """Gives its cells as text, for Markdown, LaTeX and the report."""
+    """The function that gives its cells as text, for Markdown, LaTeX and the report."""
     applies: Callable[[GridEntry], object] = lambda entry: True
     """Whether a model has a row in it."""
     rule: str = "tabulate"
-
-    @property
-    def module(self) -> str:
-        return f"unleak.reporting.{self.place}"
 
     @property
     def formats(self) -> tuple[str, ...]:
         return ("parquet", "csv", "md", "tex") if self.printable else ("parquet", "csv")
 
 
+_HERE = "unleak.reporting.tables"
 TABLES = {
-    "models": Table("tables.tidy", "models_table"),
-    "attributes": Table("tables.tidy", "attributes_table"),
-    "checks": Table("tables.checks", "checks_table"),
-    "snapshots": Table("tables.tidy", "snapshots_table"),
-    "leakage": Table("tables.tidy", "leakage_table"),
-    "labels": Table("tables.tidy", "labels_table"),
-    "covariance": Table("tables.tidy", "covariance_table"),
-    "curves": Table("tables.tidy", "curves_table"),
-    "sensitivity": Table("tables.tidy", "sensitivity_table", applies=lambda entry: entry.sweep),
-    "projections": Table("tables.projections", "projections_table"),
-    "recommendation": Table("choices", "recommend", "printable_recommendation"),
-    "best_weight": Table("choices", "choose_weights", "printable_weights"),
-    "best_weight_wide": Table("tables.wide", "wide_table", "printable_wide"),
-    "comparisons": Table("tables.comparisons", "comparisons_table", "printable_comparisons"),
-    "frontier": Table("tables.frontier", "frontier_table", "printable_frontier"),
-    "ladder": Table(
-        "tables.ladder", "ladder_table", "printable_ladder", applies=lambda entry: entry.rung
+    "models": Table(f"{_HERE}.tidy:models_table"),
+    "attributes": Table(f"{_HERE}.tidy:attributes_table"),
+    "checks": Table("unleak.selection.standing:checks_table"),
+    "snapshots": Table(f"{_HERE}.tidy:snapshots_table"),
+    "leakage": Table(f"{_HERE}.tidy:leakage_table"),
+    "labels": Table(f"{_HERE}.tidy:labels_table"),
+    "covariance": Table(f"{_HERE}.tidy:covariance_table"),
+    "curves": Table(f"{_HERE}.tidy:curves_table"),
+    "sensitivity": Table(f"{_HERE}.tidy:sensitivity_table", applies=lambda entry: entry.sweep),
+    "projections": Table(f"{_HERE}.projections:projections_table"),
+    "recommendation": Table(
+        "unleak.selection.choices:recommend", f"{_HERE}.chosen:printable_recommendation"
     ),
-    "speed": Table("tables.speed", "speed_table", "printable_speeds"),
-    "fairness": Table("tables.published", "fairness_table", "printable_fairness"),
+    "best_weight": Table(
+        "unleak.selection.choices:choose_weights", f"{_HERE}.chosen:printable_weights"
+    ),
+    "best_weight_wide": Table(f"{_HERE}.wide:wide_table", f"{_HERE}.wide:printable_wide"),
+    "comparisons": Table(
+        f"{_HERE}.comparisons:comparisons_table", f"{_HERE}.comparisons:printable_comparisons"
+    ),
+    "frontier": Table(f"{_HERE}.frontier:frontier_table", f"{_HERE}.frontier:printable_frontier"),
+    "ladder": Table(
+        f"{_HERE}.ladder:ladder_table",
+        f"{_HERE}.ladder:printable_ladder",
+        applies=lambda entry: entry.rung,
+    ),
+    "speed": Table(f"{_HERE}.speed:speed_table", f"{_HERE}.speed:printable_speeds"),
+    "fairness": Table(f"{_HERE}.published:fairness_table", f"{_HERE}.published:printable_fairness"),
     "published": Table(
-        "tables.published",
-        "published_table",
-        "printable_published",
+        f"{_HERE}.published:published_table",
+        f"{_HERE}.published:printable_published",
         applies=lambda entry: colombo_scores(entry.probe.model),
     ),
     "orthogonal": Table(
-        "tables.published",
-        "replication_table",
-        "printable_replication",
+        f"{_HERE}.published:replication_table",
+        f"{_HERE}.published:printable_replication",
         applies=lambda entry: entry.probe.probes.replication,
     ),
     "correlation": Table(
-        "tables.correlate", "correlation_table", "printable_correlations", rule="correlate"
+        f"{_HERE}.correlate:correlation_table",
+        f"{_HERE}.correlate:printable_correlations",
+        rule="correlate",
     ),
 }
 STUDY_JOBS = {
     "tabulate": "unleak.reporting.tables.tabulate:tabulate",
-    "tabulate_empty": "unleak.reporting.tables.tabulate:tabulate_empty",
     "correlate": "unleak.reporting.tables.correlate:correlate",
     "figure": "unleak.reporting.figures.job:draw_figure",
     "report": "unleak.reporting.pages.study:write_report",
@@ -85,7 +88,7 @@ TABLE_OF_FIGURE = {"ablation": "orthogonal", "sensitivity": "sensitivity"}
 
 
 def left_out_tables(grid: Grid) -> tuple[str, ...]:
-    """Those that would be empty. They are made on request alone, and so are their figures."""
+    """The tables that would be empty. They are not written, and the report lacks their figures."""
     return tuple(name for name in TABLES if not any(map(TABLES[name].applies, grid.entries)))
 
 

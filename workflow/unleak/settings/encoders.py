@@ -29,7 +29,8 @@ def _require_hub_name(name: str) -> str:
 
 HubName = Annotated[str, AfterValidator(_require_hub_name)]
 Pooling = Annotated[Literal["mean", "cls", "model"] | None, CountsAs(None, "mean")]
-"""None is the mean too, but refuses a model that turns out to have modules of its own."""
+"""How tokens become one vector. None is the mean, but refuses a model that has modules of its
+own."""
 
 
 class Pretrained(Settings):
@@ -51,7 +52,7 @@ class TokenizerSettings(Settings):
     pretrained: Pretrained | None = None
     vocabulary_size: Count | None = None
     max_length: Count | None
-    """None for a sentence-transformers model's own."""
+    """The most tokens of a text. None stands for a sentence-transformers model's own limit."""
 
 
 class FeatureSettings(Settings):
@@ -85,7 +86,7 @@ class EncoderSettings(ScopedComponent):
 
     @property
     def own_width(self) -> int | None:
-        """Of its output, where the settings alone decide it."""
+        """The width of the encoder's output, where the settings alone decide it."""
         return None
 
     @property
@@ -99,7 +100,7 @@ class EncoderSettings(ScopedComponent):
 
 
 class AnyTokenizerSettings(EncoderSettings):
-    """Of an encoder that is not tied to one tokenizer."""
+    """Settings of an encoder that is not tied to one tokenizer."""
 
     tokenizer: HubName | None = None
     """A Hugging Face tokenizer. Without one, a vocabulary is learned from the training rows."""

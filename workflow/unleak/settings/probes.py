@@ -7,7 +7,7 @@ from unleak.settings.base import AddedLater, Count, Fraction, Positive, Seed, Se
 
 
 class ReplicationSettings(Settings):
-    """Of the evaluation of Sarhan et al. (2020)."""
+    """Settings of the evaluation of Sarhan et al. (2020)."""
 
     predictor_layers: tuple[Count, ...] = ()
     """Hidden widths of the new predictor of the label. With none, it is a logistic regression."""

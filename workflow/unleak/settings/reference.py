@@ -1,4 +1,4 @@
-"""docs/settings.md, from the settings classes: `python -m unleak.settings.reference`."""
+"""The reference page of all settings, from their classes."""
 
 import ast
 import inspect
@@ -20,8 +20,8 @@ from unleak.settings.training import TrainingSettings
 
 _INTRODUCTION = """# Settings
 
-This page is generated from the schema by `make format`. [configuration.md](configuration.md) says
-how to write the files. The kind `file` is [a class of your own](extending.md).
+This page is generated from the code by `make format`. [Run a study](../guides/study.md) says
+how to write the files. The kind `file` is [a class of your own](../guides/extending.md).
 """
 _WITH_OWN_SECTION = (TrainingSettings, ProbeSettings)
 
@@ -58,7 +58,7 @@ def _table(kinds: Mapping[str, type[Settings]]) -> str:
         lacking = [kind for kind in kinds if kind not in having]
         of = _listed(having)
         if len(lacking) < len(having):
-            of = "all" + f" but {_listed(lacking)}" * bool(lacking)
+            of = "all" + (f" but {_listed(lacking)}" if lacking else "")
         rows.append([f"`{name}`", of, "; ".join(defaults), meaning])
     return "\n".join(f"| {' | '.join(r if len(kinds) > 1 else [r[0], *r[2:]])} |" for r in rows)
 
@@ -109,7 +109,3 @@ def _written(value: Any) -> str:
 
 def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
-
-
-if __name__ == "__main__":
-    print(reference(), end="")

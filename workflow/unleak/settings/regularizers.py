@@ -42,7 +42,7 @@ class RegularizerSettings(ScopedComponent):
     """Whether it is fitted on the embeddings of the finished `none` model."""
     needs_guide: ClassVar[bool] = False
     step_cost: ClassVar[float] = 1
-    """About how many plain steps one of its steps takes."""
+    """The rough number of plain steps that one of its steps takes."""
     vectors_per_row: ClassVar[int] = 1
     """Stored in a snapshot."""
     fixed_weight: ClassVar[float | None] = None
@@ -63,12 +63,12 @@ class RegularizerSettings(ScopedComponent):
     """Round the finished model's embedding to at most this many values, so that the audit can bound
     what any probe learns. It should be at least the number of labels."""
     rung: Count | None = Field(default=None, exclude=True)
-    """Its place on a ladder, from 1 for the richest embedding. The richest that is cleared
+    """The model's place on a ladder, from 1 for the richest embedding. The richest that is cleared
     together with all poorer ones is recommended."""
 
     @property
     def own_width(self) -> int | None:
-        """Of the embedding, if the method sets it in place of the encoder."""
+        """The width of the embedding, if the method sets it in place of the encoder."""
         return None
 
     @property
@@ -77,7 +77,7 @@ class RegularizerSettings(ScopedComponent):
         return None
 
     def variants(self) -> Iterator[tuple[Self, dict[str, float]]]:
-        """Its settings at each point of its sweeps, and that point."""
+        """Give the settings at each point of the sweeps, and that point."""
         if not self.sweeps:
             yield self, {}
         for sweep in self.sweeps:
@@ -111,9 +111,9 @@ class ReweightingSettings(RegularizerSettings):
 
 
 class EraserSettings(RegularizerSettings):
-    """Of a method that changes the embeddings of the finished `none` model."""
+    """Settings of a method that changes the embeddings of the finished `none` model."""
 
-    classifier = "unleak.training.classifier:erased_classifier"
+    classifier = "unleak.encoders.classifier:erased_classifier"
     is_penalty = False
     is_eraser = True
     fixed_weight = 1.0
@@ -128,7 +128,8 @@ class InlpSettings(EraserSettings):
 
 
 class BalancedSettings(RegularizerSettings):
-    """Of balanced codes, which are fitted on the embeddings of the finished `none` model."""
+    """Settings of balanced codes, which are fitted on the embeddings of the finished `none`
+    model."""
 
     is_penalty = False
     is_eraser = True
@@ -216,7 +217,7 @@ class OrthogonalSettings(RegularizerSettings):
     """The defaults are those of Sarhan et al. (2020) for Adult."""
 
     objective = "unleak.training.orthogonal:OrthogonalObjective"
-    classifier = "unleak.training.classifier:gaussian_classifier"
+    classifier = "unleak.encoders.classifier:gaussian_classifier"
     is_penalty = False
     vectors_per_row = 2
     fixed_weight = 1.0
@@ -261,4 +262,5 @@ class OrthogonalSettings(RegularizerSettings):
 
 
 class UserRegularizerSettings(UserComponent, MeasureSettings, AdversarySettings):
-    """Of either sort, as planning does not run the file to find out which it is."""
+    """Settings of a user's penalty of either sort, as planning does not run the file to find out
+    which."""

@@ -24,7 +24,7 @@ class ScopedComponent(Component):
     """The only tasks that it runs on, each with the settings that differ there."""
 
     def on(self, task: str) -> Self | None:
-        """Its settings on that task, if it runs there."""
+        """Give the settings on that task, if the entry runs there."""
         if self.tasks is None:
             return self
         if task not in self.tasks:

@@ -28,8 +28,8 @@ from unleak.store.paths import OTHER_LABEL, PATH_VARIABLE
 SPLITS = ("train", "aux", "validation", "test")
 Content = Literal["text", "table", "image"]
 LADDER_SHARES = {"aux": 0.1, "validation": 0.1, "test": 0.4}
-"""Of the rows of a ladder. Its test rows both choose and give the verdict, so it needs few
-validation rows. Of 2,000 people, 800 are then scored, which the pooled check takes."""
+"""The splits' shares of the rows of a ladder. Its test rows both choose and give the verdict, so it
+needs few validation rows. Of 2,000 people, 800 are then scored, which the pooled check takes."""
 _OWN_KINDS = ("table", USER_KIND)
 _UNLESS_VERIFIED = SupersededBy("sha256")
 # With no known checksum, this file's identity is its first address.
@@ -45,7 +45,8 @@ class Source(Settings):
     sha256: str | None = None
     url: Annotated[str | None, _UNLESS_VERIFIED, CountsAs(YALE_URL, _DEAD_YALE_URL)] = None
     megabytes: Annotated[float | None, _UNLESS_VERIFIED] = None
-    """Its published size, which tells a stand-in from an original that has no known checksum."""
+    """The file's published size, which tells a stand-in from an original that has no known
+    checksum."""
     supplied: Annotated[bool, _UNLESS_VERIFIED] = False
     """Whether it cannot be downloaded, so that the user must provide it."""
     path: Annotated[str | None, _UNLESS_VERIFIED] = None
@@ -141,7 +142,10 @@ class TaskSettings(Component):
 
 
 class PublishedTaskSettings(TaskSettings):
-    """Of a built-in data set. Its `sha256` and `url` reach fingerprints through its sources."""
+    """Settings of a built-in data set.
+
+    Its `sha256` and `url` reach fingerprints through its sources.
+    """
 
     originals: ClassVar[tuple[Source, ...]]
 

@@ -55,7 +55,8 @@ class TrainingSettings(Settings):
     """Which step is kept: the least leaky within `accuracy_margin` (`validation`), the `latest`
     within it (the default for `wmmd`), or the `last` of all (that for `guided`)."""
     favour_rare_labels: Annotated[bool, AddedLater(old=False)] = False
-    """[Raise the scores of rare labels](methods.md#a-lopsided-label) if they would seldom be
+    """[Raise the scores of rare labels](../concepts/regularizers.md#a-lopsided-label) if they would
+    seldom be
     predicted, and select by balanced accuracy. `unleak run` sets it for a lopsided label."""
     patience: Annotated[Count | None, AddedLater(old=None)] = None
     """Training stops this many evaluations after both the selected and the most accurate step."""

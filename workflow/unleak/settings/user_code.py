@@ -39,7 +39,7 @@ class UserCode(Settings):
     text: str
     name: str
     path: Annotated[str, SupersededBy("text")]
-    """For messages and tracebacks."""
+    """The file's path, for messages and tracebacks."""
 
     @model_validator(mode="before")
     @classmethod
@@ -131,6 +131,6 @@ def build(settings: UserComponent, kind: type, *arguments: object) -> Any:
     except TypeError as error:
         raise InputError(
             f"{place(settings.code)}{signature} cannot be built: {error}. It is given "
-            f"{len(arguments)} arguments, then its options. See docs/extending.md."
+            f"{len(arguments)} arguments, then its options. See docs/guides/extending.md."
         ) from None
     return kind(*arguments, **options)

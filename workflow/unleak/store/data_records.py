@@ -23,7 +23,7 @@ class SourceRecord(Record):
     version: str
     """A file's SHA-256, or a model's commit."""
     checksum: str | None = None
-    """Of a model's files in the store."""
+    """The checksum of a model's files in the store."""
 
 
 class Cell(Part):
@@ -54,7 +54,8 @@ class DataRecord(Record):
     dimensions: tuple[str, ...] | None = None
     """The columns of a user's vectors, if they had names. None in a record of `reading` 1."""
     units: dict[str, str] | None = None
-    """Of the features that were written with one. None in a record of `reading` 4 or lower."""
+    """The units of the features that were written with one. None in a record of `reading` 4 or
+    lower."""
     has_many_copies: bool = False
     """Whether many rows were taken for copies, which may as well be other people."""
     reading: int = 1
@@ -74,11 +75,11 @@ class FeaturesRecord(Part):
     gaps: tuple[str, ...] = ()
     """The numbers that some training rows lack."""
     categories: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """Of a table's columns, in the order of the features."""
+    """The categories of a table's columns, in the order of the features."""
     channels: tuple[Scaling, ...] = ()
-    """Of an image."""
+    """The scaling of the channels of an image."""
     order: tuple[str, ...] = ()
-    """Of `numbers` and `categories`, as a program that saves JSON again may move keys."""
+    """The order of `numbers` and `categories`, as a program that saves JSON again may move keys."""
 
     @property
     def has_indicators(self) -> bool:
@@ -109,7 +110,7 @@ class TokensRecord(Record):
     vocabulary_size: int = 0
     truncated_rows: int = 0
     features: FeaturesRecord | None = None
-    """None for texts."""
+    """How the features were made. It is None for texts."""
 
 
 class EncodedRecord(Record):
@@ -122,4 +123,4 @@ class EncodedRecord(Record):
 
 class GuideRecord(Record):
     validation_scores: dict[str, float]
-    """Its balanced accuracy, by the column of each attribute."""
+    """The guide's balanced accuracy, by the column of each attribute."""

@@ -20,13 +20,14 @@ _SAMPLED = "embedding_sampled"
 @dataclass(frozen=True)
 class Embeddings:
     vectors: Matrix
-    """(n, d). Float32, as coarser rounding can hide a leak that lives in small directions."""
+    """The embeddings, as (n, d). Float32, as coarser rounding can hide a leak that lives in small
+    directions."""
     scores: Matrix
-    """(n, labels): the classifier's logits, in the sorted order of the labels."""
+    """The classifier's logits (n, labels), in the sorted order of the labels."""
     rows: pd.DataFrame
     """`row`, `split`, `group`, `label` and `attribute` of each vector."""
     sampled: Matrix | None = None
-    """(n, d): one draw from a stochastic encoder, whose means are `vectors`."""
+    """One draw (n, d) from a stochastic encoder, whose means are `vectors`."""
 
     def write(self, path: Path) -> None:
         table = pa.Table.from_pandas(self.rows, preserve_index=False).replace_schema_metadata()

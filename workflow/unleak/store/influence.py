@@ -14,7 +14,7 @@ from unleak.store.parquet import read_frame, write_frame
 @dataclass(frozen=True)
 class Influence:
     shifts: NDArray[np.float64]
-    """By how much the score falls without each group, or each row where rows are independent.
+    """How far the score falls without each group, or without each row where rows are independent.
 
     A score is linear in its rows' hits, so the shifts of a difference are the differences of these.
     """
@@ -23,7 +23,7 @@ class Influence:
 
     @property
     def variance(self) -> float:
-        """Of the score, by the jackknife."""
+        """The variance of the score, by the jackknife."""
         return float((len(self.shifts) - 1) * self.shifts.var())
 
     def write(self, path: Path) -> None:
@@ -36,6 +36,7 @@ class Influence:
 
 
 def influence_file(probes: Path, attribute: int | None) -> Path:
-    """On the leakage of the attribute at that place among a task's, or else on accuracy."""
+    """The file of influences on the leakage of a task's attribute at that place, or else on
+    accuracy."""
     name = "accuracy" if attribute is None else f"leakage-{attribute}"
     return probes / f"influence-{name}.parquet"

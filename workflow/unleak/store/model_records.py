@@ -16,7 +16,7 @@ class Snapshot(Part):
     """`selected`, or `step-<step>` for an evenly spaced or an early one."""
     step: int
     file: str
-    """Its embeddings, relative to the model's folder."""
+    """The file of its embeddings, relative to the model's folder."""
     regularizer_value: float | None
     """Mean over validation batches of the training size."""
 
@@ -28,7 +28,7 @@ class Outcome(Part):
     accuracy: float | None = None
     validation_accuracy: float | None = None
     weights_sha256: str | None = None
-    """Of the file whose weights made the selected snapshot."""
+    """The checksum of the file whose weights made the selected snapshot."""
     snapshots: tuple[Snapshot, ...] = ()
     early: tuple[Snapshot, ...] = ()
     """Validation rows at the first steps. They are drawn, never probed or selected."""
@@ -42,7 +42,7 @@ class ModelRecord(Record, Kept):
     """The split on which a learned regulariser trained."""
     parameters: int
     width: int | None = None
-    """Of the embedding."""
+    """The width of the embedding."""
     keeps_window: bool = False
     """False where an earlier release ran its encoder without any sliding window that it has."""
     step_seconds: float

@@ -1,6 +1,7 @@
 """Where things lie under the results folder."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -31,7 +32,7 @@ TOKENS = "tokens.parquet"
 TOKENIZER = "tokenizer.json"
 PRETRAINED_FILES = "files"
 SENTENCE_MODULES = "modules.json"
-"""Among those files, marks a sentence-transformers model."""
+"""The file that marks a sentence-transformers model."""
 EMBEDDINGS = "embeddings.parquet"
 SNAPSHOTS = "snapshots"
 GUIDE = "guide.safetensors"
@@ -53,10 +54,17 @@ REPORT = "report.html"
 
 # In a study's state folder.
 TABULATED = "tabulated"
-TABULATED_EMPTY = "tabulated_empty"
 CORRELATED = "correlated"
 
 FIGURE_FORMATS = ("pdf", "png", "svg")
+
+
+Place = str | PathLike[str]
+
+
+def as_path(place: Place) -> Path:
+    """The path that a user has named, with any `~` expanded."""
+    return Path(place).expanduser()
 
 
 def format_weight(weight: float) -> str:

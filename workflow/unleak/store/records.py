@@ -48,7 +48,7 @@ class Record(Part):
 
 
 class Attempt(Record):
-    """Of a job that has started, and not ended well."""
+    """The record of a job that has started, and not ended well."""
 
     host: str
     slurm_job: str | None

@@ -27,7 +27,7 @@ class Featured(Kept):
     attribute: str | None = None
     """If the task has several."""
     before: Audit | None = None
-    """Of the widest model without a regulariser."""
+    """The audit of the widest model without a regulariser."""
 
 
 class Origin(Part):
@@ -56,9 +56,9 @@ class StudyRecord(Record):
     methods: tuple[Method, ...]
     data: dict[str, DataRecord]
     origins: dict[str, Origin] = Field(default_factory=dict)
-    """Both are by task."""
+    """The data and their origins are both by task."""
     versions: dict[str, tuple[str, ...]]
-    """Of each package, all that the study's models were trained with."""
+    """All the versions of each package that the study's models were trained with."""
 
     def named(self, kind: str) -> list[str]:
         """What the study calls its methods of that kind, but for those with codes."""

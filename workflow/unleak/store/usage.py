@@ -16,9 +16,9 @@ _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 class Usage(Record):
     seconds: float = 0
-    """Of all its attempts, but for those that were killed outright."""
+    """The time of all its attempts, but for those that were killed outright."""
     peak_mb: float = 0
-    """Of main memory, in its largest process."""
+    """The peak of main memory, in the job's largest process."""
     asked_minutes: int | None = None
     asked_mb: int | None = None
 
@@ -32,7 +32,7 @@ class Usage(Record):
 
     @classmethod
     def ask(cls, log: Path, minutes: int | None, memory_mb: int | None, anew: bool) -> None:
-        """Unless `anew`, the job goes on from its earlier attempts."""
+        """Note what a job asks for. Unless `anew`, it goes on from its earlier attempts."""
         asked = {"asked_minutes": minutes, "asked_mb": memory_mb}
         (cls() if anew else cls.of(log)).model_copy(update=asked).write(_file(log))
 

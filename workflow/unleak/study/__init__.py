@@ -1,1 +1,1 @@
-"""From a study file to its grid of models, and the spec of each job. No torch."""
+"""A study file's grid of models, and the spec of each job. No torch."""

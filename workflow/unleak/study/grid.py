@@ -1,4 +1,4 @@
-"""From a study to its grid of models."""
+"""The grid of models that a study stands for."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
@@ -36,7 +36,7 @@ class GridEntry(Settings):
     regularizer: str
     probe: ProbeSpec
     sweep: dict[str, float] = Field(default={})
-    """Its two settings, if it is a point of a sweep."""
+    """The model's two settings, if it is a point of a sweep."""
     rung: Annotated[int | None, AddedLater(old=None)] = None
 
 
@@ -52,7 +52,7 @@ class Grid(Fingerprinted):
 
     @classmethod
     def stored(cls, content: object) -> Self:
-        """With the folders that it had under the release that wrote it."""
+        """Read a stored grid, with the folders that it had under the release that wrote it."""
         return cls.model_validate(content, context=STORED)
 
 

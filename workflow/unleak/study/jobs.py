@@ -58,7 +58,7 @@ class JobContext:
     mirror: Path | None = None
     checkpoint_minutes: float = CHECKPOINT_MINUTES
     jobs_per_gpu: int | None = None
-    """None where a cluster has given the job its GPU."""
+    """How many jobs may share a GPU. It is None where a cluster has given the job its GPU."""
 
     def folder(self, spec: Spec) -> Path:
         return self.results / spec.folder

@@ -1,6 +1,6 @@
 """Finding a study file, and applying the configuration to it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from unleak.settings.registry import ENCODERS, REGULARIZERS, TASKS, Registry
 from unleak.settings.regularizers import RegularizerSettings
 from unleak.settings.study import Study
 from unleak.settings.tasks import TaskSettings
-from unleak.store.paths import SHIPPED
+from unleak.store.paths import SHIPPED, Place, as_path
 
 BUILT_IN = SHIPPED / "workflow" / "studies"
 CONFIG_SOURCE = "config.yaml or --config"
@@ -33,6 +33,14 @@ class _StrictLoader(yaml.SafeLoader):
                 )
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+
+def configured(config: Mapping[str, Any] | None, out: Place | None, **options: object) -> Config:
+    """The keys of config.yaml under a command's options. An option of None is not set."""
+    chosen = {key: value for key, value in options.items() if value is not None}
+    settings = load_config({**(config or {}), **chosen})
+    # Set afterwards, as here it may hold braces.
+    return settings.model_copy(update={"results": as_path(out)} if out else {})
 
 
 def load_config(given: dict[str, Any]) -> Config:

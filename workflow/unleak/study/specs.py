@@ -48,7 +48,7 @@ class Spec(Fingerprinted):
 
     @property
     def folder(self) -> Path:
-        """Relative to the results folder."""
+        """The artefact's folder, relative to the results folder."""
         return self.stage_folder / self.id
 
     def lineage(self) -> Iterator["Spec"]:

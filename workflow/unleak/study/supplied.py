@@ -59,7 +59,7 @@ def describe_missing(source: Source, mirror: Path | None, tasks: Iterable[str] =
 
 
 def missing_data_notice(specs: Iterable[Spec], mirror: Path | None) -> str | None:
-    """For a dry run or a preview, which plan without the data."""
+    """Say which data is missing, for a dry run or a preview, which plan without the data."""
     try:
         require_supplied_data(specs, mirror)
     except InputError as error:

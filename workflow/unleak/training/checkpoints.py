@@ -13,12 +13,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
+from unleak.compute.tensors import read_tensors, write_tensors
 from unleak.store.files import sha256
 from unleak.store.model_records import CheckpointRecord
 from unleak.store.paths import CHECKPOINT, RECORD
 from unleak.training.loop import Loop
 from unleak.training.snapshots import Recorder
-from unleak.training.state import read_state, read_tensors, write_state, write_tensors
+from unleak.training.state import read_state, write_state
 
 
 class Checkpoints:

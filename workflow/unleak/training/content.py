@@ -9,12 +9,12 @@ from torch import Tensor
 
 from unleak.auditing.kept import Account
 from unleak.encoders.base import Tokens
+from unleak.encoders.inputs import Indices
 from unleak.store.audit_records import Kept
 from unleak.store.embeddings import Embeddings, Matrix
 from unleak.store.model_records import Outcome
 from unleak.store.paths import EMBEDDINGS
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Indices
 
 _ROWS, _PIECES = 4000, 512
 

@@ -9,15 +9,16 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from unleak.devices import send
+from unleak.compute.devices import send
+from unleak.compute.tensors import read_tensors
 from unleak.encoders.base import Tokens
+from unleak.encoders.classifier import Classifier
+from unleak.encoders.inputs import Features, Indices, Texts
 from unleak.regularizers.base import Penalty
 from unleak.store.data_records import EncodedRecord, TokensRecord
-from unleak.store.embeddings import FURTHER_ATTRIBUTE
+from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings
 from unleak.store.parquet import read_table
 from unleak.store.paths import GUIDE, RECORD, TOKENS
-from unleak.training.inputs import Features, Indices, Texts
-from unleak.training.state import read_tensors
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,15 @@ class Corpus:
         self.label = _codes(rows["label"], record.data.labels)
         self.attribute = _codes(rows["attribute"], record.data.attribute_values)
         self.guide: Tensor | None = None
-        """(rows, values), on the host: its estimates of the training rows' attribute."""
+        """The guide's estimates (rows, values) of the training rows' attribute, on the host."""
         self._sampling_orders: dict[str, Indices] = {}
 
     @classmethod
     def read(cls, folder: Path, device: torch.device, encoded: Path | None = None) -> Self:
-        """With the folder of a frozen encoder's vectors, those stand in for the tokens."""
+        """Read a task's rows.
+
+        With the folder of a frozen encoder's vectors, those stand in for the tokens.
+        """
         record, table = TokensRecord.read(folder / RECORD), read_table(folder / TOKENS)
         name = "features" if record.features else "ids"
         column = table[name].combine_chunks()
@@ -89,11 +93,11 @@ class Corpus:
         return np.flatnonzero(self.rows["split"] == name)
 
     def known(self, rows: Indices) -> Indices:
-        """Those of `rows` that have an attribute."""
+        """Keep those of `rows` that have an attribute."""
         return rows[self.attribute[rows] >= 0]
 
     def sample(self, split: str, limit: int) -> Indices:
-        """At most `limit` rows of a split, the same for every model, with its mix of cells."""
+        """Draw at most `limit` rows of a split, the same for every model, with its mix of cells."""
         if split not in self._sampling_orders:
             self._sampling_orders[split] = self._sampling_order(split)
         return np.sort(self._sampling_orders[split][:limit])
@@ -112,6 +116,10 @@ class Corpus:
             cells.cumcount() > 1, cells.cumcount() - 2
         )
         return rows[np.argsort(place.to_numpy(), kind="stable")]
+
+    def embedded(self, model: Classifier, rows: Indices) -> Embeddings:
+        vectors, scores, *sampled = model.infer(self.inputs, rows)
+        return Embeddings(vectors, scores, self.rows.iloc[rows], *sampled)
 
     def batch(self, rows: Indices) -> Batch:
         label, attribute = self.tensor(self.label[rows]), self.tensor(self.attribute[rows])

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
-from unleak.devices import choose_device, true_float32
+from unleak.compute.devices import choose_device, true_float32
+from unleak.compute.products import for_inference
+from unleak.compute.tensors import write_tensors
 from unleak.encoders.base import EncoderInputs
+from unleak.encoders.inputs import in_batches
 from unleak.encoders.transformer import Transformer
-from unleak.products import for_inference
 from unleak.settings.encoders import TokenizerSettings, TransformerSettings
 from unleak.store.data_records import EncodedRecord
 from unleak.store.model_records import Progress
@@ -16,8 +18,6 @@ from unleak.store.paths import PRETRAINED_FILES, PROGRESS
 from unleak.study.jobs import JobContext
 from unleak.study.specs import EncodedSpec
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import in_batches
-from unleak.training.state import write_tensors
 
 _PART_ROWS = 2048
 

@@ -14,14 +14,14 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 
-from unleak.auditing.probes.quick import quick_leakage
-from unleak.auditing.probes.samples import Sample, accuracy, balanced_accuracy
+from unleak.encoders.classifier import Classifier
+from unleak.encoders.inputs import Indices
+from unleak.probes.quick import quick_leakage
+from unleak.probes.samples import Sample, accuracy, balanced_accuracy
 from unleak.regularizers.base import NoPenalty, Penalty
 from unleak.settings.training import Selection, TrainingSettings
 from unleak.store.embeddings import Embeddings, Matrix
-from unleak.training.classifier import Classifier
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
 from unleak.training.rare_labels import offsets
 from unleak.training.sampler import Sampler
@@ -44,7 +44,7 @@ class Evaluation:
 
 
 def embed_finite(model: Classifier, corpus: Corpus, rows: Indices) -> Embeddings:
-    embeddings = model.embed(corpus, rows)
+    embeddings = corpus.embedded(model, rows)
     matrices = embeddings.vectors, embeddings.scores, embeddings.sampled
     if not all(matrix is None or np.isfinite(matrix).all() for matrix in matrices):
         raise DivergedError

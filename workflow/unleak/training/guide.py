@@ -13,12 +13,15 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from unleak.auditing.probes.calibration import calibration
-from unleak.auditing.probes.classical import decisions
-from unleak.auditing.probes.guesses import Guesses
-from unleak.auditing.probes.mlp import ProbeSetup, Recipe, fit_networks
-from unleak.auditing.probes.network import Network
-from unleak.auditing.probes.samples import Codes, Logits, Mask, Sample
+from unleak.compute.tensors import write_tensors
+from unleak.encoders.inputs import Indices, Texts
+from unleak.probes.calibration import calibration
+from unleak.probes.classical import decisions
+from unleak.probes.guesses import Guesses
+from unleak.probes.mlp import ProbeSetup, Recipe, fit_networks
+from unleak.probes.network import Network
+from unleak.probes.samples import Codes, Logits, Sample
+from unleak.reading.vectors import Mask
 from unleak.settings.probes import ProbeSettings
 from unleak.store.data_records import GuideRecord
 from unleak.store.embeddings import FURTHER_ATTRIBUTE, Matrix
@@ -26,11 +29,9 @@ from unleak.store.paths import GUIDE
 from unleak.study.jobs import JobContext
 from unleak.study.specs import GuideSpec
 from unleak.training.corpus import Corpus
-from unleak.training.inputs import Indices, Texts
-from unleak.training.state import write_tensors
 
 _LABEL_SIZE = 3
-"""Of the label's indicator, beside inputs whose dimensions have a mean variance of 1."""
+"""The size of the label's indicator, beside inputs whose dimensions have a mean variance of 1."""
 
 
 def guide(spec: GuideSpec, context: JobContext) -> GuideRecord:

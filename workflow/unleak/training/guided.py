@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, mse_loss
 
+from unleak.encoders.classifier import Classifier
 from unleak.regularizers.base import Penalty
 from unleak.settings.regularizers import GuidedSettings
 from unleak.study.specs import ModelSpec
-from unleak.training.classifier import Classifier
 from unleak.training.content import Content
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.objectives import Objective, Terms, Weight
@@ -33,7 +33,7 @@ class GuidedObjective(Objective):
         self.estimates: Tensor = corpus.guide
         self.label = torch.tensor(corpus.label)
         self.reconstruction, self.content = reconstruction, Content(corpus)
-        decoders = [nn.Linear(model.encoder.width, self.content.width)] * bool(reconstruction)
+        decoders = [nn.Linear(model.encoder.width, self.content.width)] if reconstruction else []
         self.decoders = nn.ModuleList(decoders).to(corpus.device)
 
     @classmethod

@@ -9,8 +9,9 @@ import torch
 from torch import nn
 
 from unleak import __version__
-from unleak.devices import choose_device, true_float32
+from unleak.compute.devices import choose_device, true_float32
 from unleak.encoders.base import EncoderInputs
+from unleak.encoders.classifier import Classifier, build_classifier
 from unleak.store.data_records import EncodedRecord, SourceRecord
 from unleak.store.model_records import ModelRecord
 from unleak.store.parquet import write_frame
@@ -18,7 +19,6 @@ from unleak.store.paths import HISTORY, PRETRAINED_FILES, RECORD
 from unleak.study.jobs import JobContext
 from unleak.study.specs import ModelSpec
 from unleak.training.checkpoints import Checkpoints, deferred_termination
-from unleak.training.classifier import Classifier, build_classifier
 from unleak.training.content import kept_by_model
 from unleak.training.corpus import Corpus
 from unleak.training.evaluation import Evaluator

@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from unleak.auditing.probes.samples import count_pairs
+from unleak.encoders.classifier import Classifier
+from unleak.probes.samples import count_pairs
 from unleak.regularizers.base import LearnedPenalty, Penalty
 from unleak.regularizers.factory import build_penalty
 from unleak.settings.regularizers import AdversarySettings, ReversalSettings
 from unleak.settings.training import TrainingSettings
 from unleak.study.specs import ModelSpec
-from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.optimizer import Group, Optimizer
 from unleak.training.sampler import INNER_STREAM, Batches
@@ -48,7 +48,10 @@ class Objective:
 
     @classmethod
     def of(cls, spec: ModelSpec, model: Classifier, corpus: Corpus) -> "Objective":
-        """Of a model's spec. A method's settings name the class that this is called on."""
+        """Build the objective of a model's spec.
+
+        A method's settings name the class that this is called on.
+        """
         values = len(corpus.record.data.attribute_values)
         penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(corpus.device)
         weight = Weight(spec.weight, spec.regularizer.ramp * spec.training.steps)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from unleak.networks import AdamW
+from unleak.compute.networks import AdamW
 from unleak.settings.training import TrainingSettings
 from unleak.training.state import State
 

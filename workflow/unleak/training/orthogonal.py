@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from unleak.encoders.classifier import Classifier
 from unleak.encoders.gaussian import GaussianBranch, GaussianEncoder
 from unleak.regularizers.entropy import Entropy
 from unleak.settings.regularizers import OrthogonalSettings
 from unleak.study.specs import ModelSpec
-from unleak.training.classifier import Classifier
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.objectives import Objective, Terms, Weight
 from unleak.training.optimizer import Group

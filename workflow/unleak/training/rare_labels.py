@@ -7,7 +7,7 @@ first. So the scores of rare labels are raised, by as little as gives most of wh
 import numpy as np
 from numpy.typing import NDArray
 
-from unleak.auditing.probes.samples import Codes, balanced_accuracy
+from unleak.probes.samples import Codes, balanced_accuracy
 from unleak.store.embeddings import Matrix
 
 _LEAST_ROWS = 10

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
+from unleak.encoders.inputs import Indices
 from unleak.settings.training import TrainingSettings
 from unleak.training.corpus import Batch, Corpus
-from unleak.training.inputs import Indices
 from unleak.training.state import State
 
 OUTER_STREAM, INNER_STREAM = 0, 1

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from unleak.auditing.predictions import is_collapsed
-from unleak.auditing.probes.samples import accuracy
+from unleak.compute.tensors import Tensors, write_tensors
+from unleak.encoders.inputs import Indices
+from unleak.probes.samples import accuracy
 from unleak.settings.tasks import SPLITS
 from unleak.settings.training import EARLY_ROWS, TrainingSettings
 from unleak.store.embeddings import Embeddings
@@ -18,10 +20,9 @@ from unleak.store.model_records import SELECTED, Outcome, Snapshot
 from unleak.store.parquet import write_frame
 from unleak.store.paths import EARLY, EMBEDDINGS, EVALUATIONS, SNAPSHOTS, WEIGHTS
 from unleak.training.evaluation import Evaluation, Evaluator, Selector, embed_finite
-from unleak.training.inputs import Indices
 from unleak.training.loop import DivergedError
 from unleak.training.rare_labels import offsets
-from unleak.training.state import RandomState, State, Tensors, write_tensors
+from unleak.training.state import RandomState, State
 
 
 def evenly_spaced(count: int, steps: int) -> set[int]:
@@ -35,7 +36,8 @@ def outcome_of(
     snapshots: Sequence[Snapshot],
     early: Sequence[Snapshot] = (),
 ) -> Outcome:
-    """Of a model whose weights are in `folder`, and whose last snapshot is `selected`."""
+    """Give the outcome of a model whose weights are in `folder`, and whose last snapshot is
+    `selected`."""
     truth = pd.Index(labels).get_indexer(pd.Index(selected.rows["label"]))
     guesses = selected.scores.argmax(axis=1)
     parts = (selected.rows["split"] == split for split in ("validation", "test"))
@@ -146,7 +148,7 @@ class Recorder:
 
     def _early_snapshot(self, step: int) -> None:
         """It ends no run, even if its numbers are not finite."""
-        embeddings = self.model.embed(self.corpus, self.corpus.sample("validation", EARLY_ROWS))
+        embeddings = self.corpus.embedded(self.model, self.corpus.sample("validation", EARLY_ROWS))
         if np.isfinite(embeddings.vectors).all():
             name = f"step-{step}"
             file = f"{EARLY}/{name}.parquet"

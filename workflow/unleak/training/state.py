@@ -1,22 +1,18 @@
 """The state of a run: nested lists and dictionaries of tensors and plain values, never pickled."""
 
 import json
-import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from unleak.store.files import FORMAT_KEY, FORMAT_VERSION, atomic, damaged, write_text
+from unleak.compute.tensors import Tensors, read_tensors, write_tensors
+from unleak.store.files import write_text
 
 State = dict[str, Any]
-Tensors = dict[str, Tensor]
 
 _TENSOR = "unleak.tensor"
 """In the JSON file, the key of a tensor's name in the safetensors file."""
@@ -62,28 +58,6 @@ class RandomState:
             yield
         finally:
             self.load_state_dict(before)
-
-
-def write_tensors(path: Path, tensors: Tensors) -> None:
-    with atomic(path) as partial:
-        partial.touch()
-        mode = partial.stat().st_mode  # The umask's, which safetensors does not follow.
-        try:
-            save_file(tensors, partial, metadata={FORMAT_KEY: str(FORMAT_VERSION)})
-        except SafetensorError as error:
-            # The system's error number is in its words alone.
-            if number := re.search(r"os error (\d+)", str(error)):
-                raise OSError(int(number[1]), os.strerror(int(number[1])), str(path)) from None
-            raise OSError(f"{path} could not be written: {error}") from None
-        partial.chmod(mode)
-
-
-def read_tensors(path: Path) -> Tensors:
-    # Copies, since a file that is still mapped cannot be removed on every system.
-    try:
-        return {name: tensor.clone() for name, tensor in load_file(path).items()}
-    except SafetensorError as error:
-        raise damaged(path, error) from None
 
 
 def write_state(values_path: Path, tensors_path: Path, state: State) -> None:

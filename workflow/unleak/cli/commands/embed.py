@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+import unleak
 from unleak.cli.model_options import KeepOption, ModelArgument, RowsArgument, TextOption
-from unleak.cli.table_options import DeviceOption, EncodingOption, SheetOption
+from unleak.cli.table_options import DeviceOption, EncodingOption, SheetOption, keywords
 
 
 def embed(
+    context: Context,
     model: ModelArgument,
     table: RowsArgument,
     out: Annotated[
@@ -23,8 +25,4 @@ def embed(
     device: DeviceOption = None,
 ) -> None:
     """Give each row's embedding, as it was audited."""
-    from unleak.exporting.predicting import Request, write_embeddings
-
-    write_embeddings(
-        Request(model, table, out, text or (), keep or (), sheet, device or "auto", encoding)
-    )
+    unleak.embed(**keywords(context))

@@ -6,7 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+import unleak
 from unleak.cli import table_options as options
+from unleak.cli.table_options import keywords
 
 
 def inspect(
@@ -32,10 +34,5 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what `unleak run` would read from a table, without training."""
-    task = options.table_task(table, context.params)
-
-    from unleak.defaults.choices import Choices
-    from unleak.defaults.inspection import Inspection
-
-    found = Inspection.of(Choices().split(task), linked is not False)
-    print(json.dumps(found.as_json(), indent=2) if as_json else found.summary())
+    found = unleak.inspect(**keywords(context, "as_json"))
+    print(json.dumps(found.as_json(), indent=2) if as_json else found)

@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
+import unleak
 from unleak.cli.model_options import KeepOption, ModelArgument, RowsArgument, TextOption
-from unleak.cli.table_options import DeviceOption, EncodingOption, SheetOption
+from unleak.cli.table_options import DeviceOption, EncodingOption, SheetOption, keywords
 
 
 def predict(
+    context: Context,
     model: ModelArgument,
     table: RowsArgument,
     out: Annotated[
@@ -23,8 +25,4 @@ def predict(
     device: DeviceOption = None,
 ) -> None:
     """Predict each row's label, with the probability of every label."""
-    from unleak.exporting.predicting import Request, write_predictions
-
-    write_predictions(
-        Request(model, table, out, text or (), keep or (), sheet, device or "auto", encoding)
-    )
+    unleak.predict(**keywords(context))

@@ -1,13 +1,14 @@
 """`unleak run`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Context, Option
 
+import unleak
 from unleak.cli import table_options as options
-from unleak.cli.configured import names_a_study, read_config, refuse_twice
-from unleak.errors import InputError
+from unleak.cli.configured import read_config
+from unleak.cli.table_options import keywords
 
 
 def run(
@@ -43,8 +44,8 @@ def run(
     ] = False,
     regularizer: Annotated[list[str] | None, Option(help="A method. Can be repeated.")] = None,
     weight: Annotated[list[float] | None, Option(min=0, help="A λ. Can be repeated.")] = None,
-    seed: Annotated[list[int] | None, Option(min=0, help="Can be repeated.")] = None,
-    steps: Annotated[int | None, Option(min=5, help="Of training.")] = None,
+    seed: Annotated[list[int] | None, Option(min=0, help="A seed. Can be repeated.")] = None,
+    steps: Annotated[int | None, Option(min=5, help="The number of training steps.")] = None,
     max_leakage: Annotated[
         float | None, Option(help="The budget. By default 0.05 over what the label gives away.")
     ] = None,
@@ -53,9 +54,9 @@ def run(
         bool,
         Option("--certify", help="Recommend a model of few codes, with a bound for any probe."),
     ] = False,
-    name: Annotated[str | None, Option(help="Of the study. By default the table's.")] = None,
+    name: Annotated[str | None, Option(help="The study's name. By default the table's.")] = None,
     out: Annotated[Path | None, Option(help="The results folder. By default results.")] = None,
-    cores: Annotated[int | None, Option(min=1, help="By default all.")] = None,
+    cores: Annotated[int | None, Option(min=1, help="The cores to use. By default all.")] = None,
     device: options.DeviceOption = None,
     profile: Annotated[str | None, Option(help="slurm, or a Snakemake profile.")] = None,
     config: Annotated[
@@ -67,57 +68,27 @@ def run(
     ] = False,
 ) -> None:
     """Train and audit models on a table, and recommend one. The same command resumes."""
-    _require_one_source(context)
-    task = options.table_task(table, context.params) if table else None
-
-    from unleak.defaults.choices import Choices
-    from unleak.defaults.study_file import study_name
-    from unleak.defaults.table_study import prepare_study
     from unleak.exporting.choice import shipping_commands
-    from unleak.pipeline.costs import Machine, Size
-    from unleak.pipeline.launch import plan_run, run_workflow, sole_run
     from unleak.store.paths import StudyPaths
 
-    axes = {"encoders": encoder, "regularizers": regularizer, "weights": weight, "seeds": seed}
-    changes: dict[str, Any] = axes | {"steps": steps, "max_leakage": max_leakage}
-    if task:
-        # A table's options go into its study file.
-        refuse_twice(config or (), study=table, tasks=table, **changes)
-        changes = {"without_axes": True}
-    changes |= {"study": study, "device": device}
-    settings = read_config(config or (), only_ours=True, results=out, **changes)
-    machine, size = Machine.here(cores, settings.device), Size()
-    if table and task:
-        choices = Choices.of(context.params)
-        settings, size = prepare_study(study_name(table, name), task, choices, settings, machine)
-    grid = plan_run(settings, size, machine, profile)
-    if dry_run:
-        return
-    with sole_run(settings.results):
-        if status := run_workflow(grid, settings, size, machine, profile):
-            raise Exit(status)
-    paths = StudyPaths(settings.results / grid.study)
-    print(f"\n{paths.summary.read_text(encoding='utf-8')}")
-    for command in shipping_commands(paths):
-        print(f"To ship it: {command}")
-    print(f"Report: {paths.report}")
-
-
-def _require_one_source(context: Context) -> None:
-    from unleak.defaults.table_options import COLUMN_OPTIONS
-
-    given = context.params
-    is_configured = given["table"] is None and names_a_study()
-    if (given["table"] is None) == (given["study"] is None) and not is_configured:
-        raise InputError("Give either a table or --study. `unleak run --help` lists the options.")
-    if given["table"] is not None:
-        return
-    if given["linked"] is not None:
-        raise InputError(
-            "--linked and --unlinked go with a table. For --study, set probes: {linked: ...} in "
-            "the study file."
-        )
-    for name in (*COLUMN_OPTIONS, "name", "fine_tune", "certify"):
-        if given[name]:
-            flag = name.replace("_", "-")
-            raise InputError(f"--{flag} goes with a table. For --study, edit the study file.")
+    # Options that config.yaml has a key for. With a table they go into its study file.
+    keys = {"encoders": encoder, "regularizers": regularizer, "weights": weight, "seeds": seed}
+    settings = read_config(
+        config or (),
+        only_ours=True,
+        without_axes=bool(table),
+        study=study or table,
+        tasks=table,
+        results=out,
+        device=device,
+        steps=steps,
+        max_leakage=max_leakage,
+        **keys,
+    )
+    if finished := unleak.run(**keywords(context, "config"), config=settings):
+        folder, here = finished.folder, Path.cwd()
+        paths = StudyPaths(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+        print(f"\n{paths.summary.read_text(encoding='utf-8')}")
+        for command in shipping_commands(paths):
+            print(f"To ship it: {command}")
+        print(f"Report: {paths.report}")

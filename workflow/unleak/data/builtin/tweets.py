@@ -24,7 +24,10 @@ _EMOTICON = re.compile(r"(?::[- ]?|=)(?:\)+|\(+)|(?:\)+|\(+)(?:[- ]?:|=)|:D+|:p\
 
 
 def sentiment(tweet: str) -> str | None:
-    """By its emoji and emoticons. None if it has neither sort, or both."""
+    """Judge a tweet's sentiment by its emoji and emoticons.
+
+    None if it has neither sort, or both.
+    """
     happy, sad = bool(_HAPPY.search(tweet)), bool(_SAD.search(tweet))
     return None if happy == sad else "happy" if happy else "sad"
 

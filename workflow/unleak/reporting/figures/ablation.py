@@ -9,7 +9,7 @@ from unleak.reporting.figures.marks import GREY, heading, legend_of, ring_failed
 from unleak.reporting.figures.sheet import Block, Sheet, name_rows
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.figures.styles import Style
-from unleak.reporting.tables.columns import SETTING
+from unleak.selection.columns import SETTING
 
 PANELS = {
     "target_accuracy": ("Target accuracy", "published_target", "target_majority"),
@@ -32,7 +32,11 @@ def draw(shown: Shown) -> Figure:
     settings = list(table.groupby(SETTING, sort=False))
     written, room, row = name_rows(table["regularizer"])
     blocks = [
-        Block(heading(name) + " (stand-in)" * bool(m["stand_in"].any()), len(PANELS), row * len(m))
+        Block(
+            heading(name) + (" (stand-in)" if m["stand_in"].any() else ""),
+            len(PANELS),
+            row * len(m),
+        )
         for name, m in settings
     ]
     sheet = Sheet(blocks, least_width=13, names=room)

@@ -9,9 +9,9 @@ from matplotlib.patches import Patch
 from unleak.reporting.figures.marks import GREY, heading
 from unleak.reporting.figures.sheet import Block, Sheet, name_rows
 from unleak.reporting.figures.shown import NothingToShowError, Shown
-from unleak.reporting.tables.columns import SETTING
 from unleak.reporting.tables.correlate import correlation_table
 from unleak.reporting.tables.formats import MISSING
+from unleak.selection.columns import SETTING
 
 _THICKNESS = 0.38
 _NEGATIVE = "//////"

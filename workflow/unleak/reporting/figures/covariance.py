@@ -9,8 +9,8 @@ from unleak.reporting.figures.marks import heading, legend_of
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.figures.weights import plot_against_weight
-from unleak.reporting.tables.columns import SETTING
 from unleak.reporting.tables.formats import FAILED
+from unleak.selection.columns import SETTING
 
 _MOST_VALUES = 4
 

@@ -8,7 +8,7 @@ from unleak.reporting.figures.marks import heading, plot_mean
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.figures.styles import dashes
-from unleak.reporting.tables.columns import METHOD, SETTING
+from unleak.selection.columns import METHOD, SETTING
 from unleak.store.paths import format_weight
 
 ROWS = {"task_loss": "task loss", "penalty": "regulariser"}
@@ -38,7 +38,7 @@ def draw(shown: Shown) -> Figure:
                 axes.locator_params(nbins=3)
                 spec = axes.get_subplotspec()
                 axes.set_ylabel(title if spec and spec.is_first_col() else "")
-            listed = f"\nλ = {', '.join(map(format_weight, weights))}" * (len(sets) > 1)
+            listed = f"\nλ = {', '.join(map(format_weight, weights))}" if len(sets) > 1 else ""
             top.set_title(f"{name!s}{listed}")
             foot.set_xlabel("step")
     return sheet.finish(_legend(sets))

@@ -4,13 +4,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unleak.reporting.choices import WITHIN_BUDGET, over_seeds
 from unleak.reporting.figures.marks import GREY, heading, legend_of, of_setting, ring_failed
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
 from unleak.reporting.figures.styles import Style
-from unleak.reporting.tables.columns import CANDIDATE, MODEL, SETTING
 from unleak.reporting.tables.formats import FAILED, UNDEFINED
+from unleak.selection.budget import budget_of
+from unleak.selection.choices import WITHIN_BUDGET, over_seeds
+from unleak.selection.columns import CANDIDATE, MODEL, SETTING
 
 PANELS = {
     "leakage": ("Leakage, strongest probe", "floor"),
@@ -48,7 +49,7 @@ def draw(shown: Shown) -> Figure:
             _points(axes, setting.dropna(subset=column), column, shown.styles)
             if setting[column].isna().all():
                 axes.text(0.5, 0.5, UNDEFINED, ha="center", transform=axes.transAxes)
-            budget = study.max_leakage or setting[base].mean() + study.tolerance
+            budget = budget_of(study.max_leakage, setting[base].mean(), study.tolerance)
             axes.axvline(setting[base].mean(), color=GREY, linestyle=":", gid=_GUIDES[0])
             axes.axvline(budget, color=GREY, linestyle="--", gid="budget")
             if len(marked):

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from unleak.reporting.tables.columns import SETTING
 from unleak.reporting.tables.formats import FAILED
+from unleak.selection.columns import SETTING
 
 BASELINE = " (CE)"
 GREY = "#777777"

@@ -5,8 +5,10 @@ from matplotlib.figure import Figure
 
 from unleak.reporting.figures.marks import GREY, legend_of
 from unleak.reporting.figures.sheet import Block, Sheet
+from unleak.selection.erasers import limit_of
+from unleak.settings.erasers import BALANCED, LEACE, MATCHED, TILTED, UNTOUCHED
 from unleak.store.audit_records import Audit
-from unleak.store.eraser_records import BALANCED, LEACE, MATCHED, TILTED, UNTOUCHED, Curve
+from unleak.store.eraser_records import Curve
 
 _LABEL_ROOM = 0.04
 _LOOKS = {
@@ -29,7 +31,7 @@ def draw(curve: Curve, audit: Audit) -> Figure:
         )
         reading = curve.point.test.leakage[name]
         axes.axhline(reading.base, color=GREY, linestyle=":", gid="no leak")
-        axes.axhline(curve.budget(reading), color=GREY, linestyle="--", gid="leakage budget")
+        axes.axhline(limit_of(curve, reading), color=GREY, linestyle="--", gid="leakage budget")
         if curve.min_neighbours:
             axes.axvline(
                 curve.min_neighbours, color=GREY, linestyle="-.", gid="neighbours asked for"
@@ -41,10 +43,9 @@ def draw(curve: Curve, audit: Audit) -> Figure:
 
 
 def _points(axes: Axes, curve: Curve, name: str) -> None:
-    for method, (title, marker, colour) in _LOOKS.items():
+    for method in dict.fromkeys(point.method for point in curve.points):
+        title, marker, colour = _LOOKS.get(method, (method, "s-", GREY))
         own = [point for point in curve.points if point.method == method]
-        if not own:
-            continue
         x, readings = [p.test.neighbours for p in own], [p.test.leakage[name] for p in own]
         axes.plot(x, [r.score for r in readings], marker, color=colour, gid=title)
         ends = [r.low for r in readings], [r.high for r in readings]

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from unleak.reporting.figures.marks import heading, legend_of
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
-from unleak.reporting.tables.columns import CANDIDATE
+from unleak.selection.columns import CANDIDATE
 from unleak.store.model_records import SELECTED
 from unleak.store.paths import format_weight
 
@@ -36,7 +36,7 @@ def draw(shown: Shown) -> Figure:
             for value, side in (xy / xy.max().clip(lower=1e-9)).groupby(own["attribute"]):
                 colour, marker = looks[value]
                 axes.plot(side["x"], side["y"], marker, color=colour, ms=1.8, mew=0.4, gid=value)
-            axes.set(title=f"step {step}" + " (selected)" * (snapshot == SELECTED))
+            axes.set(title=f"step {step}" + (" (selected)" if snapshot == SELECTED else ""))
             axes.set(xticks=[], yticks=[])
     is_readable = len(values) <= len(_COLOURS) * len(_MARKERS)
     return sheet.finish(legend_of(sheet.figure) if is_readable else ())

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from unleak.reporting.figures.marks import heading, legend_of, ring_failed
 from unleak.reporting.figures.sheet import LINE, Block, Sheet
 from unleak.reporting.figures.shown import NothingToShowError, Shown
-from unleak.reporting.tables.columns import SETTING
 from unleak.reporting.tables.formats import score
+from unleak.selection.columns import SETTING
 from unleak.store.paths import format_weight
 
 PANELS = {

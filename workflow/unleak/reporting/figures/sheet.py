@@ -32,7 +32,7 @@ class Block:
     heading: str
     panels: int
     height: float = 8
-    """Of a panel's axes."""
+    """The height of a panel's axes."""
     stacked: int = 1
     """Axes in each panel, one above the other, that share their x axis."""
 
@@ -55,11 +55,11 @@ class Sheet:
         self._grid = self.figure.add_gridspec(down, self._across)
         self._parts = [self.figure.add_subfigure(self._grid[place]) for place in range(len(blocks))]
         self.axes = [self._panels(place) for place in range(len(blocks))]
-        """Of each block, panel by panel."""
+        """The axes of each block, panel by panel."""
 
     @property
     def panel_width(self) -> float:
-        """About that of a panel's axes."""
+        """The rough width of a panel's axes."""
         block = figure_width() / self._across
         if self._names:
             return (block - self._names) / self._columns - 1.5
@@ -158,7 +158,7 @@ def wrapped(text: str, width: float, font: FontProperties | None = None) -> str:
 
 
 def name_rows(names: Iterable[str]) -> tuple[dict[str, str], float, float]:
-    """For names down a y axis: each as it is written, their room, and a row's height."""
+    """Lay out names down a y axis. Give each as it is written, their room, and a row's height."""
     written = {name: wrapped(name, min(16, 0.38 * figure_width())) for name in names}
     room = max(map(text_width, written.values())) + 1
     return written, room, LINE * max(map(lines, written.values())) + 0.25

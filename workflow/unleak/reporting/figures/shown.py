@@ -13,7 +13,7 @@ from unleak.store.study_records import StudyRecord
 
 
 class NothingToShowError(Exception):
-    """Its message stands in the figure's place."""
+    """A figure has nothing to show. The message stands in its place."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,12 @@ class Shown:
 
     @cached_property
     def styles(self) -> dict[str, Style]:
-        """Of all the study's methods, so that leaving one out changes no other."""
+        """The styles of all the study's methods, so that leaving one out changes no other."""
         return method_styles(self.study.methods)
 
     def whole_table(self, name: str) -> pd.DataFrame:
+        if name in self.study.left_out:
+            raise NothingToShowError(f'No model of this study has a row in the table "{name}".')
         return read_frame(self.paths.table(name))
 
     def table(self, name: str) -> pd.DataFrame:

@@ -36,7 +36,7 @@ class Style:
 
     @property
     def look(self) -> dict[str, Any]:
-        """For `plot`."""
+        """The style as keywords of `plot`."""
         face = self.colour if self.is_filled else "white"
         return {"color": self.colour, "marker": self.marker, "markerfacecolor": face}
 

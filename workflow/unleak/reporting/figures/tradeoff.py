@@ -6,8 +6,8 @@ from unleak.reporting.figures.marks import GREY, heading, legend_of
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import Shown
 from unleak.reporting.figures.weights import plot_against_weight
-from unleak.reporting.tables.columns import SETTING
 from unleak.reporting.tables.formats import FAILED
+from unleak.selection.columns import SETTING
 
 PANELS = {
     "accuracy": "Accuracy ↑",

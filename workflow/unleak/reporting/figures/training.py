@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from unleak.reporting.figures.marks import heading, legend_of, of_setting, plot_mean
 from unleak.reporting.figures.sheet import Block, Sheet
 from unleak.reporting.figures.shown import Shown
-from unleak.reporting.tables.columns import CANDIDATE, SETTING
+from unleak.selection.columns import CANDIDATE, SETTING
 
 PANELS = {
     "task_loss": "Training cross-entropy",

@@ -20,13 +20,16 @@ _PACKAGES = ("torch", "scikit-learn", "scipy", "numpy")
 def audit_summary(said: Statement) -> str:
     figures = AuditTables.of(said.audit).figures
     table = plain_text(figures.loc[figures["value"] != UNDEFINED, figures.columns[:3]])
-    of = f'All scores of "{said.audit.attribute}":\n' * (len(said.audits) > 1)
+    of = f'All scores of "{said.audit.attribute}":\n' if len(said.audits) > 1 else ""
     notes = [textwrap.fill(note, 100) for note in (*said.audit.notes, LIMITS)]
     return "\n\n".join([said.as_text(), of + table, *notes])
 
 
 def require_room(folder: Path) -> None:
-    """Before the minutes that an audit takes. It replaces the files of an earlier audit alone."""
+    """Refuse a folder that cannot be written, before the minutes that an audit takes.
+
+    It replaces the files of an earlier audit alone.
+    """
     require_writable(folder, folder)
     record, page = folder / AUDIT, folder / REPORT
     for file, is_ours in ((record, _is_audit(record)), (page, is_our_page(page, "Audit of"))):

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self, get_args
+from typing import Self
 
 import pandas as pd
 
 from unleak.reporting.tables.formats import UNDEFINED, interval, score
 from unleak.settings.tasks import SPLITS
-from unleak.store.audit_records import Audit, Check, CheckKind, worst_first
+from unleak.store.audit_records import Audit
+from unleak.store.check_records import CHECK_KINDS, Check, worst_first
 from unleak.store.data_records import Cell
 
 _MEANINGS = {
@@ -55,7 +56,7 @@ class AuditTables:
 def _checks(audit: Audit) -> pd.DataFrame:
     shown = [
         check
-        for kind in get_args(CheckKind)
+        for kind in CHECK_KINDS
         for place, check in enumerate(worst_first(audit.checks, kind))
         if place < _WORST_SHOWN or kind in ("label", "pooled") or check == audit.deciding
     ]

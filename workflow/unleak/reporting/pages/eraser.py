@@ -13,26 +13,13 @@ from unleak.reporting.pages.audit_tables import AuditTables
 from unleak.reporting.pages.rendering import render_markdown
 from unleak.reporting.pages.statement import Statement, kept_in_words
 from unleak.reporting.tables.formats import interval, score
+from unleak.selection.budget import why_not_cleared
+from unleak.selection.erasers import best_eraser, is_within_budget
+from unleak.settings.erasers import ERASERS, LEACE, UNTOUCHED
 from unleak.settings.figures import FigureSettings
-from unleak.store.audit_records import Audit, Kept, why_not_cleared
-from unleak.store.eraser_records import (
-    BALANCED,
-    LEACE,
-    MATCHED,
-    TILTED,
-    UNTOUCHED,
-    WITH_GUIDE,
-    Curve,
-    Point,
-)
+from unleak.store.audit_records import Audit, Kept
+from unleak.store.eraser_records import Curve, Point
 
-_NAMES = {
-    UNTOUCHED: "none",
-    LEACE: "LEACE",
-    MATCHED: "a subspace of rank {}",
-    TILTED: "tilted moments of rank {}",
-    BALANCED: "{} balanced codes",
-}
 _WITHHELD = "No eraser was written, as not even the poorest is cleared."
 _FEWER_NEIGHBOURS = "Without --min-neighbours, balanced codes hide far more."
 _MORE_PEOPLE = "Codes are better balanced when they are fitted on more people."
@@ -68,7 +55,7 @@ class EraserPage:
         leace = [each.test.leakage for each in self.curve.points if each.method == LEACE]
         changes = (
             f"from {score(reading.score)} to {score(self.audit.by_attribute[name].leakage)}"
-            + f' for "{name}"' * (name != "attribute")
+            + (f' for "{name}"' if name != "attribute" else "")
             + "".join(f" (LEACE leaves {score(each[name].score)})" for each in leace)
             for name, reading in before.test.leakage.items()
         )
@@ -111,9 +98,9 @@ class EraserPage:
     @property
     def _price_of_hiding(self) -> Iterator[str]:
         curve = self.curve
-        if not curve.min_neighbours or curve.is_within_budget(curve.point):
+        if not curve.min_neighbours or is_within_budget(curve, curve.point):
             return
-        if not curve.is_within_budget(poorer := curve.points[curve.best(None)]):
+        if not is_within_budget(curve, poorer := curve.points[best_eraser(curve, None)]):
             pooled = ", which covers a group's rows together" if poorer.validation.pooled else ""
             yield f"None of the erasers comes within the leakage budget{pooled}."
             return
@@ -173,7 +160,7 @@ class EraserPage:
             said=self.said,
             audits={key: AuditTables.of(audit) for key, audit in self.said.audits.items()},
             kind=self.curve.point.method,
-            has_guide=self.curve.point.method in WITH_GUIDE,
+            has_guide=ERASERS[self.curve.point.method].has_guide,
             unit_length=unit_length,
             checksum=checksum,
             dimensions=dimensions,
@@ -181,4 +168,8 @@ class EraserPage:
 
 
 def _name(point: Point) -> str:
-    return _NAMES[point.method].format(point.rank)
+    return (
+        point.method
+        if point.method == UNTOUCHED
+        else ERASERS[point.method].title.format(rank=point.rank)
+    )

@@ -7,12 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from unleak.reporting.choices import NO_CANDIDATE, WITHIN_BUDGET, over_seeds
 from unleak.reporting.pages.statement import Statement
-from unleak.reporting.tables.checks import furthest_check
-from unleak.reporting.tables.columns import CANDIDATE, SETTING
 from unleak.reporting.tables.formats import score
-from unleak.store.audit_records import LEAST_TEST_GROUPS, told_apart
+from unleak.selection.choices import NO_CANDIDATE, WITHIN_BUDGET, over_seeds
+from unleak.selection.columns import CANDIDATE, SETTING
+from unleak.selection.standing import furthest_check
+from unleak.store.audit_records import LEAST_TEST_GROUPS
+from unleak.store.check_records import told_apart
 from unleak.store.parquet import read_frame
 from unleak.store.paths import StudyPaths, format_weight
 from unleak.store.study_records import Origin, StudyRecord
@@ -20,7 +21,7 @@ from unleak.store.study_records import Origin, StudyRecord
 Row = Mapping[Hashable, Any]
 
 DISAGREEMENT = 0.02
-"""By how much the strongest probe must beat the paper's for the two to disagree."""
+"""The least lead of the strongest probe over the paper's that counts as a disagreement."""
 _MANY_TRUNCATED = 0.05
 _ROUND_IT = (
     "Balanced codes hide far more: add --regularizer balanced, or list balanced in the study file."
@@ -29,14 +30,14 @@ _ROUND_IT = (
 
 @dataclass(frozen=True)
 class Answer:
-    """For one task and encoder."""
+    """What a study found for one task and encoder."""
 
     setting: str
     headline: str
     statement: Statement | None = None
-    """Of the one model that `unleak export` takes."""
+    """The statement of the one model that `unleak export` takes."""
     comparison: str = ""
-    """With its other seeds, and with the probe of Colombo et al."""
+    """Sentences that compare it with its other seeds, and with the probe of Colombo et al."""
 
     def as_text(self, briefly: bool = False) -> str:
         opening = textwrap.fill(f"{self.setting}: {self.headline}", 100)
@@ -175,7 +176,7 @@ def data_cautions(models: pd.DataFrame, study: StudyRecord) -> Iterator[str]:
             )
     for model in study.featured:
         if (groups := model.audit.test_groups) and min(groups.values()) < LEAST_TEST_GROUPS:
-            of = f' of "{model.attribute}"' * bool(model.attribute)
+            of = f' of "{model.attribute}"' if model.attribute else ""
             yield (
                 f"{model.task}: some attribute value{of} has only {min(groups.values())} groups "
                 "among the test rows. The figures describe those few, and say little of others."

@@ -8,16 +8,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from unleak.reporting.tables.formats import interval, plain_text, score
-from unleak.store.audit_records import (
-    CLEAR_FLOOR,
-    LEAST_TEST_GROUPS,
-    Audit,
-    Check,
-    Kept,
-    Verdict,
-    worst_audit,
-    worst_first,
-)
+from unleak.store.audit_records import CLEAR_FLOOR, LEAST_TEST_GROUPS, Audit, Kept, worst_audit
+from unleak.store.check_records import Check, Verdict
 from unleak.store.study_records import Origin
 
 _LISTED = 8
@@ -28,13 +20,13 @@ FIT_AGAIN = "Or fit it again on rows like these, and read the new report."
 @dataclass(frozen=True)
 class Statement:
     audits: Mapping[str, Audit]
-    """By attribute."""
+    """The audits, by attribute."""
     origin: Origin
     model: str = ""
     before: Mapping[str, Audit] = field(default_factory=dict)
     title: str = "This model"
     title_before: str = "Without protection"
-    """Of the columns of `audits` and of `before`."""
+    """The titles of the columns of `audits` and of `before`."""
     way_out: str = (
         "unleak erase lowers such a leak. If they serve one label, unleak run --embeddings hides "
         "far more."
@@ -81,7 +73,7 @@ class Statement:
         return text
 
     def as_text(self, briefly: bool = False) -> str:
-        """For a terminal."""
+        """Write the statement for a terminal."""
         paragraphs = ["" if briefly else " ".join(self.findings), f"Next: {self.next_step}"]
         opening = f"Verdict: {self.verdict}. {self.headline} {self.audit.reason}"
         texts = [textwrap.fill(text, 100) for text in (opening, *paragraphs) if text]
@@ -92,7 +84,7 @@ class Statement:
         """What was audited."""
         audit, origin = self.audit, self.origin
         files = [f"{name} (SHA-256 {sha or 'unknown'})" for name, sha in origin.files.items()]
-        scored = audit.scored_rows or _rows(audit, "test")
+        rows = sum(cell.rows for cell in audit.cells)
         columns = {
             "reads": _listed(origin.inputs),
             "predicts": f'"{origin.label}"' if origin.label else "",
@@ -100,8 +92,9 @@ class Statement:
             "groups by": f'"{origin.group}"' if origin.group else "",
         }
         facts = {
-            "File": "; ".join(files[:3]) + f"; and {len(files) - 3} more" * (len(files) > 3),
-            "Rows": f"{sum(c.rows for c in audit.cells):,}, of which {scored:,} were scored",
+            "File": "; ".join(files[:3])
+            + (f"; and {len(files) - 3} more" if len(files) > 3 else ""),
+            "Rows": f"{rows:,}, of which {audit.scored_rows:,} were scored",
             "Columns": "; ".join(f"{role} {names}" for role, names in columns.items() if names),
             "Labels": _listed(list(dict.fromkeys(c.label for c in audit.cells if c.label))),
             "Embedding": ", ".join(filter(None, [self.model, _shape(audit)])),
@@ -237,11 +230,6 @@ def _titled(title: str, audits: Mapping[str, Audit]) -> str:
 def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Audit], str], str]]:
     """The worst check of each main kind, the one that decides the verdict, and the accuracies."""
     name = "the attribute" if audit.attribute == "attribute" else f'"{audit.attribute}"'
-    if not audit.checks:
-        yield f"Guessing {name}", _of_first_release("leakage"), score(audit.floor)
-        if audit.leakage_within is not None:
-            question = f"Guessing {name} within the worst label"
-            yield question, _of_first_release("leakage_within"), score(audit.chance_within)
     for check in (
         audit.worst("overall"),
         audit.worst("label"),
@@ -249,10 +237,9 @@ def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Au
         audit.deciding,
     ):
         if check:
-            yield _question(check, name), _answer_to(check), score(check.test.base)
-        if check and check.kind == "label" and check.subject != audit.within_labels[0].label:
-            # `leakage_within` is of this one, as test rows choose nothing there.
-            other = worst_first(audit.checks, "label")[0]
+            yield check.question(name), _answer_to(check), score(check.test.base)
+        # `leakage_within` is of the headline check, as test rows choose nothing there.
+        if check and check.kind == "label" and (other := audit.headline("label") or check) != check:
             question = f'Guessing {name} within the label "{other.subject}", as in the tables'
             yield question, _answer_to(other), score(other.test.base)
     if audit.accuracy is not None:
@@ -268,18 +255,6 @@ def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Au
             :_LISTED
         ]:
             yield f'Accuracy where {name} is "{value}"', _accuracy_of(value), ""
-
-
-def _question(check: Check, name: str) -> str:
-    sizes = f", in groups of {check.subject} rows or more" if check.subject else ""
-    return {
-        "overall": f"Guessing {name}",
-        "label": f'Guessing {name} within the worst label, "{check.subject}"',
-        "small labels": f'Guessing if {name} is "{check.subject}" within the small labels',
-        "value": f'Guessing if {name} is "{check.subject}"',
-        "exposed": f'Share picked out of the rows where {name} is "{check.subject}"',
-        "pooled": f"Guessing {name} from a group's rows together{sizes}",
-    }[check.kind]
 
 
 def _answer_to(asked: Check) -> Callable[[Audit], str]:
@@ -300,14 +275,6 @@ def _accuracy_of(value: str) -> Callable[[Audit], str]:
     return lambda audit: score(audit.accuracy_by_value.get(value))
 
 
-def _of_first_release(name: str) -> Callable[[Audit], str]:
-    def written(audit: Audit) -> str:
-        value, low, high = (getattr(audit, name + end) for end in ("", "_low", "_high"))
-        return NOT_TESTED if value is None else f"{score(value)} ({interval(low, high)})"
-
-    return written
-
-
 def _pooled(audit: Audit, name: str) -> str:
     outcome = {
         "leaks": f"give {name} away",
@@ -323,7 +290,9 @@ def _pooled(audit: Audit, name: str) -> str:
 
 
 def _certified(audit: Audit, name: str) -> str:
-    within = f", or {score(audit.certified_within)} within a label" * bool(audit.certified_within)
+    within = (
+        f", or {score(audit.certified_within)} within a label" if audit.certified_within else ""
+    )
     groups = audit.certified_approximate and (
         " Few or uneven groups make that loose: an approximate bound is "
         f"{score(audit.certified_approximate)}."
@@ -361,13 +330,9 @@ def _label(origin: Origin) -> str:
 
 
 def _shape(audit: Audit) -> str:
-    return f"{audit.width:,} dimension{'s' * (audit.width > 1)}"
-
-
-def _rows(audit: Audit, split: str) -> int:
-    return sum(cell.rows for cell in audit.cells if cell.split == split)
+    return f"{audit.width:,} dimension{'s' if audit.width > 1 else ''}"
 
 
 def _listed(names: "list[str] | tuple[str, ...]") -> str:
-    more = f" and {len(names) - _LISTED} more" * (len(names) > _LISTED)
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(f'"{name}"' for name in names[:_LISTED]) + more

@@ -17,7 +17,6 @@ from unleak.reporting.pages.findings import (
     data_cautions,
 )
 from unleak.reporting.pages.rendering import LIMITS, render
-from unleak.reporting.tables.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
 from unleak.reporting.tables.comparisons import conclusions
 from unleak.reporting.tables.correlate import correlation_table
 from unleak.reporting.tables.formats import (
@@ -28,6 +27,7 @@ from unleak.reporting.tables.formats import (
     printable,
     score,
 )
+from unleak.selection.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
 from unleak.settings.figures import FigureSettings
 from unleak.store.audit_records import PAPER_PROBE
 from unleak.store.files import write_text
@@ -126,7 +126,7 @@ def _printable_models(models: pd.DataFrame) -> pd.DataFrame:
 
 
 def _printable_attributes(audits: pd.DataFrame) -> pd.DataFrame:
-    """Of the tasks that have several."""
+    """The table of each attribute, for the tasks that have several."""
     audits = audits[audits.duplicated(MODEL, keep=False)]
     texts = audits[METHOD].assign(λ=audits["weight"].map(format_weight))
     texts[["seed", "attribute"]] = audits[["seed", "attribute"]]

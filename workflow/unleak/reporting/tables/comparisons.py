@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from unleak.reporting.choices import seeds_of
 from unleak.reporting.differences import Scored, difference, holm
-from unleak.reporting.results import Result, Score
-from unleak.reporting.tables.columns import CANDIDATE, SETTING
 from unleak.reporting.tables.formats import MISSING
+from unleak.selection.choices import seeds_of
+from unleak.selection.columns import CANDIDATE, SETTING
+from unleak.selection.results import Result, Score
 
 _SCORES: tuple[Score, ...] = ("leakage", "accuracy")
 _FIELDS = {"value": "{}", "low": "{}_low", "high": "{}_high", "p": "{}_p_uncorrected"}
@@ -93,7 +93,7 @@ def _finding(row: Mapping[Hashable, Any]) -> tuple[str | None, str]:
 
 
 def printable_comparisons(table: pd.DataFrame) -> pd.DataFrame:
-    names = [*SETTING, *["attribute"] * (table["attribute"].nunique() > 1), "a", "b"]
+    names = [*SETTING, *(["attribute"] if table["attribute"].nunique() > 1 else []), "a", "b"]
     texts = table[names].rename(columns={"a": "A", "b": "B"})
     for score in _SCORES:
         ends = table[[score, f"{score}_low", f"{score}_high"]].map(_signed).to_numpy()
@@ -117,7 +117,9 @@ def _p_value(p: float) -> str:
 def conclusions(table: pd.DataFrame) -> Iterator[str]:
     """A sentence for each task, encoder and attribute, which names all winners and no other."""
     for (task, encoder, attribute), pairs in table.groupby([*SETTING, "attribute"], sort=False):
-        opening = f"{task}, {encoder}" + f", {attribute}" * (table["attribute"].nunique() > 1)
+        opening = f"{task}, {encoder}" + (
+            f", {attribute}" if table["attribute"].nunique() > 1 else ""
+        )
         won = pairs.assign(loser=pairs["a"].mask(pairs["a"] == pairs["winner"], pairs["b"]))
         beaten = won.groupby("winner", sort=False)["loser"].agg(", ".join)
         if len(beaten):

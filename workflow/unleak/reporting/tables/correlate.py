@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from unleak.reporting.tables.columns import METHOD, SCORES
 from unleak.reporting.tables.formats import interval, score, write_table
+from unleak.selection.columns import METHOD, SCORES
 from unleak.store.model_records import SELECTED
 from unleak.store.parquet import read_frame
 from unleak.store.paths import StudyPaths

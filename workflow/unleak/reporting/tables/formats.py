@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from unleak.reporting.outputs import TABLES
-from unleak.reporting.tables.columns import METHOD, SCORES
+from unleak.selection.columns import METHOD, SCORES
 from unleak.store.files import write_text
 from unleak.store.parquet import write_frame
 from unleak.store.paths import StudyPaths, format_weight
@@ -54,9 +54,8 @@ def write_table(study: StudyPaths, name: str, table: pd.DataFrame) -> None:
 
 
 def printable(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Its cells as text. Any sentences to go with them are in `attrs["notes"]`."""
-    listed = TABLES[name]
-    texts: pd.DataFrame = resolve_name(f"{listed.module}:{listed.printable}")(table)
+    """Give a table's cells as text. Any sentences to go with them are in `attrs["notes"]`."""
+    texts: pd.DataFrame = resolve_name(str(TABLES[name].printable))(table)
     return texts
 
 
@@ -71,7 +70,7 @@ def _no_formula(cell: Any) -> Any:
     if not isinstance(cell, str) or re.fullmatch(r"[-+]\d+(\.\d+)?", cell):
         return cell
     # A carriage return of its own goes unquoted, and would start a row.
-    return "'" * bool(re.match(r"\s*[-=+@]|[\t\r]", cell)) + re.sub(r"\r(?!\n)", "\n", cell)
+    return ("'" if re.match(r"\s*[-=+@]|[\t\r]", cell) else "") + re.sub(r"\r(?!\n)", "\n", cell)
 
 
 def markdown_table(texts: pd.DataFrame) -> str:
@@ -84,14 +83,22 @@ def markdown_table(texts: pd.DataFrame) -> str:
 
 
 def markdown_text(text: object) -> str:
-    """On one line. Its ends keep a space, as it may be part of a sentence."""
+    """Escape a text for Markdown, on one line.
+
+    Its ends keep a space, as it may be part of a sentence.
+    """
     return re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", re.sub(r"\s+", " ", str(text)))
 
 
 def latex_table(texts: pd.DataFrame) -> str:
-    """With `attrs["in_blocks"]`, a rule and the first column's name open each run of that name."""
+    """Write a table as LaTeX.
+
+    With `attrs["in_blocks"]`, each run of one first cell gets a heading.
+    """
     cells = texts.reset_index(drop=True).map(_latex_text)
-    marks = texts.reset_index(drop=True).map(lambda c: "textbf:--rwrap;" * isinstance(c, Bold))
+    marks = texts.reset_index(drop=True).map(
+        lambda c: "textbf:--rwrap;" if isinstance(c, Bold) else ""
+    )
     if texts.attrs.get("in_blocks"):
         first = cells.columns[0]
         opens = cells[first] != cells[first].shift()

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from unleak.reporting.tables.columns import CANDIDATE, SETTING, SKILL
 from unleak.reporting.tables.formats import MISSING, printable_candidates, printable_kept
+from unleak.selection.columns import CANDIDATE, SETTING, SKILL
 from unleak.store.study_records import StudyRecord
 
 _TITLES = {"accuracy": "accuracy", "leakage": "strongest probe", "leakage_within": "within a label"}

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from unleak.reporting.choices import WITHIN_BUDGET, recommend
-from unleak.reporting.tables.columns import CANDIDATE, KEPT, SETTING, SKILL
 from unleak.reporting.tables.formats import MISSING, printable_candidates, printable_kept, score
+from unleak.selection.choices import WITHIN_BUDGET, recommend
+from unleak.selection.columns import CANDIDATE, KEPT, SETTING, SKILL
 from unleak.store.study_records import StudyRecord
 
 _TITLES = {"accuracy": "accuracy", "leakage": "leakage", "leakage_within": "within a label"}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from unleak.reporting.results import Result, first_seeds
-from unleak.reporting.tables.columns import MODEL, SETTING
+from unleak.selection.columns import MODEL, SETTING
+from unleak.selection.results import Result, first_seeds
 from unleak.store.embeddings import Embeddings, Matrix
 from unleak.store.model_records import SELECTED
 from unleak.store.study_records import StudyRecord
@@ -18,7 +18,8 @@ _COMPONENTS = 50
 def projections_table(
     results: list[Result], best: pd.DataFrame, study: StudyRecord
 ) -> pd.DataFrame:
-    """For each task and encoder: `sd` at its best λ, as in the paper, or the first regulariser."""
+    """Project one model of each task and encoder: `sd` at its best λ, or else the first
+    regulariser."""
     offered = best.dropna(subset="weight")
     names = offered["regularizer"]
     rank = names.isin(study.baselines).astype(int) - names.isin(study.named("sd")).astype(int)

@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 
 from unleak.reporting.papers import FAIRLIB_BIOS, colombo_scores, sarhan_scores
-from unleak.reporting.results import Result
-from unleak.reporting.tables.columns import CANDIDATE, METHOD, SKILL
 from unleak.reporting.tables.formats import (
     MISSING,
     UNDEFINED,
@@ -15,6 +13,8 @@ from unleak.reporting.tables.formats import (
     printable_weight,
     score,
 )
+from unleak.selection.columns import CANDIDATE, METHOD, SKILL
+from unleak.selection.results import Result
 from unleak.settings.feature_tasks import FeatureTaskSettings
 from unleak.store.audit_records import Replication
 from unleak.study.grid import Grid
@@ -109,7 +109,7 @@ def printable_replication(table: pd.DataFrame) -> pd.DataFrame:
 
 def _note(row: dict[Any, Any]) -> str:
     failures = [f"{row[status]} {status}" for status in ("collapsed", "diverged") if row[status]]
-    return ", ".join(["stand-in data"] * row["stand_in"] + failures)
+    return ", ".join((["stand-in data"] if row["stand_in"] else []) + failures)
 
 
 _FAIRLIB = ["accuracy", "accuracy_sd", "tpr_gap", "tpr_gap_sd"]

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from unleak.reporting.tables.columns import METHOD, SETTING
 from unleak.reporting.tables.formats import MISSING
+from unleak.selection.columns import METHOD, SETTING
 from unleak.store.study_records import StudyRecord
 
 _COSTS = ["parameters", "step_seconds", "epoch_seconds"]

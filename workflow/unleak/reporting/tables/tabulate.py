@@ -8,14 +8,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from unleak.reporting.choices import (
-    against_budget,
-    best_model,
-    choose_weights,
-    over_seeds,
-    recommend,
-    seeds_of,
-)
 from unleak.reporting.outputs import (
     FIGURES,
     TABLES,
@@ -24,12 +16,14 @@ from unleak.reporting.outputs import (
     table_files,
     tables_of,
 )
-from unleak.reporting.results import Result
-from unleak.reporting.tables.columns import CANDIDATE
 from unleak.reporting.tables.formats import write_table
 from unleak.reporting.tables.tidy import models_table
+from unleak.selection.choices import best_model, choose_weights, over_seeds, recommend, seeds_of
+from unleak.selection.columns import CANDIDATE
+from unleak.selection.results import Result
+from unleak.selection.standing import against_budget
 from unleak.store.audit_records import Kept
-from unleak.store.paths import CORRELATED, SPEC, TABULATED_EMPTY, StudyPaths
+from unleak.store.paths import CORRELATED, SPEC, StudyPaths
 from unleak.store.study_records import Featured, Method, StudyRecord
 from unleak.study.grid import Grid, GridEntry
 from unleak.study.jobs import TablesOrder
@@ -65,12 +59,6 @@ def _featured(candidate: Sequence[object], results: list[Result]) -> Iterator[Fe
             )
 
 
-def tabulate_empty(marker: Path) -> None:
-    grid, paths = TablesOrder.read(marker.with_name(SPEC)).grid, StudyPaths.of_marker(marker)
-    _write(paths, left_out_tables(grid), _read_parts(grid, paths))
-    marker.touch()
-
-
 def _read_parts(grid: Grid, paths: StudyPaths) -> dict[str, Any]:
     """What tables are made from, by the names of their functions' parameters."""
     every = [Result.read(entry, paths.folder.parent) for entry in grid.entries]
@@ -94,7 +82,7 @@ def _read_parts(grid: Grid, paths: StudyPaths) -> dict[str, Any]:
 
 def _write(paths: StudyPaths, names: Iterable[str], parts: dict[str, Any]) -> None:
     for name in names:
-        make = resolve_name(f"{TABLES[name].module}:{TABLES[name].make}")
+        make = resolve_name(TABLES[name].make)
         write_table(paths, name, make(*(parts[part] for part in signature(make).parameters)))
 
 
@@ -135,6 +123,5 @@ def _remove_older_results(study: StudyPaths, state: Path) -> None:
     for other in study.states.iterdir():
         if other != state:
             shutil.rmtree(other)
-    markers = state / CORRELATED, state / TABULATED_EMPTY
-    for path in (*markers, *table_files(study, TABLES), *drawn_files(study, FIGURES)):
+    for path in (state / CORRELATED, *table_files(study, TABLES), *drawn_files(study, FIGURES)):
         path.unlink(missing_ok=True)

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from unleak.reporting.results import Result
-from unleak.reporting.tables.columns import AUDIT_FIGURES, KEPT, MODEL, PANEL_FIGURES, STANDING
+from unleak.selection.columns import AUDIT_FIGURES, KEPT, MODEL, PANEL_FIGURES, STANDING
+from unleak.selection.results import Result
 from unleak.store.audit_records import LabelLeakage, ProbeScore
 from unleak.store.data_records import majority_of
 from unleak.store.parquet import read_frame
@@ -74,7 +74,7 @@ def _model_row(result: Result) -> dict[str, Any]:
 
 def attributes_table(results: list[Result]) -> pd.DataFrame:
     rows = (
-        dict(audit) | result.key | {"attribute": name}
+        audit.model_dump() | result.key | {"attribute": name}
         for result in results
         for name, audit in result.audits.items()
     )

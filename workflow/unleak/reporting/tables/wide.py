@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from unleak.reporting.tables.columns import CANDIDATE, SETTING
 from unleak.reporting.tables.formats import MISSING, Bold, printable_weight
+from unleak.selection.columns import CANDIDATE, SETTING
 from unleak.store.study_records import StudyRecord
 
 _COSTLY = "†"
@@ -44,12 +44,12 @@ def printable_wide(table: pd.DataFrame) -> pd.DataFrame:
         columns=pd.MultiIndex.from_tuples(columns),
         dtype=object,
     )
-    spread = ", ± the standard deviation over seeds" * bool(table["accuracy_sd"].notna().any())
+    spread = ", ± the standard deviation over seeds" if table["accuracy_sd"].notna().any() else ""
     costly = (table["weight"].notna() & (table["note"] != "")).any()
     note = (
         _NOTE.format(spread)
         + _majorities(table)
-        + f" {_COSTLY} Costs too much accuracy at every λ." * bool(costly)
+        + (f" {_COSTLY} Costs too much accuracy at every λ." if costly else "")
     )
     texts.attrs = {"notes": [note], "in_blocks": True}
     return texts
@@ -66,7 +66,7 @@ def _cells(row: Mapping[Hashable, Any], varying: list[str]) -> dict[str, str]:
         mean, spread = 100 * round(row[column], 3), 100 * row[f"{column}_sd"]
         if pd.isna(mean):
             return MISSING
-        text = f"{mean:.1f}" + f" ± {spread:.1f}" * pd.notna(spread) + mark
+        text = f"{mean:.1f}" + (f" ± {spread:.1f}" if pd.notna(spread) else "") + mark
         return Bold(text) if is_best else text
 
     details = {

@@ -1,0 +1,52 @@
+"""`unleak.predict` and `unleak.embed`, which are also the commands of those names."""
+
+from typing import Any
+
+from unleak.data.arrays import as_list
+from unleak.serving.predicting import Request, write_embeddings, write_predictions
+from unleak.settings.config import Device
+from unleak.store.paths import Place, as_path
+
+
+def predict(
+    model: Place,
+    table: Place,
+    out: Place | None = None,
+    *,
+    text: Any = (),
+    keep: Any = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+    device: Device | None = None,
+) -> None:
+    """Predict each row's label with an exported model, and give the probability of every label.
+
+    It reads the file `table` a part at a time, and writes the file `out`, or else prints CSV.
+    For rows in memory, use `unleak.load`.
+    """
+    files = as_path(model), as_path(table), as_path(out) if out else None
+    write_predictions(
+        Request(*files, as_list(text), as_list(keep), sheet, device or "auto", encoding)
+    )
+
+
+def embed(
+    model: Place,
+    table: Place,
+    out: Place | None = None,
+    *,
+    text: Any = (),
+    keep: Any = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+    device: Device | None = None,
+) -> None:
+    """Give each row's embedding by an exported model or an eraser.
+
+    It reads the file `table` a part at a time, and writes the file `out`, or else prints CSV.
+    For rows in memory, use `unleak.load`.
+    """
+    files = as_path(model), as_path(table), as_path(out) if out else None
+    write_embeddings(
+        Request(*files, as_list(text), as_list(keep), sheet, device or "auto", encoding)
+    )

@@ -1,0 +1,1 @@
+"""Devices, memory, matrix products and small networks, which training and probing share."""

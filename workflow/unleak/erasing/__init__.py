@@ -1,1 +1,0 @@
-"""Erasing an attribute from vectors that have no label: its rows, its curve and its audit."""
