@@ -10,7 +10,7 @@ COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests/' .venv/lib || true
 # One thread to a worker, or they wait on each other.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
-.PHONY: run gpu-check bench test test-slow test-lowest test-slurm lint format dry-run
+.PHONY: run gpu-check bench test test-slow test-lowest test-slurm lint format docs dry-run
 
 run: .venv/installed
 ifeq ($(strip $(ARGS)),)
@@ -53,7 +53,11 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 	$(BIN)/snakefmt Snakefile workflow/rules
-	$(BIN)/python -m unleak.settings.reference > docs/settings.md
+	$(BIN)/python -m unleak.cli.reference docs/reference
+
+# Builds the manual into site/, and fails on a broken link.
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
 
 dry-run: .venv/installed
 	for study in workflow/studies/*.yaml; do \

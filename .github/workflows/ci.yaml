@@ -21,10 +21,12 @@ jobs:
           cache-dependency-path: envs/constraints.txt
       - name: Lint
         run: make lint
+      - name: Build the manual
+        run: make docs
       - name: Dry-run every study
         run: make dry-run
-      - name: Test
-        run: make test
+      - name: Test, with the slow tier
+        run: UNLEAK_SLOW_TESTS=1 make test
       - name: Test on Slurm
         run: |
           sudo sed -i "1i 127.0.0.1 $(hostname -s)" /etc/hosts
