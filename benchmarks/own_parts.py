@@ -50,15 +50,21 @@ def optimiser() -> None:
 
 
 def products() -> None:
-    """Of the size of a transformer's layer."""
-    x, weight = torch.randn(2048, 384), torch.randn(1536, 384)
-    against_ours(
-        "product",
-        40,
-        partial(linear, x, weight),
-        default=partial(torch.nn.functional.linear, x, weight),
-        to_mkldnn=lambda: torch.nn.functional.linear(x.to_mkldnn(), weight.to_mkldnn()).to_dense(),
-    )
+    """oneDNN is used whatever the processor, on a step of the BiGRU and a transformer's layer."""
+    for rows, inputs, outputs in ((64, 128, 384), (2048, 384, 1536)):
+        x, weight = torch.randn(rows, inputs), torch.randn(outputs, inputs)
+        with patch("unleak.compute.products.prefers_onednn", lambda: True):
+            against_ours(
+                f"product_{rows}",
+                60,
+                partial(linear, x, weight),
+                default=partial(torch.nn.functional.linear, x, weight),
+                public=partial(_by_public_calls, x, weight),
+            )
+
+
+def _by_public_calls(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.linear(x.to_mkldnn(), weight.to_mkldnn()).to_dense()
 
 
 def pool() -> None:
