@@ -29,7 +29,9 @@ def main() -> None:
     with styled(FigureSettings()):
         figure, panels = plt.subplots(1, 3, figsize=(7.5, 1.7), sharey=True, layout="constrained")
         for axes, score, title in zip(panels, scores, titles, strict=True):
-            axes.bar_label(axes.barh(names, means[score], 0.6, color="#0072B2"), fmt="{:.0%}", padding=3)
+            axes.bar_label(
+                axes.barh(names, means[score], 0.6, color="#0072B2"), fmt="{:.0%}", padding=3
+            )
             axes.set(title=title, xlim=(0, 1.2), xticks=[])
             axes.grid(False)
             if score != "rebuilt":

@@ -23,6 +23,7 @@ from unleak.reading.tables import Table, read_user_table, reading
 from unleak.reading.vectors import from_lists
 from unleak.settings.probes import ProbeSettings
 from unleak.store.checksums import checksum
+from unleak.store.paths import OTHER_LABEL
 from unleak.store.study_records import Origin
 
 _TABLE_ENDINGS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "csv.gz", "tsv.gz", "jsonl.gz")
@@ -193,8 +194,9 @@ class _Roles:
         others = cells.drop(columns=[*attributes, *found.values()])
         if "scores" in found:
             scores = pd.DataFrame(from_lists(cells[found.pop("scores")]))
-        if names.roles.get("group"):
-            require_filled(cells[found["group"]])
+        for role, name in names.roles.items():
+            if name and (role == "group" or role.startswith(OTHER_LABEL)):
+                require_filled(cells[found[role]])
         # Our own files have these columns even where a task has nothing to put in them.
         found = {role: column for role, column in found.items() if is_filled(cells[column])}
         free = others.loc[:, others.columns.isin(kept)]

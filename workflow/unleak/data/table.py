@@ -86,7 +86,7 @@ def _require_columns(cells: pd.DataFrame, settings: TableSettings) -> None:
     for name in (*inputs, settings.label, *settings.attributes, *optional, *settings.categorical):
         if name is not None:
             require_column(cells.columns, name)
-    for name in (*inputs, settings.label, *settings.attributes):
+    for name in (*inputs, settings.label, *settings.attributes, *settings.other_labels.values()):
         require_filled(_column(cells, name))
     roles = [plain(name) for name in (settings.label, *settings.attributes, *optional[:2]) if name]
     for name in roles:
