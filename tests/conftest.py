@@ -1,5 +1,6 @@
 import os
 import sys
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -32,9 +33,9 @@ def pytest_runtest_setup(item):
 
 
 def pytest_collection_modifyitems(items):
-    """Files that have slow tests or run Snakemake go first, so that both workers end together."""
-    slow = {item.path for item in items if item.get_closest_marker("slow")}
-    items.sort(key=lambda item: item.path not in slow and item.path.parent.name != "workflow")
+    """Files with the most slow tests go first, so that both workers end together."""
+    slow = Counter(item.path for item in items if item.get_closest_marker("slow"))
+    items.sort(key=lambda item: (item.path.parent.name != "workflow", -slow[item.path]))
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ from inspect import signature
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
 from typer.main import get_command
@@ -47,6 +48,7 @@ def test_the_example_audit_finds_its_leak():
     assert names["result"].verdict == "leaks"
 
 
+@pytest.mark.slow
 def test_the_examples_of_erasing_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Whether an eraser is cleared is tested elsewhere, on the many rows that it takes.

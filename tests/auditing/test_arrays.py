@@ -88,6 +88,7 @@ def test_what_float32_would_round_away_is_still_found(rng):
     assert "standardised" in " ".join(audit.notes)
 
 
+@pytest.mark.slow
 def test_every_container_gives_the_same_audit_and_leaves_torch_alone(rng):
     x, s = rng.normal(size=(200, 3)).astype(np.float32), np.arange(200) % 2
     expected = unleak.audit(x, s)

@@ -90,6 +90,7 @@ def test_no_rule_beats_the_bound_on_the_scored_rows_whatever_the_groups_sizes(si
     assert guaranteed >= approximate >= best - 1e-9
 
 
+@pytest.mark.slow
 def test_a_few_large_groups_that_leak_are_under_the_certificate():
     audit = unleak.audit(**planted.unequal_groups(np.random.default_rng(0)))
     assert audit.certified >= 0.8 > audit.leakage - 0.03 > 0.7

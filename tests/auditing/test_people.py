@@ -35,6 +35,7 @@ def small_shift(rng):
     return {"embeddings": x, "attribute": person % 2, "group": person}
 
 
+@pytest.mark.slow
 def test_a_leak_that_only_a_persons_rows_show_decides_the_verdict():
     audit = audited(small_shift)
     assert audit.leakage_high < 0.55 < audit.leakage_pooled_low
@@ -44,6 +45,7 @@ def test_a_leak_that_only_a_persons_rows_show_decides_the_verdict():
     assert "state that with --unlinked" in said(audit)
 
 
+@pytest.mark.slow
 def test_unlinked_is_a_statement_that_the_page_repeats():
     audit = audited(small_shift, unlinked=True)
     assert (audit.verdict, audit.verdict_pooled) == ("no leak found", "leaks")

@@ -34,6 +34,7 @@ def audit(**options):
     return unleak.audit(x, s, np.arange(500) % 2, device="cpu", **options).model_dump()
 
 
+@pytest.mark.slow
 def test_the_audit_is_the_same_in_one_thread_in_several_and_in_processes(two_cores, monkeypatch):
     before = threadpool_info()
     in_processes = audit(n_jobs=-1)

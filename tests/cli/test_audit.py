@@ -31,6 +31,7 @@ def test_the_rule_the_command_and_the_function_give_one_audit(workshop, monkeypa
     assert printed == by_rule.model_dump(mode="json")
 
 
+@pytest.mark.slow
 def test_the_report_holds_no_row_and_keeps_names_as_text(tmp_path):
     rng = np.random.default_rng(0)
     author = np.arange(1200) % 60
@@ -54,6 +55,7 @@ def test_the_report_holds_no_row_and_keeps_names_as_text(tmp_path):
     assert "lower bound" in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "message"),
     [(None, "There is no file"), ("attribute,e0,e1\nf,1,nan\n", "e.csv: The embedding has NaN")],

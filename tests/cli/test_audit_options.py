@@ -21,6 +21,7 @@ def people(tmp_path):
     return tmp_path / "people.csv"
 
 
+@pytest.mark.slow
 def test_each_attribute_is_reported_with_their_intersection_and_the_worst_decides(unleak, people):
     words = ["--attribute", "sex", "--attribute", "age", "--edges", "age=40", "--missing", "-1"]
     status, output = unleak("audit", people, *words, "--json", "--fail-on", "leaks")

@@ -20,7 +20,7 @@ from unleak.study.jobs import StoreOrder
 from unleak.study.loading import BUILT_IN, load_config, load_study
 from unleak.study.supplied import require_supplied_data
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/guides/extending.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"(?s)```\w+\n# (\S+)\n(.*?)```", MANUAL))
 TASK = yaml.safe_load(EXAMPLES["study.yaml"])["tasks"][0]
 

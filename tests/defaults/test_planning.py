@@ -89,6 +89,7 @@ def test_a_missing_file_suggests_the_nearest(on_table, unleak, table):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("tiny_bert")
 @pytest.mark.parametrize(
     ("text", "model", "said"),

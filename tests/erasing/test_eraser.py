@@ -24,7 +24,7 @@ from unleak.erasers.subspace import Leace, Moments
 from unleak.errors import InputError
 from unleak.reading import limits
 from unleak.reporting.pages.eraser import EraserPage
-from unleak.selection.erasers import best_eraser
+from unleak.selection.erasers import best_eraser, ladder
 from unleak.store.check_records import Reading
 from unleak.store.eraser_records import Curve, Point, Standing
 
@@ -148,6 +148,7 @@ def test_an_audit_prints_as_a_few_lines(eraser):
     assert re.search(f'Guessing "<b>side" +{eraser.audit_.leakage:.3f}', str(eraser.audit_))
 
 
+@pytest.mark.slow
 def test_the_command_samples_a_large_file_and_applies_in_chunks(unleak, tmp_path, monkeypatch):
     x, s = planted(4000)
     np.save(tmp_path / "v.npy", x := unit(x))
@@ -199,6 +200,7 @@ def test_what_cannot_be_erased_is_refused(settings, values, cause):
         package.Eraser(**settings).fit(x, attribute=s)
 
 
+@pytest.mark.slow
 def test_by_default_the_richest_that_is_cleared_is_written(unleak, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     x, s = planted(9000)
@@ -206,8 +208,8 @@ def test_by_default_the_richest_that_is_cleared_is_written(unleak, tmp_path, mon
     status, output = unleak("erase", "v.npz", "--out", "eraser")
     assert (status, "Verdict: no leak found" in output) == (0, True), output
     fitted = Curve.read(tmp_path / "eraser/curve.json")
-    assert fitted.chosen == fitted.ladder()[-1]
-    assert (fitted.points[fitted.ladder()[0]].method, fitted.point.method) == (
+    assert fitted.chosen == ladder(fitted)[-1]
+    assert (fitted.points[ladder(fitted)[0]].method, fitted.point.method) == (
         "balanced",
         "matched",
     )
@@ -227,6 +229,7 @@ def shells(rows):
     return (rng.normal(size=(rows, 3)) * np.where(s, 30, 1)[:, None]).astype(np.float32), s
 
 
+@pytest.mark.slow
 def test_one_that_leaks_gives_its_report_alone_until_it_is_asked_for(unleak, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     x, s = shells(400)
@@ -252,6 +255,7 @@ def test_one_that_leaks_gives_its_report_alone_until_it_is_asked_for(unleak, tmp
     assert "exists already" in unleak(*words)[1]
 
 
+@pytest.mark.slow
 def test_from_python_it_raises_and_stays_unfitted():
     (x, s), eraser = shells(300), package.Eraser(progress=False)
     with pytest.raises(package.NotClearedError, match='verdict is "inconclusive"') as raised:
@@ -274,6 +278,7 @@ def test_the_ladder_ends_at_the_first_rung_that_is_not_cleared(eraser, monkeypat
     assert (curve.chosen, verdicts) == (3, [None, "inconclusive", *["no leak found"] * 2])
 
 
+@pytest.mark.slow
 def test_balanced_codes_hide_what_no_projection_can(unleak, tmp_path, monkeypatch):
     """The attribute is a row's distance from the middle, and the topic its direction."""
     monkeypatch.chdir(tmp_path)

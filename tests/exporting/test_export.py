@@ -64,6 +64,7 @@ def test_so_does_a_pretrained_model_from_a_folder(table_study, unleak, tmp_path,
     assert str(tmp_path) not in (tmp_path / "m/README.md").read_text()
 
 
+@pytest.mark.slow
 def test_so_do_features_under_several_attributes(table_study, unleak, tmp_path):
     columns = {"features": ["size", "side"], "attributes": ["attribute", "side"]}
     study = table_study("none", "mlp", **columns)

@@ -77,6 +77,7 @@ def test_kept_text_cannot_run_as_a_formula(study, export, unleak, command):
     assert pd.read_parquet("out.parquet")["=id"].tolist() == cells
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trained", [None, sorted(NAMES)])
 def test_numbered_columns_are_matched_by_name(table_study, export, unleak, tmp_path, trained):
     file = tmp_path / ("trained.csv" if trained else "trained.npy")

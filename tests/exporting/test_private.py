@@ -62,6 +62,7 @@ def test_no_byte_of_an_export_names_a_few_people(table_study, unleak, tmp_path, 
         assert [part for part in ("quor", "zhav", "987654", *SECRETS[4:]) if part in text] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_secret", [False, True])
 def test_a_model_of_an_earlier_release_is_refused_if_it_may_hold_one(
     table_study, monkeypatch, has_secret

@@ -131,6 +131,7 @@ def test_frames_are_paired_by_id_and_an_id_is_no_dimension():
         library.audit(vectors, PEOPLE[["id", "sex"]][1:], id="id")
 
 
+@pytest.mark.slow
 def test_an_erasers_advice_keeps_the_ids_so_that_its_output_is_paired_too(unleak):
     STORE.rename(columns={"id": "sku"}).to_csv("vectors.csv", index=False)
     renamed(PEOPLE, "sku").to_csv("people.csv", index=False)

@@ -40,6 +40,7 @@ DESIGNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", DESIGNS)
 def test_equal_methods_seldom_differ(design):
     rng, alarms, covered = np.random.default_rng(0), 0, []
@@ -124,6 +125,7 @@ def test_a_winner_is_named_only_where_the_pair_supports_one(change, finding, sai
     assert said in sentence
 
 
+@pytest.mark.slow
 def test_each_attribute_of_a_table_is_compared(workshop, tmp_path):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({name: rng.integers(2, size=1500) for name in ("y", "sex", "age")})

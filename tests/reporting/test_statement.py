@@ -20,6 +20,7 @@ def test_a_score_and_its_limit_get_the_digits_that_tell_them_apart():
     assert told_apart(0.61, 0.55) == ("0.610", "0.550")
 
 
+@pytest.mark.slow
 def test_the_label_that_the_reason_names_has_its_row_with_the_same_bound():
     rng = np.random.default_rng(0)
     s, label = rng.integers(2, size=3000), rng.choice([*"abcde"], 3000)
@@ -43,6 +44,7 @@ def test_a_model_that_guesses_one_label_is_shown_as_collapsed_beside_the_majorit
     assert "can be signed" not in " ".join(str(audit).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("budget", "ships"), [(None, False), (1, True)])
 def test_a_command_to_ship_is_given_only_if_it_works(workshop, unleak, tmp_path, budget, ships):
     grid = workshop.plan(training={"snapshots": 0}, max_leakage=budget, probes={"max_steps": 20})

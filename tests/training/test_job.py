@@ -34,6 +34,7 @@ def assert_weights_give_the_embeddings(workshop, spec, folder):
     np.testing.assert_allclose(corpus.embedded(model, rows).vectors, stored.vectors, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_learns_three_labels_beside_three_attribute_values(workshop, method):
     _, folder, record = train(workshop, method, weights=0.01, shape={"labels": 3, "values": 3})
@@ -48,6 +49,7 @@ def test_every_method_learns_three_labels_beside_three_attribute_values(workshop
     assert record.inner_split == ("aux" if method in INNER_TERMS else None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_a_weight_lowers_the_penalty_on_validation_rows(workshop, method):
     def mean_value(weight):
@@ -122,6 +124,7 @@ def test_without_aux_rows_the_inner_loop_uses_training_rows_and_says_so(workshop
     assert train(workshop, "adv", tasks=task, training=SHORT)[2].inner_split == "train"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["mi", "sd"])
 def test_the_seed_alone_decides_the_numbers(workshop_in, tmp_path, method):
     folders = [
@@ -171,6 +174,7 @@ def test_skipped_penalties_reach_the_record(workshop):
     assert 0 < record.skipped_penalties == zeros < 60
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_pretrained_encoder_learns(workshop, tiny_bert, frozen):
     encoder = {"name": tiny_bert, "frozen": frozen}

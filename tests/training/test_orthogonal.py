@@ -141,6 +141,7 @@ def test_the_optimiser_is_adam_with_l2_and_the_discriminators_have_their_own_set
         torch.testing.assert_close(first.state_dict(), second.state_dict(), atol=1e-4, rtol=0)
 
 
+@pytest.mark.slow
 def test_on_text_the_papers_probe_reads_the_sample_and_the_audit_the_mean(workshop):
     method = {"name": "orthogonal", "entropy": False, "prior_weight": 0.01}
     probes = {"max_steps": 200, "replication": {}}

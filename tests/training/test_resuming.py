@@ -83,6 +83,7 @@ def unbroken(workshop_in, tmp_path_factory):
     return Job(workshop_in(tmp_path_factory.mktemp("unbroken"))).run().results()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", ["none", "adv", "mi", "w", "j", "fr", COUNTING, "sd", "orthogonal"], ids=str
 )
@@ -114,6 +115,7 @@ def test_the_unbroken_run_has_counts_and_an_earlier_step_to_lose(unbroken):
     assert record["outcome"]["step"] < 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_pretrained_encoder_resumes_to_the_same_bytes(workshop, tiny_bert, frozen):
     training = {"steps": 6, "learning_rate": 1e-4, "evaluations": 1, "snapshot_rows": 100}
@@ -182,6 +184,7 @@ def flip_last_bit(path):
     path.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "damage"),
     [
