@@ -70,6 +70,7 @@ def run(
     """Train and audit models on a table, and recommend one. The same command resumes."""
     from unleak.exporting.choice import shipping_commands
     from unleak.store.paths import StudyPaths
+    from unleak.study.loading import configured
 
     # Options that config.yaml has a key for. With a table they go into its study file.
     keys = {"encoders": encoder, "regularizers": regularizer, "weights": weight, "seeds": seed}
@@ -86,8 +87,8 @@ def run(
         **keys,
     )
     if finished := unleak.run(**keywords(context, "config"), config=settings):
-        folder, here = finished.folder, Path.cwd()
-        paths = StudyPaths(folder.relative_to(here) if folder.is_relative_to(here) else folder)
+        # As the user wrote it, where the study has an absolute path.
+        paths = StudyPaths(configured(settings, out).results / finished.folder.name)
         print(f"\n{paths.summary.read_text(encoding='utf-8')}")
         for command in shipping_commands(paths):
             print(f"To ship it: {command}")
