@@ -68,8 +68,9 @@ def test_a_gpu_that_torch_sees_but_cannot_use_is_an_error(monkeypatch, device, c
         choose_device(device)
 
 
-def test_tf32_is_off_inside_and_a_callers_choice_returns():
+def test_tf32_is_off_inside_and_a_callers_choice_returns(monkeypatch):
     cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    monkeypatch.setattr(cudnn, "allow_tf32", True)  # A job in an earlier test turns it off.
     torch.set_float32_matmul_precision("high")
     try:
         with true_float32():
