@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from unleak.data.arrays import as_list
 from unleak.serving.predicting import Request, write_embeddings, write_predictions
 from unleak.settings.config import Device
-from unleak.store.paths import Place, as_path
+from unleak.store.paths import Place
 
 
 def predict(
@@ -24,10 +23,7 @@ def predict(
     It reads the file `table` a part at a time, and writes the file `out`, or else prints CSV.
     For rows in memory, use `unleak.load`.
     """
-    files = as_path(model), as_path(table), as_path(out) if out else None
-    write_predictions(
-        Request(*files, as_list(text), as_list(keep), sheet, device or "auto", encoding)
-    )
+    write_predictions(Request.of(model, table, out, text, keep, sheet, device, encoding))
 
 
 def embed(
@@ -46,7 +42,4 @@ def embed(
     It reads the file `table` a part at a time, and writes the file `out`, or else prints CSV.
     For rows in memory, use `unleak.load`.
     """
-    files = as_path(model), as_path(table), as_path(out) if out else None
-    write_embeddings(
-        Request(*files, as_list(text), as_list(keep), sheet, device or "auto", encoding)
-    )
+    write_embeddings(Request.of(model, table, out, text, keep, sheet, device, encoding))

@@ -4,10 +4,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
+from unleak.data.arrays import as_list
 from unleak.errors import InputError
 from unleak.reading.arrays import VectorFile
 from unleak.reading.names import is_id_name, require_column
@@ -21,7 +22,7 @@ from unleak.serving.model import Model
 from unleak.serving.writing import ARRAY_FORMAT, TABLE_FORMATS, write_chunks
 from unleak.settings.config import Device
 from unleak.store.audit_records import worst_audit
-from unleak.store.paths import AUDIT
+from unleak.store.paths import AUDIT, Place, as_path
 
 _ROWS_NAMED = 10
 _CHUNK_ROWS = 10_000
@@ -38,6 +39,22 @@ class Request:
     sheet: str | None
     device: Device
     encoding: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        model: Place,
+        source: Place,
+        out: Place | None,
+        text: Any,
+        keep: Any,
+        sheet: str | None,
+        device: Device | None,
+        encoding: str | None,
+    ) -> Self:
+        """Read the arguments of `unleak.predict` or `unleak.embed`."""
+        files = as_path(model), as_path(source), as_path(out) if out else None
+        return cls(*files, as_list(text), as_list(keep), sheet, device or "auto", encoding)
 
     @property
     def ending(self) -> str:
