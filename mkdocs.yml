@@ -34,6 +34,8 @@ nav:
       - reference/inputs.md
       - reference/scores.md
       - reference/outputs.md
+      - reference/exports.md
+      - reference/cluster.md
       - reference/upkeep.md
       - reference/data.md
       - reference/studies.md
