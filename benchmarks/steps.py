@@ -256,7 +256,7 @@ def main() -> None:
     torch.set_num_threads(1)
     threadpool_limits(1)
     tune_memory()
-    suffix = "_cuda" * (arguments.device == "cuda")
+    suffix = "_cuda" if arguments.device == "cuda" else ""
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(JobContext(Path(folder), arguments.device))
         for name in arguments.parts or parts:

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from unleak.reporting.outputs import FIGURES
+from unleak.store.paths import RUNS
 from unleak.study.grid import Grid, expand
 from unleak.study.loading import load_config, load_study
 
@@ -20,6 +21,7 @@ def grid_of(study: str) -> Grid:
 
 
 def fill_store(results: Path) -> None:
+    (results / RUNS).mkdir(parents=True)  # It marks the store as unleak's own.
     finished = {entry.regularizer: entry.probe for entry in grid_of("demo").entries}
     for entry in grid_of("paper").entries:
         source, model = finished[entry.regularizer], results / entry.probe.model.folder
