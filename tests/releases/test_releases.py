@@ -16,10 +16,15 @@ import pytest
 from unleak import load
 from unleak.errors import InputError
 from unleak.pipeline.jobs import run_store_job
+from unleak.reporting.figures.job import draw_figure
+from unleak.reporting.outputs import shown_figures
+from unleak.reporting.pages.study import write_report
 from unleak.selection.budget import why_not_cleared
 from unleak.serving.manifest import shipped_audits
 from unleak.store.audit_records import Audit, as_one_audit
 from unleak.store.embeddings import Embeddings
+from unleak.store.paths import StudyPaths
+from unleak.store.study_records import StudyRecord
 from unleak.study.grid import expand
 from unleak.study.loading import load_config, load_study
 
@@ -195,6 +200,16 @@ def test_its_study_runs_on_without_training(unleak):
     pd.testing.assert_frame_equal(pd.read_parquet(tables / "models.parquet")[same], models[same])
     # The release took a sixth point from each model.
     assert pd.read_parquet(tables / "correlation.parquet")["n"].tolist() == [5, 5, 5]
+
+
+@pytest.mark.slow
+def test_its_tables_are_drawn_and_reported_as_they_are():
+    study = StudyPaths(Path("results/finished"))
+    for name in shown_figures(StudyRecord.read(study.description).left_out):
+        draw_figure(study.figure(name, "pdf"))
+    write_report(study.report)
+    for leakage in pd.read_parquet(study.table("models"))["leakage"]:
+        assert f"{leakage:.3f}" in study.report.read_text()
 
 
 def test_a_manifest_whose_sorted_keys_lost_the_order_of_features_is_refused():

@@ -7,7 +7,7 @@ from unleak.reporting.tables.chosen import printable_weights
 from unleak.reporting.tables.frontier import frontier_table
 from unleak.reporting.tables.published import fairness_table, printable_fairness
 from unleak.selection.choices import choose_weights, over_seeds, recommend
-from unleak.selection.columns import AUDIT_FIGURES, MODEL
+from unleak.selection.columns import AUDIT_FIGURES, KEPT, MODEL
 from unleak.selection.standing import standings
 from unleak.store.study_records import Method, StudyRecord
 
@@ -48,7 +48,8 @@ def judged(rows, budget=None, margin=0.005, **changes):
     given = ["regularizer", "weight", "status", "validation_balanced_accuracy"]
     models = pd.DataFrame(rows, columns=[*given, "validation_leakage", "leakage"])
     defaults = dict.fromkeys(
-        ["accuracy", "validation_accuracy", "chance", "width", *AUDIT_FIGURES], 0.5
+        ["accuracy", "validation_accuracy", "majority", "chance", "width", *KEPT, *AUDIT_FIGURES],
+        0.5,
     )
     others = {name: value for name, value in defaults.items() if name not in models}
     names = {"task": "t", "encoder": "e", "attribute": "", "verdict": "leaks", "rung": np.nan}

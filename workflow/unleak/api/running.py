@@ -76,9 +76,23 @@ def run(
     job that fails a RuntimeError.
     """
     options = TableOptions(
-        text, features, embeddings, label, attribute, group, split, other_label,
-        missing, edges, categorical, balance, sheet, encoding, id, no_group,
-    )  # fmt: skip
+        text=text,
+        features=features,
+        embeddings=embeddings,
+        label=label,
+        attribute=attribute,
+        group=group,
+        split=split,
+        other_label=other_label,
+        missing=missing,
+        edges=edges,
+        categorical=categorical,
+        balance=balance,
+        sheet=sheet,
+        encoding=encoding,
+        id=id,
+        no_group=no_group,
+    )
     choices = Choices(
         encoder=encoder and anchored(encoder),
         fine_tune=fine_tune,

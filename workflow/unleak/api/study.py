@@ -11,7 +11,7 @@ from unleak.exporting.choice import Chosen, finished_grid
 from unleak.reporting.pages.brief import study_html, study_text
 from unleak.selection.choices import WITHIN_BUDGET
 from unleak.selection.columns import MODEL
-from unleak.store.parquet import read_frame
+from unleak.store.parquet import study_table
 from unleak.store.paths import Place, StudyPaths
 
 
@@ -41,12 +41,12 @@ class Study:
     @property
     def models(self) -> pd.DataFrame:
         """The table `models`, which has one row for each model."""
-        return read_frame(self._paths.table("models"))
+        return study_table(self._paths, "models")
 
     @property
     def recommended(self) -> pd.Series | None:
         """The row of `models` that `export` takes. None if no model is clearly within budget."""
-        if (read_frame(self._paths.table("recommendation"))["choice"] != WITHIN_BUDGET).all():
+        if (study_table(self._paths, "recommendation")["choice"] != WITHIN_BUDGET).all():
             return None
         models, key = self.models, Chosen.of(self._paths, {}, allow_outdated=True).result.key
         return models[(models[MODEL] == pd.Series(key)).all(axis=1)].iloc[0]

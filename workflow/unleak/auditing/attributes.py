@@ -51,7 +51,7 @@ def require_groups_if_stated(given: Submission, setup: ProbeSetup) -> None:
 def audit_submission(
     given: Submission, setup: ProbeSetup, progress: Callable[[float, str], None] | None = None
 ) -> Audit:
-    """Each attribute is audited as it would be alone, and then their intersection."""
+    """Audit each attribute as it would be audited alone, and then their intersection."""
     require_groups_if_stated(given, setup)
     settings, prepared = setup.settings, each_attribute(given, setup.settings)
     notes: tuple[str, ...] = ()

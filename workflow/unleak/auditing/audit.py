@@ -68,7 +68,7 @@ _WHY_UNDEFINED = {
 
 @contextmanager
 def own_torch_state(setup: ProbeSetup) -> Iterator[None]:
-    """A caller's random numbers stay as they were, and its modes do not reach the probes."""
+    """Keep a caller's random numbers as they were, and keep its modes from reaching the probes."""
     gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     with (
         _ONE_AT_A_TIME,
@@ -95,7 +95,7 @@ def _probing(setup: ProbeSetup, show: Callable[[int], None] | None = None) -> It
 
 
 def paper_attempts(snapshots: Iterable[AuditRows], setup: ProbeSetup) -> list[FittedProbe]:
-    """The paper's probe on snapshots of the same rows, which costs less than one after another."""
+    """Fit the paper's probe on snapshots of the same rows, which is cheaper all at once."""
     with own_torch_state(setup), on_one_thread():
         trials = (trial_on(rows, "train") for rows in snapshots)
         pairs = [(trial, trial.samples(PAPER_PROBE)) for trial in trials]
@@ -145,7 +145,10 @@ def full_audit(
     influence_file: Path | None = None,
     progress: Callable[[float, str], None] | None = None,
 ) -> Audit:
-    """`progress` is told the share that is done, and the same in words."""
+    """Fit the whole panel, make every check, and give the verdict.
+
+    `progress` is told the share that is done, and the same in words.
+    """
     trial = largest_trial(rows)
     with _probing(setup, progress and _counting(trial, progress)) as setup:
         # The slowest come first, so that no core idles at the end.

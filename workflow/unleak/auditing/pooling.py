@@ -34,11 +34,14 @@ class Tier:
     least: int
     chosen: Mask
     required: bool
-    """Any uneven table has a few largest groups. They must be cleared if they are a kind apart."""
+    """Whether the tier must be cleared.
+
+    Any uneven table has a few largest groups, so they must be only if they are a kind apart.
+    """
 
 
 def tiers(rows: AuditRows) -> Iterator[Tier]:
-    """The first has all groups."""
+    """Name the sizes of group that get a check of their own. The first tier has all groups."""
     sizes = np.bincount(rows.units)[rows.units]
     yield (last := Tier(1, sizes > 0, required=True))
     for least in _LEAST_SIZES:

@@ -46,7 +46,10 @@ def _predict(
 
 
 def logistic_guesses(fitting: Sample, vectors: Matrix) -> Codes:
-    """One scale for all dimensions: scaling each would blow up those that hold only noise."""
+    """Guess by a logistic regression.
+
+    All dimensions share one scale, as scaling each would blow up those that hold only noise.
+    """
     mean = fitting.vectors.mean(axis=0)
     scale = (fitting.vectors - mean).std() or 1
     fitted = LogisticRegression(max_iter=1000).fit(

@@ -53,7 +53,9 @@ def comparable(trial: Trial, chosen: Mask, value: int) -> bool:
 
 
 def picking_out(probe: FittedProbe, rows: AuditRows, value: int, rate: float) -> FittedProbe:
-    """It names the value over a threshold that `rate` of the label's other validation rows pass."""
+    """Make a probe name the value only over a threshold that `rate` of the label's other validation
+    rows pass.
+    """
 
     def learn(validation: Guesses) -> Change:
         others = validation.truth == 0

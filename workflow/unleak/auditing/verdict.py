@@ -172,7 +172,7 @@ def _untested_labels(checks: Sequence[Check], rows: AuditRows) -> Decision | Non
 
 
 def judged(checks: Sequence[Check]) -> list[Check]:
-    """Each with its verdict. They share the risk of a false alarm, and each must be cleared."""
+    """Give each check its verdict. The checks share the risk of a false alarm."""
     risk = min(0.025, _FALSE_ALARMS / len(checks))
 
     def verdict(check: Check) -> Verdict:
@@ -195,7 +195,10 @@ def _unsettled(checks: Sequence[Check]) -> list[Check]:
 
 
 def decide(checks: Sequence[Check], test_groups: dict[str, int] | None) -> Decision:
-    """`test_groups` are by attribute value, if a group's rows share theirs."""
+    """Give the verdict on some checks.
+
+    `test_groups` are by attribute value, if a group's rows share theirs.
+    """
     deciding, unsettled = deciding_check(checks), _unsettled(checks)
     if few := _few_groups(test_groups):
         is_open = deciding and deciding.verdict == "inconclusive"

@@ -46,7 +46,10 @@ def label_panels(trial: Trial, setup: ProbeSetup) -> dict[int, list[FittedProbe]
 
 
 def label_checks(found: Evidence) -> Iterator[Check]:
-    """A label's own probes compete with those of all rows, under a new threshold."""
+    """Ask whether the attribute can be read within each label.
+
+    A label's own probes compete with those of all rows, under a new threshold.
+    """
     rows, trial, overall = found.rows, found.trial, found.further
     if rows.label is None:
         return
@@ -80,7 +83,7 @@ def _narrowed(probe: FittedProbe, chosen: Mask, values: Mask) -> FittedProbe:
 
 
 def small_label_checks(found: Evidence) -> Iterator[Check]:
-    """Each value against the rest, over all the labels in which it is too rare to test alone."""
+    """Test each value against the rest, over the labels in which it is too rare to test alone."""
     rows, trial, setup = found.rows, found.trial, found.setup
     if rows.label is None:
         return

@@ -64,7 +64,7 @@ class AdamW:
             parameter.grad = None
 
     def keep(self, members: Tensor) -> None:
-        """Where the first dimension of every parameter counts networks, go on with some only."""
+        """Go on with some networks only, where the parameters' first dimension counts them."""
         self.parameters = [p.detach()[members].requires_grad_() for p in self.parameters]
         self.means = [mean[members] for mean in self.means]
         self.squares = [square[members] for square in self.squares]

@@ -42,7 +42,10 @@ def as_list(given: Any) -> list[Any]:
 def submission_of(
     embeddings: Any, attribute: Any, optional: Mapping[str, Any], keywords: Keywords
 ) -> Submission:
-    """`optional` has the other arguments of `audit` that have one entry a row."""
+    """Read embeddings and their columns from memory.
+
+    `optional` has the other arguments of `audit` that have one entry a row.
+    """
     given = {"embeddings": embeddings, "attribute": attribute}
     given |= {role: values for role, values in optional.items() if values is not None}
     given = without_ids(given, keywords.id)
@@ -56,7 +59,7 @@ def submission_of(
 
 
 def by_name(given: Any, role: str) -> dict[str, Any]:
-    """One column, or a frame or a dictionary of several. One with no name is called its role."""
+    """Name one column, or those of a frame or a dictionary. One with no name is called its role."""
     if not isinstance(given, Mapping | pd.DataFrame):
         name = getattr(given, "name", None)
         given = {name if isinstance(name, str) else role: given}
@@ -77,7 +80,10 @@ def named_edges(edges: Any, attributes: Collection[str]) -> dict[str, Any]:
 def from_arrays(
     given: dict[str, Any], attributes: dict[str, Any], rules: Rules, others: pd.DataFrame | None
 ) -> Submission:
-    """`given` has `embeddings`, and the other arguments of `audit` by their names.
+    """Read the arrays of one call or one file.
+
+    `given` has `embeddings`, and the other arguments of `audit` by their names. `others` are any
+    further columns of the same rows.
 
     `others` are any further columns of the same rows.
     """

@@ -20,7 +20,7 @@ _MANY_CROWDS = 10
 
 
 def equal_rows(content: pd.DataFrame) -> "pd.Series[int]":
-    """One number for all rows of the same content. A text's case and spacing do not count."""
+    """Give one number to all rows of the same content. A text's case and spacing do not count."""
     if "text" in content:
         content = content.map(plain_text)
     elif content.shape[1] > 1:

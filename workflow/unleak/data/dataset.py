@@ -13,7 +13,7 @@ from unleak.store.embeddings import FURTHER_ATTRIBUTE
 IMAGE = "image"
 """The column of an image's bytes, channel by channel."""
 FEATURE = "feature:"
-"""Starts the name of each column that is a table's feature."""
+"""The start of the name of each column that is a table's feature."""
 _ROWS_NAMED = 100
 
 
@@ -74,7 +74,7 @@ class Dataset(Protocol):
 
 
 class PackagedDataset(Dataset, Protocol):
-    """One whose sources have no address, as they come with a Python package."""
+    """A data set whose sources have no address, as they come with a Python package."""
 
     def fetch(self, file: str, destination: Path) -> str:
         """Write one source file, and say where it came from."""

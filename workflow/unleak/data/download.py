@@ -54,7 +54,10 @@ def verified_file(spec: DownloadSpec, context: JobContext) -> Path:
 
 
 def require_unchanged(source: Source) -> None:
-    """A user's own file is read where it lies, so it is checked before and after."""
+    """Refuse a user's own file that has changed.
+
+    It is read where it lies, so it is checked before and after.
+    """
     if not source.is_users_own:
         return
     if (local := source.local_copy(None)) is None or source.sha256 is None:

@@ -47,7 +47,7 @@ def require_enough(
     splits: Sequence[str] = NEEDED_SPLITS,
     way_out: str = "Add rows, or merge that value with another.",
 ) -> None:
-    """Each split must have each of two or more values. `table` may have `group`."""
+    """Refuse a table unless each split has each of two or more values. It may have `group`."""
     counts, role = by_split(table, column, splits), column.partition(".")[0]
     if len(counts) == 1:
         raise InputError(f'The {role} has a single value, "{counts.index[0]}", and needs two.')
@@ -128,7 +128,7 @@ def codes_to_try(labels: int, values: int, training_rows: int, other_rows: int) 
 
 
 def roughly(count: float) -> int:
-    """Rounded up to two digits."""
+    """Round a count up to two digits."""
     step = 10 ** max(0, len(str(int(count))) - 2)
     return int(np.ceil(count / step) * step)
 

@@ -32,7 +32,7 @@ def split_names(given: pd.Series) -> "pd.Series[str]":
 
 
 def with_splits(rows: Rows, settings: SplitSettings, copies: "pd.Series[int]") -> Rows:
-    """`copies` has one number for all copies of a row."""
+    """Give each row its split. `copies` has one number for all copies of a row."""
     table = rows.table.drop(columns=rows.content)
     if "group" in table or "split" in table:
         splits = _assign(table, settings)

@@ -26,8 +26,7 @@ class Gru(Encoder):
         )
 
     def forward(self, tokens: Tokens) -> Tensor:
-        """It runs in float32 on a GPU too: autocast would run cuDNN's GRU in float16, which
-        underflows."""
+        """Embed texts, in float32 on a GPU too: autocast would use float16, which underflows."""
         # Packed by hand, as pack_padded_sequence waits for a GPU.
         lengths, order = tokens.lengths.sort(descending=True)
         batch_sizes = (lengths > torch.arange(int(lengths[0]))[:, None]).sum(dim=1)

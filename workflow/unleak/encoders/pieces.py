@@ -12,7 +12,7 @@ from torch import Tensor
 from unleak.encoders.base import Tokens
 
 _COST_OF_A_PIECE = 100
-"""In tokens. Each piece reads all weights again, and adds to all their gradients."""
+"""What a piece costs, in tokens. Each reads all weights again, and adds to all their gradients."""
 
 
 def in_pieces(encode: Callable[[Tokens], Tensor], tokens: Tokens) -> Tensor:

@@ -31,7 +31,7 @@ POOLINGS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "mean": _mean,
     "lasttoken": _last,
 }
-"""Each takes states (n, tokens, d) and a mask (n, tokens, 1)."""
+"""The ways to pool states (n, tokens, d) under a mask (n, tokens, 1), by name."""
 
 OLDER_POOLING_NAMES = {"cls_token": "cls", "max_tokens": "max", "mean_tokens": "mean"}
 _ACTIVATIONS = {kind.__name__: kind for kind in (nn.Identity, nn.Tanh, nn.ReLU, nn.GELU)}
@@ -52,7 +52,7 @@ class Normalize(nn.Module):
 
 
 def read_modules(folder: Path, name: str) -> tuple[str, nn.Sequential]:
-    """A key of `POOLINGS`, and the layers after it."""
+    """Read a model's modules, and give a key of `POOLINGS` and the layers after it."""
 
     def refuse(what: str) -> NoReturn:
         raise InputError(

@@ -31,7 +31,7 @@ class Candidate:
     rank: int
     """The number of directions or of codes that it keeps at most."""
     fit: Callable[[], FittedEraser]
-    """It is quick and repeatable, and a dozen wide matrices would take gigabytes."""
+    """The function that fits it. A dozen wide matrices would take gigabytes, so none is kept."""
     weight: float | None = None
 
 

@@ -26,7 +26,7 @@ def codes_of_each_label(predicted: np.ndarray, codes: int) -> dict[int, int]:
 
 @dataclass(frozen=True)
 class Codebook:
-    """A row gets the nearest code of its predicted label, so no prediction changes."""
+    """Codes that change no prediction, as a row gets the nearest code of its predicted label."""
 
     vectors: Tensor
     """The mean embedding of each code's training rows, as (codes, width)."""

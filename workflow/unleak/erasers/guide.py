@@ -33,7 +33,7 @@ class FittingRows:
     """Each row's attribute value, or its combination of several. It is −1 where none is known."""
     people: Codes
     labels: Codes
-    """All 0 where there is no label."""
+    """Each row's label. All are 0 where there is none."""
     label_count: int = 1
 
     @classmethod

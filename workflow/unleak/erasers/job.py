@@ -37,7 +37,10 @@ from unleak.training.snapshots import Recorder, outcome_of
 
 
 def erase(spec: ErasedSpec, context: JobContext) -> ModelRecord:
-    """The record keeps the size and speed of its base, whose training is nearly all of the cost."""
+    """Fit one entry's codes or eraser.
+
+    Its record keeps the size and speed of its base, whose training is nearly all of the cost.
+    """
     source, folder = context.folder(spec.base), context.folder(spec)
     base = ModelRecord.read(source / RECORD)
     if base.outcome.status == "diverged":

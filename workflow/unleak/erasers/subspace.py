@@ -73,7 +73,10 @@ class Moments:
         return len(self.shares)
 
     def matched(self, rank: int, weight: float) -> "Matched":
-        """`weight` is that of the covariances' mean squared gap, against the share of variance."""
+        """Fit the subspace of one rank.
+
+        `weight` is that of the covariances' mean squared gap, against the share of variance.
+        """
         spanning = torch.eye(self.directions, rank, requires_grad=True)
         optimizer = AdamW([spanning])
         for step in range(_STEPS):

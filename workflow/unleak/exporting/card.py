@@ -37,7 +37,10 @@ def model_card(
     served: Mapping[str, str],
     objections: Sequence[str],
 ) -> str:
-    """`differences` from the audited values are by runtime, and `served` has those ones' files."""
+    """Write a model's card.
+
+    `differences` from the audited values are by runtime, and `served` has those runtimes' files.
+    """
     spec, data = result.entry.probe.model, result.model.tokens.data
     features = manifest.features
     pretrained = spec.pretrained and spec.pretrained.repository

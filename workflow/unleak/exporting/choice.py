@@ -18,7 +18,7 @@ from unleak.serving.manifest import CARD
 from unleak.settings.encoders import UserEncoderSettings
 from unleak.store.audit_records import Audit, worst_audit
 from unleak.store.data_records import WITHOUT_RARE_VALUES
-from unleak.store.parquet import read_frame
+from unleak.store.parquet import read_frame, study_table
 from unleak.store.paths import ROWS, StudyPaths, format_weight
 from unleak.study.grid import Grid
 
@@ -33,7 +33,7 @@ class Chosen:
 
     @classmethod
     def of(cls, study: StudyPaths, wanted: Mapping[str, object], allow_outdated: bool) -> Self:
-        """A value of None in `wanted` is left open."""
+        """Choose the model to export. A value of None in `wanted` is left open."""
         grid = finished_grid(study)
         outdated = why_outdated(study, grid)
         if outdated and not allow_outdated:
@@ -97,7 +97,7 @@ def all_objections(study: StudyPaths, result: Result, max_leakage: float | None)
 def shipping_commands(study: StudyPaths) -> Iterator[str]:
     """Give the command for each recommended model that test rows clear too, and that can be
     exported."""
-    grid, chosen = finished_grid(study), read_frame(study.table("recommendation"))
+    grid, chosen = finished_grid(study), study_table(study, "recommendation")
     results = judged_results(study, grid)
     for row in chosen[chosen["choice"] == WITHIN_BUDGET].to_dict("records"):
         result = choose(study, results, {column: row[column] for column in SETTING})
@@ -132,7 +132,7 @@ def choose(study: StudyPaths, results: list[Result], wanted: Mapping[str, object
         if len(names := dict.fromkeys(result.key[column] for result in results)) > 1:
             raise InputError(f"Choose with --{column}, from: {', '.join(names)}.")
     if not wanted.keys() & {"regularizer", "weight"}:
-        chosen = read_frame(study.table("recommendation"))[CANDIDATE].itertuples(index=False)
+        chosen = study_table(study, "recommendation")[CANDIDATE].itertuples(index=False)
         results = [r for candidate in chosen for r in seeds_of(candidate, results)] or results
     if best := best_model(results):
         return best

@@ -40,7 +40,7 @@ def write_report(erasure: Erasure, folder: Path, name: str) -> None:
 
 
 def write_eraser(erasure: Erasure, folder: Path, name: str) -> None:
-    """`name` is the title of its pages."""
+    """Write an eraser's folder. `name` is the title of its pages."""
     tensors, rules, curve = vars(erasure.eraser), erasure.rules, erasure.curve
     with new_folder(folder, replaces=_report_alone(folder)) as partial:
         write_tensors(partial / ERASER, tensors)

@@ -82,7 +82,10 @@ def export_model(
     runtimes: Sequence[Runtime] = (),
     objections: Sequence[str] = (),
 ) -> None:
-    """`folder` appears whole or not at all. Its card compares it with a baseline among `others`."""
+    """Write a model's folder.
+
+    `folder` appears whole or not at all. Its card compares it with a baseline among `others`.
+    """
     spec = result.entry.probe.model
     if isinstance(spec.encoder, UserEncoderSettings):
         raise InputError(

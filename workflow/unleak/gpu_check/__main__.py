@@ -23,7 +23,7 @@ _ROW = "{:<12} {:<16} {:>9} {:>7} {:>8} {:>9} {:>9}  {}"
 
 
 def run_checks(device: Device, folder: Path) -> int:
-    """Return the number of models that failed."""
+    """Check every case, and return the number of models that failed."""
     import torch
     from transformers.utils import logging
 

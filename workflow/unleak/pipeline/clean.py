@@ -23,7 +23,7 @@ from unleak.study.loading import load_config
 from unleak.study.specs import STAGES, DownloadSpec
 
 PARTIAL_SUFFIX = ".partial"
-"""Ends the name of a partial report's folder."""
+"""The end of the name of a partial report's folder."""
 
 _ARTEFACT = re.compile(r".+_[0-9a-f]{12}")
 

@@ -92,7 +92,7 @@ class Size:
 
     @classmethod
     def of(cls, rows: int, texts: Iterable[str]) -> Self:
-        """`texts` is a sample of those rows."""
+        """Estimate a task's size from its number of rows and a sample of their texts."""
         tokens = [min(len(text) * _TOKENS_OF_A_CHARACTER + 2, _MOST_TOKENS) for text in texts]
         return cls(rows, fmean(tokens or [1]))
 

@@ -72,7 +72,10 @@ def hand_over() -> int | None:
 
 
 def serve(address: Path, needed: Iterable[str], job: Callable[[], int]) -> None:
-    """`needed` names what to load, and `job` does the one that `sys.argv` describes."""
+    """Fork a process for each job that is handed over.
+
+    `needed` names what to load, and `job` does the one that `sys.argv` describes.
+    """
     started = time.time()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -61,7 +61,7 @@ def make_here(spec: Spec, context: JobContext) -> None:
 
 
 def run_study_job(rule: str, output: Path) -> None:
-    """`output` is the report, a figure, or the marker of tables."""
+    """Make a study's `output`, which is the report, a figure, or the marker of tables."""
     depth = {"report": 0, "figure": 1}.get(rule, 2)
     study = StudyPaths(output.parents[depth])
     figure = output.stem if rule == "figure" else ""

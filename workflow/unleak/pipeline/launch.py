@@ -82,7 +82,7 @@ def plan_run(config: Config, size: Size, machine: Machine, profile: str | None) 
 def run_workflow(
     grid: Grid, config: Config, size: Size, machine: Machine, profile: str | None
 ) -> int:
-    """Return the exit status."""
+    """Run Snakemake under a progress bar, and return the exit status."""
     study = StudyPaths(config.results / grid.study)
     log = study.log("snakemake")
     for line in waits(pending(grid, config.results), config.results):

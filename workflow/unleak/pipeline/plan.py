@@ -47,7 +47,7 @@ from unleak.study.supplied import keep_private, missing_data_notice, require_sup
 
 NOTHING = "(?!)"
 _WORTH_A_SERVER = 4
-"""So many jobs."""
+"""The fewest jobs for which a server is started."""
 _AS_LAST_PRODUCED = (
     'The tables of "{}" are from other settings or code than today\'s, and its figures are drawn '
     "from them as they are. Run the study to bring all up to date."

@@ -18,7 +18,7 @@ from unleak.study.grid import Grid, artefacts_of
 from unleak.study.specs import Spec
 
 SIGNATURES = Path(".snakemake/unleak")
-"""Each Snakemake signs in there, under the folder in which it works."""
+"""The folder in which each Snakemake signs in, under the one in which it works."""
 
 
 def folders_of(grid: Grid) -> set[Path]:
@@ -38,7 +38,7 @@ def pending(grid: Grid, results: Path) -> list[Spec]:
 
 
 class Run(Record):
-    """Lies in the store, which several results folders may share through a link."""
+    """The record of a run. It lies in the store, which several results folders may share."""
 
     remedy = "Remove that file, and run its study again."
 
@@ -55,7 +55,7 @@ class Run(Record):
 
     @classmethod
     def read_all(cls, results: Path) -> list[Self]:
-        """Oldest first, with their paths made absolute."""
+        """Read a store's runs, the oldest first, with their paths made absolute."""
         store = (results / STORE).resolve()
         runs = sorted(map(cls.read, (results / RUNS).glob("*.json")), key=lambda run: run.started)
         return [

@@ -42,7 +42,10 @@ def models_in(shared_id: str) -> int:
 
 
 def train_side_by_side(done: Path, command: Sequence[str]) -> int:
-    """Return the exit status. It is 0 even if a model fails, which is then retried alone."""
+    """Train a job's models at once, and return the exit status.
+
+    That is 0 even if a model fails, which is then retried alone.
+    """
     jobs: list[subprocess.Popen[bytes]] = []
     received = []
 

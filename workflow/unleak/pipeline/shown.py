@@ -77,7 +77,7 @@ def _as_they_are_now(study: StudyPaths, files: OwnFiles) -> OwnFiles:
 
 
 def require_known_names(figure: str, study: StudyPaths, config: Config, grid: Grid) -> None:
-    """A misspelt name would leave its lines out of the figure, with no word of it."""
+    """Refuse a misspelt name in a figure's settings, which would silently leave its lines out."""
     for column, names in settings_of(figure, config.figures).chosen.items():
         # A narrowed run may lack what the settings name, so the whole study counts too.
         known = {getattr(entry, column) for entry in grid.entries}

@@ -50,7 +50,10 @@ def _slurm(*words: str) -> str:
 
 
 UNFIT_IN_NAME = "[,%'\"$`]"
-"""A study's name is a wildcard, and Snakemake splits those at commas and strips their quotes."""
+"""The signs that a study's name must not have on a cluster.
+
+It is a wildcard, and Snakemake splits those at commas and strips their quotes.
+"""
 _EXPANDED = r"[$`\\]"
 _MISQUOTED = r"[\\\x00-\x1f]|'(?=.*[\"$`])|[\"$`](?=.*')"
 
@@ -58,10 +61,14 @@ _MISQUOTED = r"[\\\x00-\x1f]|'(?=.*[\"$`])|[\"$`](?=.*')"
 def require_passable(
     python: str, folder: Path, study: str, words: Iterable[object], *, as_script: bool
 ) -> None:
-    """`folder` is where Snakemake works, and `words` its command's other paths and settings.
+    """Refuse a word that Snakemake would garble on its way to a cluster job.
 
-    Snakemake writes them into a shell command with Python's `repr`, and its own interpreter with
-    no quoting. Unless told to send a script, the plugin puts that whole command in double quotes.
+    `folder` is where Snakemake works, and `words` its command's other paths and settings. Snakemake
+    writes them into a shell command with Python's `repr`, and its own interpreter with no quoting.
+    Unless told to send a script, the plugin puts that whole command in double quotes.
+
+    Snakemake writes them into a shell command with Python's `repr`, and its own interpreter with no
+    quoting. Unless told to send a script, the plugin puts that whole command in double quotes.
     """
     _refuse(r"[\s'\"$`\\&;|<>()]", python, "Make the Python environment in another folder.")
     _refuse(UNFIT_IN_NAME, study, "Give the study another name.")

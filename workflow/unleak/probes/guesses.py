@@ -27,7 +27,7 @@ class Guesses:
         return cls(*map(np.concatenate, columns))
 
     def among(self, chosen: Mask) -> "Guesses":
-        """`chosen` is of all rows under audit."""
+        """Keep the guesses at the chosen rows. The mask is of all rows under audit."""
         kept = chosen[self.rows]
         return Guesses(self.logits[kept], self.truth[kept], self.rows[kept])
 

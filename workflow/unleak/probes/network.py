@@ -28,7 +28,7 @@ def dropout_mask(like: Tensor, rate: float, generator: torch.Generator) -> Tenso
 
 
 class Network:
-    """`networks.mlp` of these widths. With `directions` (widths[0], d), it reads only those."""
+    """An MLP like `networks.mlp`. With `directions` (widths[0], d), it reads only those."""
 
     def __init__(
         self,

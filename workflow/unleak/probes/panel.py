@@ -25,7 +25,7 @@ from unleak.store.embeddings import Matrix
 WHITENED_PROBE = "whitened_mlp"
 SCORES_PROBE = "scores"
 LABEL_PROBE = "label"
-"""It sees the label alone, and so gives the floor."""
+"""The name of the probe that sees the label alone, and so gives the floor."""
 TOP_COMPONENTS = 24
 _FEW_REPEATS = 0.01
 
@@ -177,7 +177,7 @@ class Trial:
         return self.cross_fitted(fit, setup)
 
     def attempts(self, probes: Iterable[str], setup: ProbeSetup) -> list[FittedProbe]:
-        """Calibrated, of those probes that have a view of their own here."""
+        """Fit and calibrate those of the probes that have a view of their own here."""
         offered = [name for name in probes if self._offers(PROBES[name].view)]
         _ = self.whitened  # Once, and not by each worker.
         return setup.workers.map(lambda name: self.attempt(name, setup).calibrated(), offered)
@@ -198,7 +198,7 @@ def held_out_logits(predict: Predictor, samples: list[Sample]) -> list[Logits]:
 
 
 def trial_on(rows: AuditRows, fitted_on: str) -> Trial:
-    """`fitted_on` names splits, as in "train+aux"."""
+    """Make the trial whose probes learn from the named splits, such as "train+aux"."""
     parts = rows.within(*fitted_on.split("+")), rows.within("validation"), rows.within("test")
     return Trial(rows, rows.attribute.codes, fitted_on, *parts)
 
@@ -208,9 +208,10 @@ def largest_trial(rows: AuditRows) -> Trial:
 
 
 def full_panel(trial: Trial, setup: ProbeSetup) -> list[FittedProbe]:
-    """A regulariser can equalise its training rows by rote, and they then mislead a probe.
+    """Fit every probe.
 
-    So in a split that we did not draw, probes also learn from unseen rows alone.
+    A regulariser can equalise its training rows by rote, and they then mislead a probe. So in a
+    split that we did not draw, probes also learn from unseen rows alone.
     """
     attempts, rows = trial.attempts(FULL_PANEL, setup), trial.rows
     aux = replace(trial, fitted_on="aux", fitting=trial.fitting & rows.within("aux"))

@@ -30,7 +30,7 @@ class Column:
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
-        """A categorical column keeps the categories that no row has."""
+        """Turn a column into codes. A categorical column keeps the categories that no row has."""
         if isinstance(values.dtype, pd.CategoricalDtype):
             return cls(np.array(values.cat.codes, np.int64), tuple(values.cat.categories))
         codes, names = pd.factorize(values, sort=True)
@@ -61,7 +61,7 @@ class AuditRows:
     other_labels: Mapping[str, Column] = field(default_factory=dict)
     """Harmless further labels, by name. A code is −1 where a row has none."""
     fold: Codes | None = None
-    """Where we drew the split: from 1, each training row's turn to be scored, or 0 for none."""
+    """Each training row's turn to be scored, from 1, where we drew the split. Other rows have 0."""
     has_many_copies: bool = False
     """Whether many rows were taken for copies. Any groups are then those, and no people."""
     as_given: Numbers | None = None
@@ -75,7 +75,10 @@ class AuditRows:
         scores: Matrix | None,
         sampled: Matrix | None = None,
     ) -> Self:
-        """`table` has `attribute` and `split`, and may have `label`, `group` and `fold`."""
+        """Check the rows, and turn their columns into codes.
+
+        `table` has `attribute` and `split`, and may have `label`, `group` and `fold`.
+        """
         require_rows(table)
         require_enough(table)
         return cls(

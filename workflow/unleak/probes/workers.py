@@ -118,7 +118,7 @@ class Workers:
         self._fitted += 1
 
     def fit(self, probe: Callable[[], Result], numbers: int) -> Result:
-        """`probe` can be pickled, and holds about so many `numbers`."""
+        """Fit a probe, which can be pickled and holds about so many `numbers`."""
         elsewhere = self._processes if numbers <= _SMALL else None
         try:
             return elsewhere.submit(probe).result() if elsewhere else probe()

@@ -82,7 +82,7 @@ class VectorFile:
         return pd.concat(chunk.beside for chunk in self.chunks())
 
     def chunks(self) -> Iterator[Vectors]:
-        """A few MB at a time."""
+        """Read the vectors a few MB at a time."""
         start = 1
         for chunk in self._chunks():
             rows = range(start, start := start + len(chunk.numbers))

@@ -75,7 +75,10 @@ def chunks(file: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
 
 
 def check_workbook(file: IO[bytes]) -> None:
-    """A sheet is read as one rectangle, so a single far cell would take all memory."""
+    """Refuse a workbook that is too large.
+
+    A sheet is read as one rectangle, so a single far cell would take all memory.
+    """
     with zipfile.ZipFile(file) as book:
         require_size(sum(member.file_size for member in book.infolist()))
         for member in book.infolist():

@@ -15,7 +15,7 @@ def plain(name: str) -> str:
 
 
 def words(name: str) -> str:
-    """`user_id`, `User-ID` and `userId` are all "user id"."""
+    """Split a name into words: `user_id`, `User-ID` and `userId` are all "user id"."""
     return plain(re.sub(r"[_.-]|(?<=[a-z])(?=[A-Z])", " ", name))
 
 

@@ -27,7 +27,10 @@ _WAYS_OUT = "Mend it, or name it with --missing. If the column holds codes, use 
 
 
 def holds_numbers(column: pd.Series, missing: Collection[str] = ()) -> bool:
-    """A few stray words do not make it a category, but codes of one length, such as 007, do."""
+    """Whether a column holds numbers.
+
+    A few stray words do not make it a category, but codes of one length, such as 007, do.
+    """
     texts = _filled(column, missing)
     distinct = texts.drop_duplicates()
     has_many = len(distinct) > FEW_VALUES

@@ -49,7 +49,10 @@ def id_columns(named: str) -> tuple[str, str]:
 
 
 def pair(beside: pd.DataFrame, cells: pd.DataFrame, named: str | None) -> Pairing:
-    """`beside` has the other columns of the vectors' file, and `cells` are the table's."""
+    """Pair vectors with a table's rows.
+
+    `beside` has the other columns of the vectors' file, and `cells` are the table's.
+    """
     if named is not None:
         name, other = id_columns(named)
         columns = (

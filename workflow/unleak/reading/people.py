@@ -28,7 +28,8 @@ _MOST_WORDS = 4
 
 
 def person_column(cells: pd.DataFrame, attributes: pd.DataFrame) -> str | None:
-    """One whose values repeat, and that is named like a person or fixes the attribute as one does.
+    """Find a column whose values repeat, and that is named like a person or fixes the attribute as
+    one does.
 
     `cells` are the columns that have no role, and `attributes` are categories of the same rows.
     """

@@ -59,7 +59,10 @@ def reading(path: Path) -> Iterator[None]:
 def read_user_table(
     path: Path, expected: str, sheet: str | None = None, encoding: str | None = None
 ) -> Table:
-    """`expected` is a column that the table should have, by which its header is found."""
+    """Read a user's table.
+
+    `expected` is a column that the table should have, by which its header is found.
+    """
     with reading(path):
         chunks, rows = [], 0
         for chunk in _chunks(path, expected, sheet, encoding):

@@ -12,7 +12,7 @@ from unleak.reading.names import require_column
 
 
 def joined_text(cells: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[str]":
-    """One line for each column, whatever line ends and Unicode form the file had."""
+    """Join the columns, one to a line, whatever line ends and Unicode form the file had."""
     parts = [_texts(cells[require_column(cells.columns, name)]) for name in columns]
     joined = reduce(lambda above, below: (above + "\n" + below).str.strip(), parts)
     return joined.str.replace(r"\r\n?", "\n", regex=True)

@@ -76,7 +76,7 @@ def require_matrix(array: np.ndarray, name: str) -> None:
 
 
 def from_lists(cells: pd.Series) -> Numbers:
-    """Each cell is a vector, its text or its bytes."""
+    """Read a column in which each cell is a vector, its text or its bytes."""
     cells = without_text_as_bytes(cells)
     vectors = _from_bytes(cells) or [_vector(cell, cells.name, row) for row, cell in cells.items()]
     for row, vector in zip(cells.index, vectors, strict=True):

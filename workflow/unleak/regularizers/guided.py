@@ -23,7 +23,9 @@ _SPREAD = 2
 
 
 class Guided(Penalty):
-    """`s` is the guide's probabilities (n, values), those of the second of two values (n,), or the
+    """The penalty of `guided`.
+
+    `s` is the guide's probabilities (n, values), those of the second of two values (n,), or the
     attribute itself as integers. Several attributes' probabilities stand side by side.
     """
 

@@ -14,7 +14,7 @@ from unleak.settings.regularizers import KernelSettings, MmdSettings
 
 
 class Mmd(SimilarityMeasure):
-    """It can be negative, as it is unbiased."""
+    """The squared MMD. It can be negative, as it is unbiased."""
 
     def __init__(self, settings: MmdSettings) -> None:
         super().__init__(settings)

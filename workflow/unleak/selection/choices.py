@@ -41,8 +41,6 @@ def over_seeds(models: pd.DataFrame, keys: Sequence[str] = CANDIDATE) -> pd.Data
         *AUDIT_FIGURES,
         *STANDING,
     ]
-    # The tables of an earlier release lack the newer scores.
-    models = models.reindex(columns=models.columns.union(figures, sort=False))
     models = models.astype(dict.fromkeys(figures, float)).copy()  # In one block, or pandas warns.
     groups = models.assign(sound=models["status"] == "ok").groupby(list(keys), sort=False)
     summary = groups[figures].mean().join(groups[figures].std().add_suffix("_sd"))
@@ -144,7 +142,7 @@ _NUMBERS = [
 
 
 def recommend(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
-    """One row for each task and encoder."""
+    """Recommend one candidate for each task and encoder."""
     judged = candidates.assign(
         budget=budget_of(study.max_leakage, candidates["floor"], study.tolerance),
         budget_within=budget_of(study.max_leakage, candidates["chance_within"], study.tolerance),

@@ -49,7 +49,7 @@ class Manifest(Record):
     reads: Reads
     encoder: dict[str, Any]
     method: dict[str, Any]
-    """`none` for any method that leaves the model's shape as it is. It keeps its `codes`."""
+    """The method, with its `codes`. It is `none` for any that leaves the model's shape as it is."""
     vocabulary_size: int
     text: tuple[str, ...]
     """The columns that it was trained on."""

@@ -36,7 +36,7 @@ def read_null(value: object) -> object:
 
 
 def as_list(value: object) -> object:
-    """`seeds=0` means `seeds=[0]`."""
+    """Read one value as a list, so that `seeds=0` means `seeds=[0]`."""
     if isinstance(value, list | tuple):
         if not value:
             raise ValueError("should have at least one item.")

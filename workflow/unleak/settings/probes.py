@@ -16,7 +16,7 @@ class ReplicationSettings(Settings):
 
 
 class ProbeSettings(Settings):
-    """The first five shape the paper's probe alone."""
+    """Settings of the audit. The first five shape the paper's probe alone."""
 
     width: Count | tuple[Count, ...] | None = None
     """Width of the hidden layers of the probe of Colombo et al., or a list of widths. By default it

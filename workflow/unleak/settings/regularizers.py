@@ -44,7 +44,7 @@ class RegularizerSettings(ScopedComponent):
     step_cost: ClassVar[float] = 1
     """The rough number of plain steps that one of its steps takes."""
     vectors_per_row: ClassVar[int] = 1
-    """Stored in a snapshot."""
+    """The number of vectors that a snapshot stores for each row."""
     fixed_weight: ClassVar[float | None] = None
     """What stands for λ in a method that has no single one."""
     training_defaults: ClassVar[dict[str, Any]] = {}

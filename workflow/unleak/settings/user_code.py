@@ -113,7 +113,7 @@ def load_class(code: UserCode, base: type = object) -> type:
 
 
 def build(settings: UserComponent, kind: type, *arguments: object) -> Any:
-    """`kind(*arguments, **options)`, with each option read as the type that the class declares."""
+    """Build a user's class, with each option read as the type that the class declares."""
     signature = inspect.signature(kind, eval_str=True)
     accepted = dict(list(signature.parameters.items())[len(arguments) :])
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())

@@ -127,7 +127,7 @@ class Check(Part):
     verdict: Verdict = "inconclusive"
     test: Reading
     validation: Reading
-    """Each half of those rows is scored by the probe that the other half chose."""
+    """The reading on validation rows. Each half is scored by the probe that the other chose."""
     validation_score: float
     """The validation score of `probe`, which was chosen on those rows and so scores a little
     high."""

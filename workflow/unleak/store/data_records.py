@@ -13,7 +13,7 @@ LEAST_PEOPLE = 5
 READING = 5
 """Raise it when some users' tables come to be read, split or tokenized otherwise."""
 WITHOUT_RARE_VALUES = 5
-"""From this `reading` on, no model holds a value that only a few people have."""
+"""The first `reading` whose models hold no value that only a few people have."""
 
 
 class SourceRecord(Record):

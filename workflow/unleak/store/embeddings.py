@@ -13,7 +13,7 @@ from unleak.store.parquet import read_table, write_table
 
 Matrix = NDArray[np.float32]
 FURTHER_ATTRIBUTE = "attribute."
-"""Starts the column of each attribute, if there are several."""
+"""The start of the name of each attribute's column, if there are several."""
 _SAMPLED = "embedding_sampled"
 
 

@@ -13,10 +13,10 @@ from unleak.errors import InputError
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "unleak.format"
-"""Names the version in the metadata of Parquet and safetensors files."""
+"""The key of the version in the metadata of Parquet and safetensors files."""
 REMAKE = "Remove the folder that holds it, and the next run makes that again."
 PARTIAL = ".partial"
-"""Ends the hidden name of whatever is still being written."""
+"""The end of the hidden name of whatever is still being written."""
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def require_new_folder(folder: Path, replaces: Collection[Path] = ()) -> None:
-    """It must be empty, but for the files that it `replaces`, and must be writable."""
+    """Refuse a folder that cannot be written, or holds files other than those it `replaces`."""
     if folder.exists() and (not folder.is_dir() or set(folder.iterdir()) - set(replaces)):
         raise InputError(f"{folder} exists already. Name a new or an empty folder.")
     require_writable(folder.resolve().parent, folder)
@@ -55,7 +55,7 @@ def require_writable(folder: Path, shown: Path) -> None:
 
 @contextmanager
 def new_folder(folder: Path, replaces: Collection[Path] = ()) -> Iterator[Path]:
-    """`atomic`, for a folder that a user has named, and that is meant to be passed on."""
+    """Write a folder whole or not at all, for a user who has named it and will pass it on."""
     require_new_folder(folder, replaces)
     try:
         with atomic(folder.resolve()) as partial:

@@ -6,9 +6,12 @@ defined, and pipeline/current.py reads a user's table again if earlier rules may
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from unleak.store.checksums import checksum
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Stored = dict[str, Any]
 
@@ -16,6 +19,36 @@ FLAWED_AUDITS = (None, "0.2.0")
 """The versions whose audit is known to have cleared embeddings that leak."""
 _LATER_OPTIONS = {"linked": None, "certify": False, "encoding": None, "id": None, "no_group": False}
 _MANY_DEGREES = 1e9
+_LATER_TABLES = ("checks", "comparisons", "best_weight_wide", "ladder")
+_SKILL = ("balanced_accuracy", "balanced_accuracy_sd", "majority")
+_OF_AN_AUDIT = (
+    *("verdict_pooled", "excess_low", "excess_high", "floor_pooled", "rows_needed"),
+    *("codes", "certified_within", "certified", "leakage_value", "exposed"),
+)
+_STANDING = ("validation_excess", "validation_excess_high", "excess", "deciding_excess")
+_KEPT = ("rebuilt", "neighbours")
+_LATER_COLUMNS = {
+    "models": ("majority", *_OF_AN_AUDIT, *_STANDING, *_KEPT),
+    "attributes": _OF_AN_AUDIT,
+    "leakage": ("validation_loss",),
+    "recommendation": ("majority", *_STANDING),
+    "best_weight": ("attribute", *_SKILL),
+    "best_weight_wide": _SKILL,
+    "fairness": _SKILL,
+    "frontier": ("attribute", "removed_low", "removed_high", *_SKILL, *_KEPT),
+    "ladder": ("leakage_pooled", *_SKILL, *_KEPT),
+}
+
+
+def upgraded_study(stored: Any) -> Any:
+    """A study's description, in which the tables that its release lacked are left out."""
+    return {"left_out": _LATER_TABLES} | stored if isinstance(stored, dict) else stored
+
+
+def upgraded_table(name: str, stored: "pd.DataFrame") -> "pd.DataFrame":
+    """A study's table, with an empty column for each score that its release lacked."""
+    lacking = [column for column in _LATER_COLUMNS.get(name, ()) if column not in stored]
+    return stored.reindex(columns=[*stored.columns, *lacking])
 
 
 def upgraded_audit(stored: Any) -> Any:

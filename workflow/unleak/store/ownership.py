@@ -7,7 +7,7 @@ from unleak.errors import InputError
 from unleak.store.paths import CACHE, RUNS, STORE, StudyPaths
 
 WRITTEN_BY_RUN = "# Written by `unleak run`"
-"""Starts the study file of a table."""
+"""The first words of the study file of a table."""
 _FETCHED = ("downloads", "pretrained")
 """All that a store holds before its first run."""
 

@@ -14,6 +14,8 @@ from unleak.store.files import (
     require_known_format,
     require_stored,
 )
+from unleak.store.migrations import upgraded_table
+from unleak.store.paths import StudyPaths
 
 
 def write_table(path: Path, table: pa.Table) -> None:
@@ -43,3 +45,8 @@ def write_frame(path: Path, frame: pd.DataFrame) -> None:
 def read_frame(path: Path) -> pd.DataFrame:
     frame: pd.DataFrame = read_table(path).to_pandas()
     return frame
+
+
+def study_table(study: StudyPaths, name: str) -> pd.DataFrame:
+    """Read one of a study's tables, whichever release wrote it."""
+    return upgraded_table(name, read_frame(study.table(name)))

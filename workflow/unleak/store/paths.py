@@ -7,7 +7,7 @@ from typing import Self
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
-"""Holds the Snakefile and all that it reads: inside a wheel, or else the checkout."""
+"""The folder of the Snakefile and all that it reads: inside a wheel, or else the checkout."""
 
 STORE = Path("store")
 RUNS = STORE / "runs"
@@ -15,7 +15,7 @@ CACHE = STORE / "cache"
 GPU_CLAIMS = CACHE / "gpus"
 SHARED_JOBS = CACHE / "share_gpu"
 OTHER_LABEL = "other_label"
-"""Starts the stored column of each harmless further label."""
+"""The start of the name of each harmless further label's stored column."""
 PATH_VARIABLE = "<[a-z][a-z0-9_]*>"
 """Snakemake fills this in wherever it stands in a path, as it does with braces."""
 
@@ -82,12 +82,12 @@ class StudyPaths:
 
     @property
     def states(self) -> Path:
-        """Holds a folder named by the fingerprint of the grid that the tables show."""
+        """The folder that holds one named by the fingerprint of the grid that the tables show."""
         return self.folder / ".state"
 
     @property
     def started(self) -> Path:
-        """Keeps the folder from being empty, as Snakemake removes empty folders."""
+        """A file that keeps the folder from being empty, as Snakemake removes empty folders."""
         return self.folder / ".started"
 
     @property

@@ -1,9 +1,10 @@
 """The description of a study that lies beside its tables."""
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from unleak.store.audit_records import Audit, Kept
 from unleak.store.data_records import DataRecord
+from unleak.store.migrations import upgraded_study
 from unleak.store.records import Part, Record
 
 
@@ -25,7 +26,7 @@ class Featured(Kept):
     seed: int
     audit: Audit
     attribute: str | None = None
-    """If the task has several."""
+    """The attribute that the audit is of, if the task has several."""
     before: Audit | None = None
     """The audit of the widest model without a regulariser."""
 
@@ -59,6 +60,8 @@ class StudyRecord(Record):
     """The data and their origins are both by task."""
     versions: dict[str, tuple[str, ...]]
     """All the versions of each package that the study's models were trained with."""
+
+    _upgraded = model_validator(mode="before")(upgraded_study)
 
     def named(self, kind: str) -> list[str]:
         """What the study calls its methods of that kind, but for those with codes."""

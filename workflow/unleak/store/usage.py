@@ -24,7 +24,7 @@ class Usage(Record):
 
     @classmethod
     def of(cls, log: Path) -> Self:
-        """It decides no result, so one that is missing or damaged counts as empty."""
+        """Read a job's usage. It decides no result, so one that is missing or damaged is empty."""
         try:
             return cls.read(_file(log))
         except InputError:

@@ -76,7 +76,7 @@ class PretrainedSpec(Spec):
     version: int = 1
     repository: Pretrained
     part: Literal["tokenizer", "weights", "whole"]
-    """`whole` has both, and the modules of a sentence-transformers model."""
+    """What is fetched. `whole` has both, and the modules of a sentence-transformers model."""
 
     @property
     def slug(self) -> str:
@@ -214,7 +214,7 @@ class ErasedSpec(ModelSpec):
 
 
 class ProbeSpec(Spec):
-    """Lies inside its model's folder, so that no score outlives the model that it describes."""
+    """A model's audit. It lies inside the model's folder, so that no score outlives that."""
 
     rule = "probe"
     stage_folder = ModelSpec.stage_folder

@@ -49,7 +49,7 @@ class Content:
         return (self._numbers(inputs) - self._mean) / self._spread
 
     def kept_by(self, embeddings: Embeddings) -> Kept:
-        """Judged on test rows."""
+        """Measure on test rows what the embeddings keep."""
         places = self.corpus.rows.set_index("row").index.get_indexer(
             pd.Index(embeddings.rows["row"])
         )
@@ -61,7 +61,7 @@ class Content:
 
 
 def kept_by_model(corpus: Corpus, outcome: Outcome, folder: Path) -> dict[str, Any]:
-    """The fields of its record."""
+    """Measure what a model's embedding keeps, as fields of its record."""
     if outcome.status == "diverged":
         return dict(Kept())
     return dict(Content(corpus).kept_by(Embeddings.read(folder / EMBEDDINGS)))

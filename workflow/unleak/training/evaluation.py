@@ -112,7 +112,7 @@ State = TypeVar("State")
 
 
 class Selector(Generic[State]):
-    """Holds the state of only those steps that can still be selected."""
+    """The choice of a run's step. It holds the state of only those that can still be selected."""
 
     def __init__(self, accuracy_margin: float, selection: Selection = "validation") -> None:
         self.selection = selection

@@ -64,7 +64,7 @@ def train(spec: ModelSpec, context: JobContext) -> ModelRecord:
 
 
 def build_loop(spec: ModelSpec, context: JobContext) -> Loop:
-    """Ready for its first step."""
+    """Build a model's training loop, ready for its first step."""
     device = choose_device(context.device, context.gpu_claims, context.jobs_per_gpu)
     corpus = read_corpus(spec, context, device)
     if spec.guide:

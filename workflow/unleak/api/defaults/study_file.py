@@ -54,7 +54,7 @@ def as_text(request: str, study: Entry) -> str:
 
 
 def save(path: Path, text: str) -> Path | None:
-    """Return where a file that was there has gone, as it may hold edits."""
+    """Write the study file, and return where an earlier one has gone, as that may hold edits."""
     is_other = path.is_file() and path.read_bytes() != text.encode()
     earlier = path.with_name(f"study-{sha256(path)[:8]}.yaml") if is_other else None
     try:

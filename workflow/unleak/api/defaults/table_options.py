@@ -15,7 +15,7 @@ _REPEATED = ("text", "features", "attribute", "other_label", "missing", "categor
 Names = str | Sequence[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TableOptions:
     """The options of `run` and `inspect` that say what a table's columns are."""
 

@@ -19,7 +19,7 @@ _COSTS = {ENGLISH: 1, MULTILINGUAL: 2}
 """The time that each takes for a token, by its layers."""
 _MOST_ENCODING_SECONDS = 3600
 _MOST_UNREAD = 0.2
-"""As a share of the texts."""
+"""The largest share of the texts that an encoder may fail to read."""
 _SPELLED_OUT = 0.35
 """From this share of words in several pieces, a text is taken for another language."""
 

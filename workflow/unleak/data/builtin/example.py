@@ -22,7 +22,7 @@ _WIDTH = 64
 
 
 def write_example(folder: Path) -> int:
-    """Return the number of rows."""
+    """Write the example's table and vectors, and return the number of rows."""
     for name in (TABLE, VECTORS):
         if (folder / name).exists():
             raise InputError(f"{folder / name} exists already. Remove it, or name another folder.")

@@ -25,7 +25,7 @@ _GUIDES = ("no leak", "budget", "frontier", "recommended", "nearest", FAILED)
 
 def draw(shown: Shown) -> Figure:
     study, models, audits = shown.study, shown.table("models"), shown.whole_table("attributes")
-    described = models[[*MODEL, "status", "accuracy", "validation_accuracy", "width"]]
+    described = models.drop(columns=audits.columns.drop(MODEL))
     candidates = over_seeds(described.merge(audits, "left", MODEL), [*CANDIDATE, "attribute"])
     if candidates.empty:
         raise NothingToShowError("Every model diverged.")

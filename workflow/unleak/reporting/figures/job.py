@@ -22,7 +22,7 @@ from unleak.study.jobs import ordered_settings
 
 STYLE = Path(__file__).with_name("unleak.mplstyle")
 _LEAST_WIDTH = 20
-"""In units of the font's size."""
+"""The least width of a figure, in units of the font's size."""
 _TEXT_SIZES = (
     *("figure.titlesize", "axes.titlesize", "axes.labelsize"),
     *("xtick.labelsize", "ytick.labelsize", "legend.fontsize"),
@@ -65,7 +65,7 @@ def _read_style(file: Path | None) -> dict[Any, Any]:
 
 @contextmanager
 def drawn(paths: StudyPaths, name: str, settings: FigureSettings) -> Iterator[Figure]:
-    """It must be saved inside the block, where its style holds."""
+    """Draw a figure. It must be saved inside the block, where its style holds."""
     shown = Shown(paths, settings)
     with styled(settings):
         try:

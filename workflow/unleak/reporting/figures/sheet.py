@@ -126,7 +126,7 @@ def _blank() -> Figure:
 
 
 def _em() -> float:
-    """In inches."""
+    """The font's size in inches."""
     return float(rcParams["font.size"]) / 72
 
 

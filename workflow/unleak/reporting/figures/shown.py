@@ -7,7 +7,7 @@ import pandas as pd
 
 from unleak.reporting.figures.styles import Style, method_styles
 from unleak.settings.figures import FigureSettings
-from unleak.store.parquet import read_frame
+from unleak.store.parquet import study_table
 from unleak.store.paths import StudyPaths
 from unleak.store.study_records import StudyRecord
 
@@ -33,7 +33,7 @@ class Shown:
     def whole_table(self, name: str) -> pd.DataFrame:
         if name in self.study.left_out:
             raise NothingToShowError(f'No model of this study has a row in the table "{name}".')
-        return read_frame(self.paths.table(name))
+        return study_table(self.paths, name)
 
     def table(self, name: str) -> pd.DataFrame:
         table = whole = self.whole_table(name)

@@ -85,7 +85,7 @@ def _figures(audit: Audit) -> pd.DataFrame:
         if name == "majority" and audit.accuracy is None:
             continue
         if (value := getattr(audit, name)) is None:
-            why = audit.undefined.get(name, "this audit is of an earlier release")
+            why = audit.undefined.get(name, "this audit did not measure it")
             rows.append((name, UNDEFINED, "", f"{why[0].upper()}{why[1:]}."))
             continue
         low, high = (getattr(audit, f"{name}_{end}", None) for end in ("low", "high"))

@@ -14,7 +14,7 @@ from unleak.selection.columns import CANDIDATE, SETTING
 from unleak.selection.standing import furthest_check
 from unleak.store.audit_records import LEAST_TEST_GROUPS
 from unleak.store.check_records import told_apart
-from unleak.store.parquet import read_frame
+from unleak.store.parquet import study_table
 from unleak.store.paths import StudyPaths, format_weight
 from unleak.store.study_records import Origin, StudyRecord
 
@@ -45,10 +45,10 @@ class Answer:
 
 
 def answers_in(paths: StudyPaths) -> list[Answer]:
-    models, chosen = (read_frame(paths.table(name)) for name in ("models", "recommendation"))
-    # A study of release 0.1 has no table of checks until it is run again.
-    checks = read_frame(paths.table("checks")) if paths.table("checks").exists() else None
-    return list(answers(over_seeds(models), chosen, StudyRecord.read(paths.description), checks))
+    models, chosen = (study_table(paths, name) for name in ("models", "recommendation"))
+    study = StudyRecord.read(paths.description)
+    checks = None if "checks" in study.left_out else study_table(paths, "checks")
+    return list(answers(over_seeds(models), chosen, study, checks))
 
 
 def answers(

@@ -32,7 +32,7 @@ from unleak.settings.figures import FigureSettings
 from unleak.store.audit_records import PAPER_PROBE
 from unleak.store.files import write_text
 from unleak.store.model_records import SELECTED
-from unleak.store.parquet import read_frame
+from unleak.store.parquet import study_table
 from unleak.store.paths import StudyPaths, format_weight
 from unleak.store.study_records import StudyRecord
 from unleak.study.jobs import ordered_settings
@@ -43,20 +43,18 @@ _CAUTIONS_IN_SUMMARY = 5
 def write_report(output: Path) -> None:
     paths = StudyPaths(output.parent)
     study = StudyRecord.read(paths.description)
-    models = read_frame(paths.table("models"))
+    models = study_table(paths, "models")
     found = answers_in(paths)
     of_data, warnings = list(dict.fromkeys(data_cautions(models, study))), list(cautions(models))
-    snapshots = read_frame(paths.table("snapshots"))
+    snapshots = study_table(paths, "snapshots")
     printed = [name for name in tables_of("tabulate", study.left_out) if TABLES[name].printable]
-    # A study of an earlier release lacks the newer tables.
-    printed = [name for name in printed if paths.table(name).exists()]
-    compared = read_frame(paths.table("comparisons")) if "comparisons" in printed else None
-    tables = {name: printable(name, read_frame(paths.table(name))) for name in printed} | {
+    compared = study_table(paths, "comparisons") if "comparisons" in printed else None
+    tables = {name: printable(name, study_table(paths, name)) for name in printed} | {
         "probes": _printable_probes(
-            read_frame(paths.table("leakage")).merge(models[[*MODEL, "attribute", "status"]])
+            study_table(paths, "leakage").merge(models[[*MODEL, "attribute", "status"]])
         ),
         "attributes": _printable_attributes(
-            read_frame(paths.table("attributes")).merge(models[[*MODEL, "status"]])
+            study_table(paths, "attributes").merge(models[[*MODEL, "status"]])
         ),
         "correlation": printable("correlation", correlation_table(snapshots)),
         "models": _printable_models(models),
@@ -74,7 +72,7 @@ def write_report(output: Path) -> None:
         },
         tables={name: _without_sole_setting(texts) for name, texts in tables.items()},
         conclusions=[] if compared is None else list(conclusions(compared)),
-        swept="sensitivity" not in study.left_out and len(read_frame(paths.table("sensitivity"))),
+        swept="sensitivity" not in study.left_out and len(study_table(paths, "sensitivity")),
         undefined=models.groupby("task", sort=False)["undefined"].first().dropna().to_dict(),
         cells={task: printable_cells(data.cells) for task, data in study.data.items()},
         figures={n: b64encode(_image(paths, n)).decode() for n in shown_figures(study.left_out)},
@@ -114,7 +112,7 @@ def _printable_models(models: pd.DataFrame) -> pd.DataFrame:
     texts[["seed", "status", "step"]] = models[["seed", "status", "step"]]
     for column, title in SCORES.items():
         texts[title] = models[column].map(score)
-        if column == "accuracy" and "majority" in models:
+        if column == "accuracy":
             texts[["balanced", "majority"]] = models[["balanced_accuracy", "majority"]].map(score)
     texts["95% interval"] = list(map(interval, models["leakage_low"], models["leakage_high"]))
     audited = models["verdict"].notna()
@@ -144,9 +142,7 @@ def _printable_probes(leakage: pd.DataFrame) -> pd.DataFrame:
         regularizer=marked(selected["regularizer"], are_sound.transform("all"))
     )
     by_accuracy = -selected["validation_balanced_accuracy"]
-    selected = selected.assign(
-        rank=selected.get("validation_loss", by_accuracy).fillna(by_accuracy)
-    )
+    selected = selected.assign(rank=selected["validation_loss"].fillna(by_accuracy))
     each = selected.groupby([*CANDIDATE, "seed", "probe"], sort=False)
     kept = selected.loc[each["rank"].idxmin()]
     means = kept.pivot_table("balanced_accuracy", CANDIDATE, "probe", sort=False)

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from unleak.reporting.tables.formats import interval, score, write_table
 from unleak.selection.columns import METHOD, SCORES
 from unleak.store.model_records import SELECTED
-from unleak.store.parquet import read_frame
+from unleak.store.parquet import study_table
 from unleak.store.paths import StudyPaths
 
 CORRELATIONS = {"pearson_paper": "leakage_paper", "pearson": "leakage"}
@@ -19,7 +19,7 @@ _PARTS = ("{}", "abs_{}", "abs_{}_low", "abs_{}_high")
 
 def correlate(marker: Path) -> None:
     study = StudyPaths.of_marker(marker)
-    table = correlation_table(read_frame(study.table("snapshots")))
+    table = correlation_table(study_table(study, "snapshots"))
     write_table(study, "correlation", table)
     marker.touch()
 

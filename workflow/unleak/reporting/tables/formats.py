@@ -60,7 +60,7 @@ def printable(name: str, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def without_formulas(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
     texts = table.select_dtypes(exclude=["number", "bool"])
     guarded = table.assign(**{name: texts[name].map(_no_formula) for name in texts.columns})
     return guarded.rename(columns=_no_formula)
@@ -154,7 +154,7 @@ def printable_candidates(table: pd.DataFrame, titles: Mapping[str, str] = SCORES
 
 
 def marked(names: pd.Series, are_sound: pd.Series) -> pd.Series:
-    """A model that has given up its task hides anything, so its scores never stand unmarked."""
+    """Mark the names of failed models. One that has given up its task hides anything."""
     return names.where(are_sound.fillna(True).astype(bool), names.astype(str) + f" ({FAILED})")
 
 
@@ -173,5 +173,5 @@ def printable_kept(table: pd.DataFrame) -> dict[str, list[str]]:
     return {
         title: [MISSING if pd.isna(x) else format(x, form) for x in table[column]]
         for column, (title, form) in forms.items()
-        if column in table and table[column].notna().any()
+        if table[column].notna().any()
     }

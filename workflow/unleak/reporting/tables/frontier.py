@@ -18,7 +18,9 @@ _CLEAR = 2
 
 
 def frontier_table(by_attribute: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
-    """`removed` and `accuracy_cost` count from the widest `none`: narrowing alone hides much."""
+    """Say what each candidate removes and costs, counted from the widest `none`, as narrowing alone
+    hides much.
+    """
     keys = [*SETTING, "attribute"]
     baselines = by_attribute[by_attribute["regularizer"].isin(study.baselines)]
     widest = baselines.sort_values("width", ascending=False, kind="stable").drop_duplicates(keys)
@@ -41,10 +43,7 @@ def frontier_table(by_attribute: pd.DataFrame, study: StudyRecord) -> pd.DataFra
 
 def _excess(table: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     """Leakage above the floor, and the margin of its interval."""
-    width = (table["excess_high"] - table["excess_low"]).fillna(
-        table["leakage_high"] - table["leakage_low"]
-    )
-    return table["leakage"] - table["floor"], width / 2
+    return table["leakage"] - table["floor"], (table["excess_high"] - table["excess_low"]) / 2
 
 
 def printable_frontier(table: pd.DataFrame) -> pd.DataFrame:
@@ -53,8 +52,7 @@ def printable_frontier(table: pd.DataFrame) -> pd.DataFrame:
 
     texts = printable_candidates(table, _TITLES)
     texts["excess removed"] = written("removed", ".0%")
-    if "removed_low" in table:
-        ends = zip(written("removed_low", ".0%"), written("removed_high", ".0%"), strict=True)
-        texts["95% interval"] = [low if low == high else f"{low} to {high}" for low, high in ends]
+    ends = zip(written("removed_low", ".0%"), written("removed_high", ".0%"), strict=True)
+    texts["95% interval"] = [low if low == high else f"{low} to {high}" for low, high in ends]
     texts["effective rank"] = written("effective_rank", ".1f")
     return texts.assign(**printable_kept(table))

@@ -40,7 +40,7 @@ def ladder_table(candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
 
 def printable_ladder(table: pd.DataFrame) -> pd.DataFrame:
     texts = printable_candidates(table, _TITLES)
-    if "leakage_pooled" in table and table["leakage_pooled"].notna().any():
+    if table["leakage_pooled"].notna().any():
         texts["a group together"] = table["leakage_pooled"].map(score)
     texts = texts.assign(**printable_kept(table))
     if table["certified"].notna().any():

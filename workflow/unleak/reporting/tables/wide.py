@@ -17,7 +17,7 @@ _NOTE = (
 
 
 def wide_table(best: pd.DataFrame, candidates: pd.DataFrame, study: StudyRecord) -> pd.DataFrame:
-    """`best`, and which rows are the best of their task and encoder, as far as they are printed."""
+    """Mark the rows of `best` that are the best of their task and encoder, as they are printed."""
     table = best.merge(candidates[[*CANDIDATE, "floor"]], "left", CANDIDATE)
     setting = [table[column] for column in SETTING]
     accuracy, leakage = (table[column].round(3) for column in ("accuracy", "leakage"))
@@ -76,6 +76,6 @@ def _cells(row: Mapping[Hashable, Any], varying: list[str]) -> dict[str, str]:
     return {
         "λ": printable_weight(row["weight"]) if row["has_weight"] else "",
         **{column: details[column] for column in varying},
-        "accuracy ↑": percent("accuracy", row["most_accurate"], _COSTLY * bool(row["note"])),
+        "accuracy ↑": percent("accuracy", row["most_accurate"], _COSTLY if row["note"] else ""),
         "leakage ↓": percent("leakage", row["least_leaky"]),
     }
