@@ -346,3 +346,13 @@ def test_a_missed_budget_is_said_of_the_full_audit(eraser):
     worse = eraser.audit_.model_copy(update={"checks": (check,)})
     assert not list(EraserPage(fitted, eraser.audit_).misses)
     assert "up to 0.610, over the budget of 0.600" in EraserPage(fitted, worse).outcome
+
+
+@pytest.mark.slow
+def test_applying_an_eraser_does_not_wait_for_scikit_learn():
+    program = (
+        "import pkgutil, sys, unleak.api.applying, unleak.settings.erasers as known\n"
+        "for kind in known.ERASERS.values(): pkgutil.resolve_name(kind.code)\n"
+        "print('sklearn' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -16,7 +16,6 @@ from torch.nn.functional import one_hot
 
 from unleak.compute.networks import AdamW
 from unleak.erasers.base import Candidate, Material, lowest
-from unleak.erasers.linear import fit_leace
 from unleak.erasers.projection import Projection
 from unleak.errors import InputError
 from unleak.settings.regularizers import EraserSettings
@@ -102,6 +101,8 @@ class Leace(Projection):
 
     @classmethod
     def fit(cls, vectors: Matrix, values: NDArray[np.int64], unit_length: bool) -> Self:
+        from unleak.erasers.linear import fit_leace  # Applying an eraser starts faster without it.
+
         x = torch.tensor(vectors, dtype=torch.float64)
         mean = x.mean(dim=0)
         matrix = fit_leace(x.sub_(mean), torch.tensor(values), EraserSettings(kind="leace"))
