@@ -35,7 +35,11 @@ def test_either_library_multiplies_in_true_float32(onednn, monkeypatch):
     close(products.linear(x, weight, bias), expected)
     close(products.linear(x[0], weight[0]), expected[0] - bias[0])
 
+    def value_and_gradients():
+        value = network(x.requires_grad_())
+        return value, *torch.autograd.grad(value.square().mean(), [x, *network.parameters()])
+
     network = mlp([200, 90, 3])
-    before = network(x)
-    products.for_inference(network)
-    close(network(x), before)
+    before = value_and_gradients()
+    products.multiply_faster(network)
+    torch.testing.assert_close(value_and_gradients(), before, atol=1e-6, rtol=1e-4)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,12 @@ from torch.nn.utils import parameters_to_vector
 
 from unleak.compute.networks import mlp
 from unleak.probes.mlp import ProbeSetup
-from unleak.probes.network import DRIFT, Network, dropout_mask
+from unleak.probes.network import DRIFT, Dropout, Network
 from unleak.probes.paper import fit_paper_mlp, fit_paper_mlps, paper_network
 from unleak.probes.samples import Sample
 from unleak.settings.probes import ProbeSettings
+
+CPU = torch.device("cpu")
 
 
 def seeded(seed=0):
@@ -27,7 +31,7 @@ def test_batched_probes_end_as_each_does_alone():
     ]
     fitting = [Sample(x[:600], s[:600]) for x in snapshots]
     validation = [Sample(x[600:], s[600:]) for x in snapshots]
-    setup = ProbeSetup(ProbeSettings(width=(16, 9), patience=2, max_steps=250), torch.device("cpu"))
+    setup = ProbeSetup(ProbeSettings(width=(16, 9), patience=2, max_steps=250), CPU)
 
     batched = fit_paper_mlps(fitting, validation, setup)
     for together, rows, held in zip(batched, fitting, validation, strict=True):
@@ -43,6 +47,14 @@ def test_a_network_starts_and_guesses_as_torchs_own():
     torch.testing.assert_close(ours.logits(ours.layers(weights), x), theirs(x))
 
 
+def test_each_unit_is_dropped_at_the_rate_and_apart_from_the_others():
+    dropout = Dropout(0.25, 64, 0, CPU)
+    masks = torch.stack([dropout.mask((8, 8)).flatten() for _ in range(4000)])
+    assert masks.unique().tolist() == pytest.approx([0, 1 / 0.75])
+    assert masks.mean(dim=0).tolist() == pytest.approx([1] * 64, abs=0.04)
+    assert (masks.T.corrcoef() - torch.eye(64)).abs().max() < 0.08
+
+
 @pytest.mark.parametrize("batch", [(), (2,)])
 @pytest.mark.parametrize(("dropout", "directions"), [(0, False), (0.3, False), (0, True)])
 def test_the_written_gradient_is_that_of_autograd(batch, dropout, directions):
@@ -55,14 +67,14 @@ def test_the_written_gradient_is_that_of_autograd(batch, dropout, directions):
         torch.arange(20) % 3,
         torch.rand(20),
     )
-    layers = network.layers(weights)
-    found = network.gradient(layers, x, one_hot(s).float(), shares[:, None], seeded())
+    layers, masks = network.layers(weights), partial(Dropout, dropout, 140, 0, CPU)
+    found = network.gradient(layers, x, one_hot(s).float(), shares[:, None], masks())
 
-    leaves, noise = [layer.clone().requires_grad_() for layer in layers], seeded()
+    leaves, noise = [layer.clone().requires_grad_() for layer in layers], masks()
     z = x @ (start + DRIFT * leaves[-1]).mT if directions else x
     for place in range(3):
         if place:
-            z = leaky_relu(z) * dropout_mask(torch.empty(z.shape[-2:]), dropout, noise)
+            z = leaky_relu(z) * noise.mask(z.shape[-2:])
         z = z @ leaves[2 * place].mT + leaves[2 * place + 1].unsqueeze(-2)
     losses = (shares @ cross_entropy(each, s, reduction="none") for each in z.view(-1, 20, 3))
     expected = [part.reshape(*batch, -1) for part in torch.autograd.grad(sum(losses), leaves)]

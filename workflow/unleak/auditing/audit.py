@@ -22,7 +22,7 @@ from unleak.auditing.certificate import certificate
 from unleak.auditing.checks import Evidence, Question
 from unleak.auditing.controls import compression, shuffled_leakage
 from unleak.auditing.geometry import Spread
-from unleak.auditing.intervals import influence
+from unleak.auditing.intervals import estimate, influence
 from unleak.auditing.kept import other_label_scores
 from unleak.auditing.pooling import pooled_checks
 from unleak.auditing.predictions import judge_predictions
@@ -246,9 +246,14 @@ def _leakage(
     if rows.sampled is not None:
         paper = _paper(rows.as_sampled(), setup)
     spread = Spread(rows.vectors[trial.test])
+    plain, test = paper.summary(), paper.test
+    bounds = estimate(test.correct, np.zeros_like(test.truth), rows.units[test.rows])
     return Leakage(
         leakage=best.scored.score,
-        leakage_paper=paper.summary().accuracy,
+        leakage_paper=plain.accuracy,
+        leakage_paper_low=bounds.low,
+        leakage_paper_high=bounds.high,
+        validation_leakage_paper=plain.validation_accuracy,
         leakage_paper_balanced=paper.test.score,
         leakage_whitened=strongest(p for p in probes if p.probe == WHITENED_PROBE).test.score,
         validation_leakage=best.validation.score,

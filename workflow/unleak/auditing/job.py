@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from unleak.auditing.audit import full_audit, paper_attempts, quick_audit
+from unleak.auditing.diagnosis import diagnose
 from unleak.auditing.intervals import influence
 from unleak.auditing.replication import replicate
 from unleak.compute.devices import choose_device
@@ -75,6 +76,7 @@ def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
         on_accuracy = _influence_on_accuracy(files[SELECTED], model.tokens.data.labels)
         on_accuracy.write(influence_file(context.folder(spec), None))
     names, wanted = spec.model.tokens.data.task.attribute_names, spec.probes.replication
+    budget = spec.probes.diagnosis
     return ProbeRecord(
         **dict(findings("attribute", 0)),
         further={
@@ -82,6 +84,7 @@ def probe(spec: ProbeSpec, context: JobContext) -> ProbeRecord:
             for place, name in enumerate(names if len(names) > 1 else (), 1)
         },
         replication=replicate(rows_of(SELECTED), wanted, setup) if files and wanted else None,
+        diagnosis=diagnose(rows_of(SELECTED), budget, setup) if files and budget else None,
         versions={name: version(name) for name in ("scikit-learn", "scipy")},
     )
 

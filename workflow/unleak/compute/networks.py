@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+ADAM_EPSILON = 1e-8
+
 
 def mlp(
     widths: Sequence[int], dropout: float = 0.0, activation: type[nn.Module] = nn.LeakyReLU
@@ -24,10 +26,15 @@ class AdamW:
     """torch's fused AdamW, as a function: its optimiser class takes seconds to load a compiler."""
 
     def __init__(
-        self, parameters: Iterable[Tensor], weight_decay: float = 0.0, *, decoupled: bool = True
+        self,
+        parameters: Iterable[Tensor],
+        weight_decay: float = 0.0,
+        *,
+        decoupled: bool = True,
+        epsilon: float = ADAM_EPSILON,
     ) -> None:
         """Unless `decoupled`, it is plain Adam with an L2 penalty."""
-        self.decoupled = decoupled
+        self.decoupled, self.epsilon = decoupled, epsilon
         self.parameters = [parameter for parameter in parameters if parameter.requires_grad]
         self.weight_decay = weight_decay
         self.means = [torch.zeros_like(parameter) for parameter in self.parameters]
@@ -56,7 +63,7 @@ class AdamW:
                 weight_decay=self.weight_decay,
                 beta1=0.9,
                 beta2=0.999,
-                eps=1e-8,
+                eps=self.epsilon,
                 amsgrad=False,
                 maximize=False,
             )

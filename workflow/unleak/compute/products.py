@@ -9,12 +9,15 @@ can split the freed memory, so that each further product takes new memory.
 
 from functools import cache, partial
 from itertools import repeat
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
 _LEAST_MULTIPLICATIONS, _LEAST_SIDE = 2_000_000, 16
 """A smaller product gains less than the call costs."""
+_PADDED_TO = 128
 
 
 @cache
@@ -42,11 +45,38 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return product
 
 
-def for_inference(model: nn.Module) -> None:
-    """Make its linear layers multiply by `linear`. It can learn no more after that."""
-    for layer in model.requires_grad_(False).modules():
+def multiply_faster(model: nn.Module) -> None:
+    """Make a model's linear layers multiply by `linear`, forwards and backwards."""
+    for layer in model.modules():
         if type(layer) is nn.Linear:
-            layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
+            layer.forward = partial(_through, layer)  # type: ignore[method-assign]
+
+
+def _through(layer: nn.Linear, x: Tensor) -> Tensor:
+    if not _is_for_onednn(x, layer.weight):
+        return nn.functional.linear(x, layer.weight, layer.bias)
+    rows = in_few_shapes(x.flatten(0, -2))
+    product: Tensor = _Linear.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
+    return product[: x.shape[:-1].numel()].unflatten(0, x.shape[:-1])
+
+
+def in_few_shapes(rows: Tensor) -> Tensor:
+    """Add rows of zeros, so that products with them have few shapes to prepare."""
+    return nn.functional.pad(rows, (0, 0, 0, -len(rows) % _PADDED_TO))
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return linear(x, weight, bias)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        of_bias = gradient.sum(dim=0) if ctx.needs_input_grad[2] else None
+        return linear(gradient, weight.T), linear(gradient.T, x.T), of_bias
 
 
 def _is_for_onednn(x: Tensor, weight: Tensor) -> bool:

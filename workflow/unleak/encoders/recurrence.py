@@ -15,11 +15,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
-from unleak.compute.products import linear
+from unleak.compute.products import in_few_shapes, linear
 
 _WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-_PADDED_TO = 128
-"""The tokens are padded to a multiple of this, so that the large products have few shapes."""
 
 Array = NDArray[np.floating]
 Places = NDArray[np.int64]
@@ -84,7 +82,7 @@ class _Layer(torch.autograd.Function):
     def forward(ctx: Any, *arguments: Any) -> Tensor:
         inputs, w_input, w_hidden, b_input, b_hidden, order = arguments
         tokens, width = order.tokens, w_hidden.shape[2]
-        x = nn.functional.pad(inputs, (0, 0, 0, -tokens % _PADDED_TO))
+        x = in_few_shapes(inputs)
         bias = b_input.clone()
         bias[:, : 2 * width] += b_hidden[:, : 2 * width]
         read = linear(x, w_input.flatten(0, 1), bias.flatten()).numpy().reshape(-1, width)

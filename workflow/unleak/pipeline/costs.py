@@ -122,7 +122,8 @@ def training_seconds(model: ModelSpec, on_gpu: bool = True, size: Size | None = 
     if on_gpu and not isinstance(model, ErasedSpec):
         step = _GPU_FINE_TUNING_STEP if _is_fine_tuned(model) else _GPU_STEP
     else:
-        step = _HEAD_STEP + model.training.batch_size * _row_seconds(model, size or Size())
+        rows = model.training.batch_size + (model.regularizer.own_rows or 0)
+        step = _HEAD_STEP + rows * _row_seconds(model, size or Size())
     return step * model.regularizer.step_cost * model.training.steps
 
 

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from unleak.compute.networks import AdamW
+from unleak.compute.networks import ADAM_EPSILON, AdamW
 from unleak.errors import InputError
-from unleak.probes.network import Network
+from unleak.probes.network import Dropout, Network
 from unleak.probes.samples import Logits, Predictor, Sample, balancing_weights
 from unleak.probes.workers import Workers
 from unleak.settings.probes import ProbeSettings
@@ -50,6 +50,7 @@ class Recipe:
     """How long to wait for one, as a share of `patience`."""
     least_stretch: int = 0
     """The fewest steps between two checks."""
+    epsilon: float = ADAM_EPSILON
 
     @classmethod
     def quick(cls, rows: int) -> Self:
@@ -120,9 +121,8 @@ def fit_networks(
     """
     settings, device = setup.settings, setup.device
     generator = torch.Generator().manual_seed(settings.seed)
-    noise = (
-        generator if device.type == "cpu" else torch.Generator(device).manual_seed(settings.seed)
-    )
+    most = recipe.batch_size * max(network.widths[1:])
+    noise = Dropout(network.dropout, most, settings.seed, device) if network.dropout else None
     vectors = [torch.from_numpy(sample.vectors).to(device) for sample in fitting]
     s, shares = _targets(fitting[0], recipe.balanced, device)
     one_hot = torch.eye(network.widths[-1], dtype=torch.float32, device=device)
@@ -131,7 +131,7 @@ def fit_networks(
     stoppings = [Stopping(recipe, settings, *targets) for _ in validation]
 
     mean = network.first_weights(generator).to(device).repeat(len(fitting), 1)
-    optimizer = AdamW([mean.clone().requires_grad_()], recipe.weight_decay)
+    optimizer = AdamW([mean.clone().requires_grad_()], recipe.weight_decay, epsilon=recipe.epsilon)
     best, learning = mean.clone(), list(range(len(fitting)))
     for stretch in _stretches(len(s), recipe, setup, generator):
         setup.workers.pulse()

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import leaky_relu_
@@ -15,6 +16,7 @@ from torch.nn.functional import leaky_relu_
 from unleak.compute.products import linear
 
 _SLOPE = 0.01
+_STARTS = 2**17
 DRIFT = 0.1
 """How fast the directions learn, relative to the layers above them."""
 
@@ -22,9 +24,22 @@ Layers = list[Tensor]
 """Each layer's weight and bias, as views. The change of the directions comes last, if any."""
 
 
-def dropout_mask(like: Tensor, rate: float, generator: torch.Generator) -> Tensor:
-    """What torch's dropout multiplies by."""
-    return torch.empty_like(like).bernoulli_(1 - rate, generator=generator).div_(1 - rate)
+class Dropout:
+    """Deals dropout's masks as stretches of one long draw.
+
+    A new draw for each mask would take a sixth of a small probe's step.
+    """
+
+    def __init__(self, rate: float, most: int, seed: int, device: torch.device) -> None:
+        """`most` is the size of the largest mask."""
+        self._rng = np.random.default_rng(seed)
+        is_kept = self._rng.random(most + _STARTS, np.float32) >= rate
+        self._drawn = torch.tensor(is_kept / (1 - rate), dtype=torch.float32, device=device)
+
+    def mask(self, shape: Sequence[int]) -> Tensor:
+        """Give what torch's dropout would multiply by."""
+        start = int(self._rng.integers(_STARTS))
+        return self._drawn[start : start + math.prod(shape)].view(*shape)
 
 
 class Network:
@@ -60,11 +75,11 @@ class Network:
         return torch.cat([self._forward(layers, part, None)[0][-1] for part in x.split(1024)])
 
     def gradient(
-        self, layers: Layers, x: Tensor, truth: Tensor, shares: Tensor, generator: torch.Generator
+        self, layers: Layers, x: Tensor, truth: Tensor, shares: Tensor, dropout: Dropout | None
     ) -> Tensor:
         """Give the gradient of the cross-entropy with one-hot `truth`, summed over the rows by
         `shares` (rows, 1)."""
-        states, masks = self._forward(layers, x, generator)
+        states, masks = self._forward(layers, x, dropout)
         error = states.pop().softmax(dim=-1).sub_(truth).mul_(shares)
         parts: list[Tensor] = []
         for place in reversed(range(len(states))):
@@ -81,7 +96,7 @@ class Network:
         return torch.cat(parts, dim=-1)
 
     def _forward(
-        self, layers: Layers, x: Tensor, generator: torch.Generator | None
+        self, layers: Layers, x: Tensor, dropout: Dropout | None
     ) -> tuple[list[Tensor], list[Tensor]]:
         """The input of each layer and the logits, and the dropout that all networks share."""
         if self.directions is not None:
@@ -90,8 +105,8 @@ class Network:
         for place in range(len(self.widths) - 1):
             if place:
                 leaky_relu_(x, _SLOPE)
-                if generator and self.dropout:
-                    masks.append(dropout_mask(x[0] if x.ndim == 3 else x, self.dropout, generator))
+                if dropout:
+                    masks.append(dropout.mask(x.shape[-2:]))
                     x.mul_(masks[-1])
             states.append(x := linear(x, layers[2 * place], layers[2 * place + 1]))
         return states, masks

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from unleak.probes.mlp import ProbeSetup, Recipe, fit_networks
 from unleak.probes.network import Network
 from unleak.probes.samples import Predictor, Sample
-from unleak.settings.probes import ProbeSettings
+from unleak.settings.probes import DiagnosisSettings, ProbeSettings
 
 _NARROW, _LOOKED_AT = 256, 4000
 _STEPS_BETWEEN_CHECKS, _EPOCHS_BETWEEN_CHECKS = 100, 5
@@ -49,6 +50,17 @@ def paper_recipe(fitting: Sample, settings: ProbeSettings) -> Recipe:
 
 def fit_paper_mlp(fitting: Sample, validation: Sample, setup: ProbeSetup) -> Predictor:
     return fit_paper_mlps([fitting], [validation], setup)[0]
+
+
+def fit_brief(
+    fitting: Sample, validation: Sample, setup: ProbeSetup, budget: DiagnosisSettings
+) -> Predictor:
+    """Fit the same network for a few epochs, with a large ε. It gives up on small embeddings."""
+    steps = budget.epochs * math.ceil(len(fitting) / setup.settings.batch_size)
+    settings = setup.settings.model_copy(update={"max_steps": steps})
+    recipe = replace(paper_recipe(fitting, settings), epsilon=budget.epsilon)
+    network, brief = paper_network(fitting, settings), replace(setup, settings=settings)
+    return fit_networks(network, [fitting], [validation], brief, recipe)[0]
 
 
 def fit_paper_mlps(

@@ -126,9 +126,14 @@ class AuditRows:
     @cached_property
     def half(self) -> Mask:
         """Every other unit of each attribute value in each split."""
+        return np.asarray(self.turns % 2 == 1)
+
+    @cached_property
+    def turns(self) -> Codes:
+        """The place of each row's unit among those of its attribute value in its split."""
         first = np.unique(self.units, return_index=True)[1]
         places = pd.Series(first).groupby([self.split[first], self.attribute.codes[first]])
-        return (places.cumcount() % 2 == 1).to_numpy(bool)[self.units]
+        return np.asarray(places.cumcount().to_numpy()[self.units], np.int64)
 
     def group_counts(self, chosen: Mask) -> Codes:
         """Groups that have each attribute value."""

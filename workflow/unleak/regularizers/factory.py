@@ -15,7 +15,7 @@ from unleak.settings.regularizers import (
 )
 from unleak.settings.user_code import build, load_class, place
 
-_OF_A_STUDY = ("tasks", "sweeps", "encoder", "ramp", "codes", "rung", "reconstruction")
+_OF_A_STUDY = ("tasks", "sweeps", "encoder", "ramp", "codes", "rung", "rows", "reconstruction")
 
 
 def regularizer(

@@ -58,6 +58,11 @@ TABLES = {
         f"{_HERE}.ladder:printable_ladder",
         applies=lambda entry: entry.rung,
     ),
+    "diagnosis": Table(
+        f"{_HERE}.diagnosis:diagnosis_table",
+        f"{_HERE}.diagnosis:printable_diagnosis",
+        applies=lambda entry: entry.probe.probes.diagnosis,
+    ),
     "speed": Table(f"{_HERE}.speed:speed_table", f"{_HERE}.speed:printable_speeds"),
     "fairness": Table(f"{_HERE}.published:fairness_table", f"{_HERE}.published:printable_fairness"),
     "published": Table(

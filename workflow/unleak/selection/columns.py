@@ -32,6 +32,9 @@ PANEL_FIGURES = [
 
 AUDIT_FIGURES = [
     *PANEL_FIGURES,
+    "leakage_paper_low",
+    "leakage_paper_high",
+    "validation_leakage_paper",
     "leakage_low",
     "leakage_high",
     "floor",

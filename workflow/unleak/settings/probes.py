@@ -15,6 +15,18 @@ class ReplicationSettings(Settings):
     """The rows that are scored. `held-out` means all rows but `train`."""
 
 
+class DiagnosisSettings(Settings):
+    """Settings of the brief probe, which is that of Colombo et al. on a short budget.
+
+    The defaults are those of later code by that paper's first author.
+    """
+
+    epochs: Count = 3
+    """Passes of the brief probe over the training rows."""
+    epsilon: Positive = 1e-3
+    """Adam's ε in the brief probe. Gradients that are far smaller hardly move it."""
+
+
 class ProbeSettings(Settings):
     """Settings of the audit. The first five shape the paper's probe alone."""
 
@@ -43,6 +55,9 @@ class ProbeSettings(Settings):
     that nobody who holds the embeddings can tell which rows share a group."""
     replication: Annotated[ReplicationSettings | None, AddedLater(old=None)] = None
     """Settings of [the evaluation of Sarhan et al.](#probesreplication), which their tasks set."""
+    diagnosis: Annotated[DiagnosisSettings | None, AddedLater(old=None)] = None
+    """[Settings](#probesdiagnosis) of further probes that say why a model seems to hide the
+    attribute. `{}` takes their defaults. They bear on no verdict."""
 
 
 def are_linked(linked: bool | None, unlinked: bool) -> bool | None:

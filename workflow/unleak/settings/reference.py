@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 from unleak.settings.base import Settings
 from unleak.settings.config import Config
 from unleak.settings.figures import FigureSettings
-from unleak.settings.probes import ProbeSettings, ReplicationSettings
+from unleak.settings.probes import DiagnosisSettings, ProbeSettings, ReplicationSettings
 from unleak.settings.registry import ENCODERS, REGULARIZERS, TASKS, Registry
 from unleak.settings.study import Study
 from unleak.settings.training import TrainingSettings
@@ -40,6 +40,7 @@ def reference() -> str:
         "training": {"": TrainingSettings},
         "probes": {"": ProbeSettings},
         "probes.replication": {"": ReplicationSettings},
+        "probes.diagnosis": {"": DiagnosisSettings},
     }
     tables = (f"## {title}\n\n{_table(kinds)}\n" for title, kinds in sections.items())
     return "\n".join([_INTRODUCTION, *tables])

@@ -18,6 +18,7 @@ from unleak.settings.base import (
     explained,
 )
 from unleak.settings.scope import ScopedComponent
+from unleak.settings.training import TrainingSettings
 from unleak.settings.user_code import UserComponent
 
 MOST_CODES = 1024
@@ -75,6 +76,15 @@ class RegularizerSettings(ScopedComponent):
     def ablation(self) -> tuple[bool, str] | None:
         """Which variant in the tables of Sarhan et al. it is."""
         return None
+
+    @property
+    def own_rows(self) -> int | None:
+        """The size of its penalty's batch, if that is drawn apart from the task's."""
+        return None
+
+    def batches(self, training: TrainingSettings) -> TrainingSettings:
+        """Give the settings by which the batches that its penalty sees are drawn."""
+        return training.model_copy(update={"batch_size": self.own_rows or training.batch_size})
 
     def variants(self) -> Iterator[tuple[Self, dict[str, float]]]:
         """Give the settings at each point of the sweeps, and that point."""
@@ -145,6 +155,13 @@ class BalancedSettings(RegularizerSettings):
 class MeasureSettings(RegularizerSettings):
     within_label: bool = False
     """Compare the attribute values inside each label, so that the penalty spares the task."""
+    rows: Annotated[Count | None, AddedLater(old=None)] = None
+    """Training rows that the measure sees in each step, drawn apart from the task's batch. More
+    give it less sampling noise. By default it sees that batch."""
+
+    @property
+    def own_rows(self) -> int | None:
+        return self.rows
 
 
 class KernelSettings(MeasureSettings):
@@ -181,6 +198,12 @@ class GuidedSettings(WhitenedMmdSettings):
     """Weight of the linear kernel, which compares means, beside the Gaussian ones."""
     reconstruction: NonNegative = 0
     """Weight of a linear decoder's error in rebuilding the input. More keeps a richer embedding."""
+
+    @model_validator(mode="after")
+    def _refuse_own_rows(self) -> Self:
+        if self.rows:
+            raise ValueError("guided sees the task's batch. Remove rows, and raise batch_size.")
+        return self
 
 
 class SinkhornSettings(MeasureSettings):

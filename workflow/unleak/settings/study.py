@@ -7,6 +7,7 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from unleak.errors import InputError
 from unleak.settings.base import (
     Component,
     Fraction,
@@ -121,6 +122,11 @@ class Study(Settings):
             | encoder.training.model_dump(exclude_unset=True)
         )
         training.check()
+        if method.own_rows and method.own_rows < (least := 2 * training.min_rows_per_value):
+            raise InputError(
+                f"rows is {method.own_rows}, but two attribute values need {least}. Raise it, or "
+                "lower training.min_rows_per_value."
+            )
         if self.steps:
             warmup = training.warmup_steps * self.steps // training.steps
             return training.model_copy(update={"steps": self.steps, "warmup_steps": warmup})

@@ -44,6 +44,9 @@ class Leakage(Record):
     leakage: float
     leakage_paper: float
     """Plain accuracy, as the paper scores it. On the sampled code, if there is one."""
+    leakage_paper_low: float | None = None
+    leakage_paper_high: float | None = None
+    validation_leakage_paper: float | None = None
     leakage_paper_balanced: float
     leakage_whitened: float
     validation_leakage: float
@@ -314,6 +317,17 @@ class Replication(Part):
     scored_rows: int
 
 
+class Diagnosis(Part):
+    """Scores that tell hiding from a probe that gives up, and from learning by rote."""
+
+    leakage_brief: float
+    """The plain accuracy of the paper's probe on a short budget."""
+    leakage_training: float | None
+    """What a whitened MLP reads among the rows that the encoder was trained on."""
+    leakage_unseen: float | None
+    """What the same probe reads among all other rows. Either is None if its groups are too few."""
+
+
 class Findings(Part):
     """What the probes found on one attribute of one model.
 
@@ -334,4 +348,5 @@ class ProbeRecord(Record, Findings):
     further: dict[str, Findings] = Field(default_factory=dict)
     """The findings by attribute, if there are several."""
     replication: Replication | None = None
+    diagnosis: Diagnosis | None = None
     versions: dict[str, str]

@@ -19,10 +19,11 @@ FLAWED_AUDITS = (None, "0.2.0")
 """The versions whose audit is known to have cleared embeddings that leak."""
 _LATER_OPTIONS = {"linked": None, "certify": False, "encoding": None, "id": None, "no_group": False}
 _MANY_DEGREES = 1e9
-_LATER_TABLES = ("checks", "comparisons", "best_weight_wide", "ladder")
+_SINCE_FIRST_RELEASE = ("checks", "comparisons", "best_weight_wide", "ladder")
 _SKILL = ("balanced_accuracy", "balanced_accuracy_sd", "majority")
 _OF_AN_AUDIT = (
     *("verdict_pooled", "excess_low", "excess_high", "floor_pooled", "rows_needed"),
+    *("leakage_paper_low", "leakage_paper_high", "validation_leakage_paper"),
     *("codes", "certified_within", "certified", "leakage_value", "exposed"),
 )
 _STANDING = ("validation_excess", "validation_excess_high", "excess", "deciding_excess")
@@ -42,7 +43,9 @@ _LATER_COLUMNS = {
 
 def upgraded_study(stored: Any) -> Any:
     """A study's description, in which the tables that its release lacked are left out."""
-    return {"left_out": _LATER_TABLES} | stored if isinstance(stored, dict) else stored
+    if not isinstance(stored, dict) or "written_by" in stored:
+        return stored
+    return stored | {"left_out": (*stored.get("left_out", _SINCE_FIRST_RELEASE), "diagnosis")}
 
 
 def upgraded_table(name: str, stored: "pd.DataFrame") -> "pd.DataFrame":

@@ -47,6 +47,8 @@ class StudyRecord(Record):
 
     name: str
     fingerprint: str
+    written_by: str | None = None
+    """The version of unleak that made the tables. Those before 0.3.0 did not record it."""
     max_accuracy_loss: float
     max_leakage: float | None
     tolerance: float

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from unleak.compute.devices import choose_device, true_float32
-from unleak.compute.products import for_inference
+from unleak.compute.products import multiply_faster
 from unleak.compute.tensors import write_tensors
 from unleak.encoders.base import EncoderInputs
 from unleak.encoders.inputs import in_batches
@@ -37,7 +37,7 @@ def encode(spec: EncodedSpec, context: JobContext) -> EncodedRecord:
         corpus.record.vocabulary_size, context.folder(spec.pretrained) / PRETRAINED_FILES
     )
     encoder = Transformer(settings, inputs).to(device).eval()
-    for_inference(encoder)
+    multiply_faster(encoder)
 
     def forward(tokens: object) -> list[torch.Tensor]:
         torch.set_num_threads(1)

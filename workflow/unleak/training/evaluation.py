@@ -66,23 +66,25 @@ class Evaluator:
         batches = Sampler(self.known, corpus.attribute[self.validation], settings, seed=[0])
         self.batches = list(islice(batches, _PENALTY_BATCHES))
 
-    def __call__(self, step: int) -> Evaluation:
-        validation = embed_finite(self.model, self.corpus, self.validation)
-        fitting = embed_finite(self.model, self.corpus, self.fitting)
-        guesses = validation.scores.argmax(axis=1)
+    def __call__(self, step: int, snapshot: Embeddings | None = None) -> Evaluation:
+        """A `snapshot` of this step has the rows embedded already."""
+        vectors, scores = self._embedded(self.validation, snapshot)
+        attribute = self.corpus.attribute
         return Evaluation(
             step=step,
-            validation_accuracy=accuracy(self.corpus.label[self.validation], guesses),
+            validation_accuracy=accuracy(self.corpus.label[self.validation], scores.argmax(axis=1)),
             quick_leakage=quick_leakage(
-                Sample(fitting.vectors, self.corpus.attribute[self.fitting]),
-                Sample(
-                    validation.vectors[self.known],
-                    self.corpus.attribute[self.validation[self.known]],
-                ),
+                Sample(self._embedded(self.fitting, snapshot)[0], attribute[self.fitting]),
+                Sample(vectors[self.known], attribute[self.validation[self.known]]),
             ),
-            regularizer_value=self._regularizer_value(validation.vectors),
-            favoured_accuracy=self._favoured_accuracy(validation.scores),
+            regularizer_value=self._regularizer_value(vectors),
+            favoured_accuracy=self._favoured_accuracy(scores),
         )
+
+    def _embedded(self, rows: Indices, snapshot: Embeddings | None) -> tuple[Matrix, Matrix]:
+        found = snapshot or embed_finite(self.model, self.corpus, rows)
+        places = found.rows.index.get_indexer(self.corpus.rows.index[rows])
+        return found.vectors[places], found.scores[places]
 
     def _favoured_accuracy(self, scores: Matrix) -> float | None:
         if not self.favours_rare_labels:
@@ -92,7 +94,7 @@ class Evaluator:
 
     @torch.no_grad()
     def _regularizer_value(self, vectors: Matrix) -> float | None:
-        """At the training batch size, since the sampling bias of a measure depends on it."""
+        """At its batch size in training, since a measure's sampling bias depends on that."""
         if isinstance(self.penalty, NoPenalty):
             return None
         # A shallow copy shares the networks, and leaves training's counts of skips alone.

@@ -10,6 +10,7 @@ from torch import nn
 
 from unleak import __version__
 from unleak.compute.devices import choose_device, true_float32
+from unleak.compute.products import multiply_faster
 from unleak.encoders.base import EncoderInputs
 from unleak.encoders.classifier import Classifier, build_classifier
 from unleak.store.data_records import EncodedRecord, SourceRecord
@@ -40,7 +41,7 @@ def train(spec: ModelSpec, context: JobContext) -> ModelRecord:
     objective, corpus = loop.objective, loop.batches.corpus
     model, penalty, device = objective.model, objective.penalty, corpus.device
 
-    evaluator = Evaluator(model, penalty, corpus, spec.training)
+    evaluator = Evaluator(model, penalty, corpus, spec.regularizer.batches(spec.training))
     recorder = Recorder(evaluator, spec.training, context.folder(spec))
     diverged_at = _run(loop, recorder, context.checkpoint_minutes)
     write_frame(context.folder(spec) / HISTORY, pd.DataFrame(loop.history))
@@ -84,7 +85,10 @@ def read_corpus(spec: ModelSpec, context: JobContext, device: torch.device) -> C
 def model_for(spec: ModelSpec, context: JobContext, corpus: Corpus) -> Classifier:
     pretrained = context.folder(spec.pretrained) / PRETRAINED_FILES if spec.pretrained else None
     inputs = EncoderInputs(corpus.record.vocabulary_size, pretrained, corpus.inputs.shape)
-    return build_classifier(spec.encoder, spec.regularizer, inputs, len(corpus.record.data.labels))
+    model = build_classifier(spec.encoder, spec.regularizer, inputs, len(corpus.record.data.labels))
+    if spec.pretrained and not spec.encoded:
+        multiply_faster(model)
+    return model
 
 
 def _run(loop: Loop, recorder: Recorder, checkpoint_minutes: float) -> int | None:

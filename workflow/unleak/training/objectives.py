@@ -19,7 +19,7 @@ from unleak.settings.training import TrainingSettings
 from unleak.study.specs import ModelSpec
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.optimizer import Group, Optimizer
-from unleak.training.sampler import INNER_STREAM, Batches
+from unleak.training.sampler import INNER_STREAM, PENALTY_STREAM, Batches
 from unleak.training.state import State, Stateful, gather, restore
 
 Terms = dict[str, Tensor]
@@ -55,7 +55,11 @@ class Objective:
         values = len(corpus.record.data.attribute_values)
         penalty = build_penalty(spec.regularizer, model.encoder.width, values).to(corpus.device)
         weight = Weight(spec.weight, spec.regularizer.ramp * spec.training.steps)
-        return Objective(model, penalty, weight)
+        if not spec.regularizer.own_rows:
+            return Objective(model, penalty, weight)
+        drawn = spec.regularizer.batches(spec.training)
+        batches = Batches(corpus, "train", drawn, [spec.seed, PENALTY_STREAM])
+        return SeparateRowsObjective(model, penalty, weight, batches)
 
     def networks(self) -> list[nn.Module]:
         return [self.model, self.penalty]
@@ -71,9 +75,13 @@ class Objective:
         """Each term of the loss, and their total as `loss`."""
         z = self.model.encoder(batch.inputs)
         task_loss = cross_entropy(self.model.head(z), batch.label)
-        penalty = batch.penalised(self.penalty, z)
+        penalty = self.penalised(batch, z)
         loss = task_loss + self.weight.at(step) * penalty
         return {"loss": loss, "task_loss": task_loss, "penalty": penalty}
+
+    def penalised(self, batch: Batch, z: Tensor) -> Tensor:
+        """The penalty of a step whose batch has the embeddings `z`."""
+        return batch.penalised(self.penalty, z)
 
     def parts(self) -> dict[str, Stateful]:
         """What training changes beside the model."""
@@ -87,6 +95,23 @@ class Objective:
         restore(self.parts(), state)
         self.model.load_state_dict(state["model"], strict=False)
         self.penalty.skipped, self.penalty.partial = state["counts"]
+
+
+class SeparateRowsObjective(Objective):
+    """The measure sees training rows of its own, which may be more than the task's batch has."""
+
+    def __init__(
+        self, model: Classifier, penalty: Penalty, weight: Weight, batches: Batches
+    ) -> None:
+        super().__init__(model, penalty, weight)
+        self.batches = batches
+
+    def penalised(self, batch: Batch, z: Tensor) -> Tensor:
+        own = next(self.batches)
+        return own.penalised(self.penalty, self.model.encoder(own.inputs))
+
+    def parts(self) -> dict[str, Stateful]:
+        return super().parts() | {"sampler": self.batches.sampler}
 
 
 class ReweightedObjective(Objective):

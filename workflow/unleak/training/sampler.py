@@ -14,8 +14,8 @@ from unleak.settings.training import TrainingSettings
 from unleak.training.corpus import Batch, Corpus
 from unleak.training.state import State
 
-OUTER_STREAM, INNER_STREAM = 0, 1
-"""With the seed, these keep the batches of a step apart from those of its inner steps."""
+OUTER_STREAM, INNER_STREAM, PENALTY_STREAM = 0, 1, 2
+"""Added to the seed, these keep apart the batches of a step, its inner steps and its measure."""
 
 
 class Sampler(Iterator[Indices]):

@@ -10,7 +10,6 @@ import pandas as pd
 
 from unleak.auditing.predictions import is_collapsed
 from unleak.compute.tensors import Tensors, write_tensors
-from unleak.encoders.inputs import Indices
 from unleak.probes.samples import accuracy
 from unleak.settings.tasks import SPLITS
 from unleak.settings.training import EARLY_ROWS, TrainingSettings
@@ -76,12 +75,15 @@ class Recorder:
             self._early_snapshot(step)
         if step not in self.steps:
             return
-        evaluation = self.evaluate(step)
-        print(evaluation, flush=True)
-        self.selector.offer(evaluation, self.model.trained_weights)
+        snapshot = None
         if step in self.snapshot_steps:
             rows = [self.corpus.sample(split, self.settings.snapshot_rows) for split in SPLITS]
-            self._snapshot(evaluation, rows, f"step-{step}", f"{SNAPSHOTS}/step-{step}.parquet")
+            snapshot = embed_finite(self.model, self.corpus, np.concatenate(rows))
+        evaluation = self.evaluate(step, snapshot)
+        print(evaluation, flush=True)
+        self.selector.offer(evaluation, self.model.trained_weights)
+        if snapshot:
+            self._store(snapshot, evaluation, f"step-{step}", f"{SNAPSHOTS}/step-{step}.parquet")
 
     def out_of_patience(self) -> bool:
         patience = self.settings.patience
@@ -133,18 +135,17 @@ class Recorder:
             scores = embed_finite(self.model, self.corpus, rows["validation"]).scores
             self.model.add_to_scores(offsets(scores, self.corpus.label[rows["validation"]]))
             weights = self.model.trained_weights()
-        embeddings = self._snapshot(selected, list(rows.values()), SELECTED, EMBEDDINGS)
+        embeddings = embed_finite(self.model, self.corpus, np.concatenate(list(rows.values())))
+        self._store(embeddings, selected, SELECTED, EMBEDDINGS)
         write_tensors(self.folder / WEIGHTS, weights)
         labels = self.corpus.record.data.labels
         return outcome_of(embeddings, labels, self.folder, self.snapshots, self.early)
 
-    def _snapshot(self, at: Evaluation, rows: list[Indices], name: str, file: str) -> Embeddings:
-        embeddings = embed_finite(self.model, self.corpus, np.concatenate(rows))
+    def _store(self, embeddings: Embeddings, at: Evaluation, name: str, file: str) -> None:
         embeddings.write(self.folder / file)
         self.snapshots.append(
             Snapshot(name=name, step=at.step, file=file, regularizer_value=at.regularizer_value)
         )
-        return embeddings
 
     def _early_snapshot(self, step: int) -> None:
         """It ends no run, even if its numbers are not finite."""

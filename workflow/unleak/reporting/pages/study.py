@@ -24,7 +24,9 @@ from unleak.reporting.tables.formats import (
     UNDEFINED,
     interval,
     marked,
+    plain_text,
     printable,
+    printable_candidates,
     score,
 )
 from unleak.selection.columns import CANDIDATE, METHOD, MODEL, SCORES, SETTING
@@ -38,6 +40,10 @@ from unleak.store.study_records import StudyRecord
 from unleak.study.jobs import ordered_settings
 
 _CAUTIONS_IN_SUMMARY = 5
+_TWO_PROBES = (
+    "The probe of Colombo et al. gives up on an embedding that has shrunk. So a method has hidden "
+    "something only where the strongest probe falls too."
+)
 
 
 def write_report(output: Path) -> None:
@@ -79,7 +85,8 @@ def write_report(output: Path) -> None:
         versions=study.versions,
     )
     write_text(paths.report, page)
-    write_text(paths.summary, _summary(study, found, of_data + warnings))
+    methods = _methods(study_table(paths, "best_weight"), found, study)
+    write_text(paths.summary, _summary(study, methods, found, of_data + warnings))
 
 
 def _image(paths: StudyPaths, name: str) -> bytes:
@@ -93,9 +100,21 @@ def _image(paths: StudyPaths, name: str) -> bytes:
     return image.getvalue()
 
 
-def _summary(study: StudyRecord, found: list[Answer], warnings: list[str]) -> str:
-    """It speaks of one model for each task and encoder. The report compares them all."""
-    texts = [f'Study "{study.name}"', *(answer.as_text() for answer in found)]
+def _methods(best: pd.DataFrame, found: list[Answer], study: StudyRecord) -> list[str]:
+    """Every method at its best λ, with both probes. A study of a ladder alone has no λ to show."""
+    if not any(method.has_weight for method in study.methods):
+        return []
+    texts = printable_candidates(best).drop(columns=["balanced", "majority"])
+    table = _without_sole_setting(texts.assign(verdict=best["verdict"].fillna(MISSING)))
+    gaps = (f"{each.setting}: {each.comparison}" for each in found if each.comparison)
+    return [plain_text(table), *(textwrap.fill(text, 100) for text in (_TWO_PROBES, *gaps))]
+
+
+def _summary(
+    study: StudyRecord, methods: list[str], found: list[Answer], warnings: list[str]
+) -> str:
+    """After the methods, it speaks of one model for each task and encoder."""
+    texts = [f'Study "{study.name}"', *methods, *(answer.as_text() for answer in found)]
     texts += [textwrap.fill(line, 100) for line in (LIMITS, *warnings[:_CAUTIONS_IN_SUMMARY])]
     if len(warnings) > _CAUTIONS_IN_SUMMARY:
         texts.append(f"The report lists {len(warnings) - _CAUTIONS_IN_SUMMARY} more.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from unleak import __version__
 from unleak.reporting.outputs import (
     FIGURES,
     TABLES,
@@ -95,6 +96,7 @@ def _describe(grid: Grid, results: list[Result]) -> StudyRecord:
     return StudyRecord(
         name=grid.study,
         fingerprint=grid.fingerprint,
+        written_by=__version__,
         max_accuracy_loss=grid.max_accuracy_loss,
         max_leakage=grid.max_leakage,
         tolerance=grid.entries[0].probe.probes.tolerance,
