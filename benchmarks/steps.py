@@ -170,6 +170,22 @@ def release(bench: Bench) -> dict[str, Any]:
     }
 
 
+def together(bench: Bench) -> dict[str, Any]:
+    """The most that five λ could gain as one batched model.
+
+    One model on five batches at once has all of their sums, and a fifth of their weights to update.
+    """
+    figures = {}
+    for name, (encoder, rows) in {"gru": (GRU, 64), "small_gru": (SMALL_GRU, 128)}.items():
+        work = {
+            str(count): bench.ours(bench.spec(encoder, "none", batch_size=count * rows))
+            for count in (1, 5)
+        }
+        times = bench.time(work, 20)
+        figures[f"five_together_{name}"] = ratio(5 * times["1"], times["5"])
+    return figures
+
+
 def sentence_transformer(texts: list[str], device: str) -> Work:
     from sentence_transformers import SentenceTransformer  # An extra, and slow to load.
 
@@ -249,7 +265,7 @@ def probes(bench: Bench) -> dict[str, Any]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (gru, release, wmmd, probes, encoding, bert)}
+    parts = {part.__name__: part for part in (gru, release, together, wmmd, probes, encoding, bert)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     arguments = parse_parts(parser, parts)

@@ -60,9 +60,20 @@ def study(workshop_in, tmp_path_factory):
         {"name": FORMULA, "kind": "mmd", "within_label": True, "weights": [0.1]},
     ]
     training = {"batch_size": 8, "min_rows_per_value": 2, "steps": 60}
-    return produce(
-        workshop_in(tmp_path_factory.mktemp("out")), regularizers, training, seeds=[0, 1]
-    )
+    workshop = workshop_in(tmp_path_factory.mktemp("out"))
+    return produce(workshop, regularizers, training, seeds=[0, 1], probes={"diagnosis": {}})
+
+
+def test_the_summary_and_the_diagnosis_show_both_probes_of_every_method(study):
+    lines = study.summary.read_text().splitlines()
+    diagnosis = pd.read_parquet(study.table("diagnosis")).set_index(["regularizer", "weight"])
+    assert diagnosis[["leakage_brief", "leakage_training", "leakage_unseen"]].notna().all(axis=None)
+    assert "Hidden, or only harder to read?" in study.report.read_text()
+    for best in pd.read_parquet(study.table("best_weight")).to_dict("records"):
+        (line,) = (line for line in lines if line.startswith(f"{best['regularizer']}  "))
+        for probe in ("leakage_paper", "leakage"):
+            assert f"{best[probe]:.3f}" in line
+            assert diagnosis.loc[best["regularizer"], best["weight"]][probe] == best[probe]
 
 
 def test_the_csv_holds_the_same_models_as_the_parquet_file(study):
@@ -76,6 +87,8 @@ def test_the_csv_holds_the_same_models_as_the_parquet_file(study):
     assert len(pd.read_parquet(study.table("leakage"))) == 8 * (5 * 4 + 10 * 2 + 2)
     assert (models["leakage_low"] <= models["leakage"]).all()
     assert (models["leakage"] <= models["leakage_high"]).all()
+    assert (models["leakage_paper_low"] <= models["leakage_paper"]).all()
+    assert (models["leakage_paper"] <= models["leakage_paper_high"]).all()
 
 
 def test_the_tradeoff_figure_shows_the_table_beside_a_dashed_ce_line(study):
@@ -198,7 +211,8 @@ def test_the_report_opens_with_the_answer(study):
 
 
 def test_a_study_in_which_everything_diverged_still_reports(workshop):
-    study = produce(workshop, ["none", {"name": "w", "rung": 1}], {"learning_rate": 1e30})
+    methods = ["none", {"name": "w", "rung": 1}]
+    study = produce(workshop, methods, {"learning_rate": 1e30}, probes={"diagnosis": {}})
     assert study.report.read_text().count("diverged at step") == 2
     assert not pd.read_parquet(study.table("ladder"))["passes"].any()
     assert pd.read_parquet(study.table("best_weight"))["leakage"].isna().all()

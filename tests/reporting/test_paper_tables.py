@@ -101,8 +101,8 @@ def test_published_figures_stand_only_beside_the_papers_own_tasks():
     ("study", "left_out"),
     [
         ("demo", {"published", "orthogonal", "sensitivity"}),
-        ("paper", {"ladder", "orthogonal", "sensitivity"}),
-        ("orthogonal", {"ladder", "published"}),
+        ("paper", {"diagnosis", "ladder", "orthogonal", "sensitivity"}),
+        ("orthogonal", {"diagnosis", "ladder", "published"}),
     ],
 )
 def test_a_study_leaves_out_the_tables_that_it_has_no_row_for(study, left_out):

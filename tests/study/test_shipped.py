@@ -25,6 +25,7 @@ def test_a_study_plans_without_data_and_its_frozen_specs_come_back(grid_of, stud
         ({"study": "paper"}, 288),
         ({"study": "paper", "seeds": [0, 1, 2]}, 864),
         ({"study": "paper-open"}, 288),
+        ({"study": "paper-cpu"}, 144),
         ({"study": "pan15"}, 22),
         ({"study": "orthogonal"}, 280),
     ],
@@ -45,3 +46,8 @@ def test_paper_open_shares_the_dial_models_and_needs_nothing_supplied(grid_of):
     paper, free = (jobs(grid_of(study=study)) for study in ("paper", "paper-open"))
     assert sum(spec.rule == "train" and folder in paper for folder, spec in free.items()) == 144
     assert not any(spec.source.supplied for spec in free.values() if spec.rule == "download")
+
+
+def test_the_repeated_seeds_share_their_first_with_the_grid(grid_of):
+    first = jobs(grid_of(study="paper-cpu-seeds", seeds=0))
+    assert first.keys() <= jobs(grid_of(study="paper-cpu")).keys()

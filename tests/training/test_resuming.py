@@ -26,6 +26,7 @@ from unleak.training.snapshots import Recorder
 # Small batches of a task with many cells leave some penalties skipped, and some partial.
 TRAINING = {"steps": 20, "batch_size": 6, "min_rows_per_value": 2, "accuracy_margin": 0.5}
 COUNTING = {"name": "mmd", "within_label": True}
+APART = {"name": "w", "rows": 10}
 ALWAYS = 1e-9
 
 
@@ -85,7 +86,7 @@ def unbroken(workshop_in, tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "method", ["none", "adv", "mi", "w", "j", "fr", COUNTING, "sd", "orthogonal"], ids=str
+    "method", ["none", "adv", "mi", "w", "j", "fr", COUNTING, APART, "sd", "orthogonal"], ids=str
 )
 def test_every_objective_resumes_to_the_same_bytes(workshop_in, tmp_path, capsys, method):
     job = Job(workshop_in(tmp_path / "broken"), method)

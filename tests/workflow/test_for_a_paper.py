@@ -1,6 +1,7 @@
 """Figures on demand, Snakemake's own report, and what the jobs took."""
 
 import re
+import shutil
 import zipfile
 from collections import Counter
 
@@ -16,6 +17,15 @@ from unleak.study.loading import load_config
 pytestmark = pytest.mark.slow
 
 SVG = "results/small/figures/correlation.svg"
+
+
+def test_a_fresh_clone_redraws_a_shipped_figure_without_training(fresh):
+    shutil.copytree(SHIPPED / "results/shipped", fresh.results / "shipped")
+    figure = "results/shipped/paper-cpu/figures/tradeoff.pdf"
+    shutil.rmtree((fresh.root / figure).parent, ignore_errors=True)
+    assert fresh.run(figure, "--config", "results=results/shipped") == Counter(figure=1)
+    assert (fresh.root / figure).stat().st_size > 20_000
+    assert len(fresh.models("shipped/paper-cpu")) == 144
 
 
 def test_a_changed_setting_redraws_that_figure_alone(finished):

@@ -1,4 +1,4 @@
-# The default study with two λ for each method of Colombo et al., and snapshots of all for the correlation.
+# The default study's methods on a BiGRU with no last linear layer, at two constant λ for each of Colombo et al.
 tasks: [person-era]
 
 encoders:

@@ -41,8 +41,8 @@ from unleak.study.jobs import ordered_settings
 
 _CAUTIONS_IN_SUMMARY = 5
 _TWO_PROBES = (
-    "The probe of Colombo et al. gives up on an embedding that has shrunk. So a method has hidden "
-    "something only where the strongest probe falls too."
+    "The probe of Colombo et al. gives up where the attribute lies in small directions of an "
+    "embedding. So a method has hidden something only where the strongest probe falls too."
 )
 
 

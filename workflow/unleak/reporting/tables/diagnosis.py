@@ -16,9 +16,9 @@ _TITLES = {
 }
 _NOTE = (
     "The brief probe is the paper's, on a short budget. Both read raw embeddings, and give up "
-    "where the scale is small. Only a fall in the strongest probe shows that anything is hidden. "
-    "The scores among training and unseen rows are of one whitened probe: where the first is "
-    "lower, the encoder has learned to hide the attribute by rote."
+    "where the attribute lies in small directions, as it does at a small scale. Only a fall in the "
+    "strongest probe shows that anything is hidden. The scores among training and unseen rows are "
+    "of one whitened probe: where the first is far lower, the encoder has learned its rows by rote."
 )
 
 
