@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from unleak.api.applying import predict as predict
     from unleak.api.auditing import audit as audit
     from unleak.api.cleaning import clean as clean
+    from unleak.api.comparing import compare as compare
     from unleak.api.eraser import Eraser as Eraser
     from unleak.api.erasing import erase as erase
     from unleak.api.exporting import export as export
@@ -28,6 +29,7 @@ _MODULES = {
     "NotClearedError": "errors",
     "audit": "api.auditing",
     "clean": "api.cleaning",
+    "compare": "api.comparing",
     "embed": "api.applying",
     "erase": "api.erasing",
     "example": "api.fetching",

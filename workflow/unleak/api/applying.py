@@ -13,6 +13,7 @@ def predict(
     out: Place | None = None,
     *,
     text: Any = (),
+    embedding: str | None = None,
     keep: Any = (),
     sheet: str | None = None,
     encoding: str | None = None,
@@ -23,7 +24,7 @@ def predict(
     It reads the file `table` a part at a time, and writes the file `out`, or else prints CSV.
     For rows in memory, use `unleak.load`.
     """
-    write_predictions(Request.of(model, table, out, text, keep, sheet, device, encoding))
+    write_predictions(Request.of(model, table, out, text, keep, sheet, device, encoding, embedding))
 
 
 def embed(
@@ -32,6 +33,7 @@ def embed(
     out: Place | None = None,
     *,
     text: Any = (),
+    embedding: str | None = None,
     keep: Any = (),
     sheet: str | None = None,
     encoding: str | None = None,
@@ -42,4 +44,4 @@ def embed(
     It reads the file `table` a part at a time, and writes the file `out`, or else prints CSV.
     For rows in memory, use `unleak.load`.
     """
-    write_embeddings(Request.of(model, table, out, text, keep, sheet, device, encoding))
+    write_embeddings(Request.of(model, table, out, text, keep, sheet, device, encoding, embedding))

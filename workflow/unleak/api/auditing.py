@@ -4,15 +4,18 @@ from contextlib import nullcontext
 from os import PathLike
 from typing import Any, cast
 
+import pandas as pd
+
 from unleak.auditing.attributes import audit_submission, probe_setup
 from unleak.compute.progress_bar import ProgressBar
 from unleak.data.arrays import Keywords, submission_of
-from unleak.data.files import Names, origin_of, read_submission
+from unleak.data.files import Names, origin_of, read_submission, read_whole_frame
 from unleak.errors import InputError
+from unleak.reading.containers import as_pandas
 from unleak.reading.tables import reading
 from unleak.reporting.pages.audit import audit_page, audit_summary, require_room
 from unleak.reporting.pages.statement import FIT_AGAIN, Statement
-from unleak.serving.manifest import shipped_audits
+from unleak.serving.manifest import is_exported, shipped_audits
 from unleak.settings.config import Device
 from unleak.settings.probes import ProbeSettings, are_linked
 from unleak.store.audit_records import Audit
@@ -55,7 +58,8 @@ def audit(
     Each argument before `missing` has one entry a row: an array, a tensor, a series or a list.
     pandas objects are matched by their index, or by the column `id`. `attribute` may be a frame or
     a dictionary of several. If `embeddings` is the path of a file or of an exported folder, those
-    arguments name columns instead, and those from `table` to `encoding` apply.
+    arguments name columns instead, and those from `table` to `encoding` apply. They may also name
+    the columns of a frame of pandas, Polars, DuckDB or Arrow, whose vectors `embedding` names.
 
     The keywords are the options of `unleak audit`. `edges` are as in {"age": [30, 50]}, and
     `categorical` may be True for all attributes. `n_jobs` probes are fitted at once: by default
@@ -66,7 +70,7 @@ def audit(
     folder, table, vectors = (as_path(each) if each else None for each in (out, table, vectors))
     if folder:
         require_room(folder)
-    shipped = shipped_audits(path) if path and path.is_dir() else {}
+    shipped = shipped_audits(path) if path and is_exported(path) else {}
     if vectors and not shipped:
         raise InputError("--vectors goes with a model's folder. Audit the vectors themselves.")
     linked = are_linked(linked, unlinked)
@@ -78,7 +82,14 @@ def audit(
     keywords = Keywords(missing, edges, categorical, id, no_group)
     roles = {"label": label, "group": group, "split": split, "scores": scores}
 
-    if path is None:
+    embeddings = as_pandas(embeddings)
+    if isinstance(embeddings, pd.DataFrame) and _names_columns(attribute, embeddings):
+        if any((table, id, sheet, encoding)):
+            raise InputError("With the names of a frame's columns, give no option for files.")
+        names = Names.of(attribute, roles, keywords, embedding, ignore, None, None)
+        given = read_whole_frame(embeddings, names)
+        origin = origin_of(given)
+    elif path is None:
         if attribute is None or any((table, embedding, ignore, sheet, encoding)):
             raise InputError(
                 "With embeddings in memory, give the attribute's values, and no option for files."
@@ -109,3 +120,8 @@ def audit(
         if verbose:
             print(f"\nReport: {folder / REPORT}")
     return result
+
+
+def _names_columns(attribute: Any, frame: pd.DataFrame) -> bool:
+    are_few = isinstance(attribute, list | tuple) and len(attribute) < len(frame.columns)
+    return isinstance(attribute, str) or (are_few and len(attribute) != len(frame))

@@ -13,6 +13,7 @@ from unleak.data.arrays import Keywords, by_name, submission_of
 from unleak.erasers.fitting import MOST_ROWS, Goal, fit_eraser
 from unleak.errors import InputError, NotClearedError
 from unleak.exporting.eraser_folder import write_eraser
+from unleak.reading.containers import as_pandas
 from unleak.reporting.pages.eraser import EraserPage
 from unleak.serving.inputs import as_vectors
 from unleak.settings.probes import are_linked
@@ -86,7 +87,10 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         keywords = Keywords(missing, edges, categorical, id, no_group)
         others = {} if other_label is None else by_name(other_label, OTHER_LABEL)
         roles = {f"{OTHER_LABEL}.{name}": values for name, values in others.items()}
-        given = submission_of(X, attribute, {"group": group, "split": split} | roles, keywords)
+        vectors = as_pandas(X)
+        given = submission_of(
+            vectors, attribute, {"group": group, "split": split} | roles, keywords
+        )
         sample, _ = given.sample(MOST_ROWS, goal.setup.settings)
         erasure = fit_eraser(sample, Origin(), goal, self.progress)
         page = EraserPage(erasure.curve, erasure.audit)
@@ -100,7 +104,7 @@ class Eraser(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ig
         self.neighbours_ = erasure.curve.point.test.neighbours
         self.rebuilt_ = erasure.curve.point.test.rebuilt
         self.n_features_in_ = given.vectors.shape[1]
-        if given.dimensions and all(isinstance(name, str) for name in X.columns):
+        if given.dimensions and all(isinstance(name, str) for name in vectors.columns):
             self.feature_names_in_ = np.array(given.dimensions, object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_

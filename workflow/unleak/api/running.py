@@ -7,8 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import pandas as pd
-
 from unleak.api.defaults.choices import Choices
 from unleak.api.defaults.inspection import Inspection
 from unleak.api.defaults.saved_rows import forget_other_rows, saved_task
@@ -30,13 +28,14 @@ from unleak.study.loading import configured
 
 
 def run(
-    table: pd.DataFrame | Place | None = None,
+    table: Any = None,
     *,
     label: str | None = None,
     attribute: Names = (),
     text: Names = (),
     features: Names = (),
     embeddings: Any = None,
+    embedding: str | None = None,
     id: str | None = None,
     group: str | None = None,
     no_group: bool = False,
@@ -79,6 +78,7 @@ def run(
         text=text,
         features=features,
         embeddings=embeddings,
+        embedding=embedding,
         label=label,
         attribute=attribute,
         group=group,
@@ -128,7 +128,7 @@ def run(
 
 
 def inspect(
-    table: pd.DataFrame | Place,
+    table: Any,
     *,
     linked: bool | None = None,
     unlinked: bool = False,

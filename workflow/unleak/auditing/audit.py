@@ -19,13 +19,15 @@ from sklearn.metrics import roc_auc_score
 
 from unleak import __version__
 from unleak.auditing.certificate import certificate
-from unleak.auditing.checks import Evidence, Question
+from unleak.auditing.checks import Evidence, Question, cross_fitting_margin
 from unleak.auditing.controls import compression, shuffled_leakage
 from unleak.auditing.geometry import Spread
 from unleak.auditing.intervals import estimate, influence
-from unleak.auditing.kept import other_label_scores
+from unleak.auditing.kept import label_score, other_label_guesses
+from unleak.auditing.numeric import correlation
 from unleak.auditing.pooling import pooled_checks
 from unleak.auditing.predictions import judge_predictions
+from unleak.auditing.reidentifying import reidentification
 from unleak.auditing.verdict import judge
 from unleak.auditing.within import label_panels, testable_labels
 from unleak.compute.devices import float32_by_default, full_precision, true_float32
@@ -51,6 +53,7 @@ from unleak.probes.rows import AuditRows
 from unleak.probes.workers import Workers, on_one_thread
 from unleak.store.audit_records import PAPER_PROBE, Audit, Controls, LabelScore, Leakage
 from unleak.store.check_records import CHECK_KINDS, Check
+from unleak.store.influence import Influence, label_influence_file
 
 _CALIBRATED_PAPER = f"{PAPER_PROBE}_calibrated"
 _CONTROL_FITS = 8
@@ -62,6 +65,8 @@ _WHY_UNDEFINED = {
     "leakage_pooled": "it needs groups of several rows",
     "leakage_within": "it needs a label that has enough rows of two attribute values",
     "exposed": "it needs a label that has rows of two attribute values",
+    "correlation": "it needs an attribute that is a number",
+    "reidentified": "it needs groups of several rows",
     "certified": "it needs an embedding that takes few distinct values",
 }
 
@@ -134,7 +139,8 @@ def read_other_labels(rows: AuditRows, setup: ProbeSetup) -> dict[str, LabelScor
     if not rows.other_labels:
         return {}
     with _probing(setup) as setup:
-        return other_label_scores(largest_trial(rows), setup)
+        found = other_label_guesses(largest_trial(rows), setup)
+    return {name: label_score(guesses) for name, guesses in found.items()}
 
 
 def full_audit(
@@ -158,18 +164,22 @@ def full_audit(
             partial(label_panels, trial, setup),
         )
         probes = [*panel, _calibrated(first)]
-        checks, controls = setup.workers.run(
+        checks, controls, of_labels = setup.workers.run(
             partial(_checks, trial, probes, by_label, setup),
             partial(_controls, trial, panel, setup),
+            partial(other_label_guesses, trial, setup),
         )
         best = strongest(probes).scored
         leakage, auc = _leakage(trial, probes, first, setup), _auc(best)
+        ordering, picked_out = correlation(rows, best), reidentification(rows, setup.settings.seed)
     if checks[0].probe == IN_TURN and (table := guesses_in_turn(trial)):
         best = table
         in_turn = {"leakage": best.score, "probe": IN_TURN, "fitted_on": "aux+validation+test"}
         leakage = leakage.model_copy(update=in_turn)
     if influence_file:
-        influence(best.correct, best.truth, rows.units[best.rows]).write(influence_file)
+        _influence(rows, best).write(influence_file)
+        for place, guesses in enumerate(of_labels.values()):
+            _influence(rows, guesses).write(label_influence_file(influence_file, place))
     predictions, undefined = judge_predictions(rows)
     audit = Audit(
         **dict(leakage),
@@ -177,7 +187,10 @@ def full_audit(
         **dict(controls),
         **dict(certificate(rows, setup.settings.seed)),
         **dict(predictions),
+        **dict(picked_out),
+        other_labels={name: label_score(guesses) for name, guesses in of_labels.items()},
         auc=auc,
+        correlation=ordering,
         date=date.today().isoformat(),
         version=__version__,
         tolerance=setup.settings.tolerance,
@@ -188,6 +201,11 @@ def full_audit(
     )
     lacking = {name: why for name, why in _WHY_UNDEFINED.items() if getattr(audit, name) is None}
     return audit.model_copy(update={"undefined": undefined | lacking})
+
+
+def _influence(rows: AuditRows, guesses: Guesses) -> Influence:
+    found = influence(guesses.correct, guesses.truth, rows.units[guesses.rows])
+    return replace(found, shifts=found.shifts * cross_fitting_margin(rows, guesses.rows))
 
 
 def _counting(trial: Trial, progress: Callable[[float, str], None]) -> Callable[[int], None]:
@@ -214,7 +232,8 @@ def _checks(
         further = [probe for probe in probes if probe.probe != _CALIBRATED_PAPER]
     found = Evidence(trial, setup, probes, further, floor, by_label)
     # Each kind is a generator, which does its work when a worker lists it.
-    kinds = [resolve_name(f"unleak.auditing.{kind.code}")(found) for kind in CHECK_KINDS.values()]
+    makers = dict.fromkeys(kind.code for kind in CHECK_KINDS.values())
+    kinds = [resolve_name(f"unleak.auditing.{code}")(found) for code in makers]
     return list(chain.from_iterable(setup.workers.map(list, kinds)))
 
 
@@ -279,7 +298,6 @@ def _controls(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetup) ->
         compression=compression(again, own.probe, setup),
         leakage_shuffled=shuffled_leakage(again, own.probe, setup),
         leakage_scores=strongest(of_scores).test.score if of_scores else None,
-        other_labels=other_label_scores(trial, setup),
     )
 
 

@@ -12,11 +12,16 @@ from unleak.probes.in_turn import IN_TURN, guesses_in_turn
 from unleak.probes.mlp import ProbeSetup
 from unleak.probes.panel import Trial
 from unleak.probes.rows import AuditRows
-from unleak.probes.samples import count_pairs
+from unleak.probes.samples import Codes, count_pairs
 from unleak.store.check_records import Check, Reading
 
 CROSS_FITTING_MARGIN = 1.3
 """Folds fit each other's probes, so their errors go together, which a plain interval misses."""
+
+
+def cross_fitting_margin(rows: AuditRows, scored: Codes) -> float:
+    """The factor by which the error of a score on those rows is widened."""
+    return CROSS_FITTING_MARGIN if rows.fold is not None and rows.fold[scored].any() else 1
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ class Question:
     @property
     def _is_stratified(self) -> bool:
         """Whether one value is compared with the others label by label, so that it has no floor."""
-        return self.kind in ("exposed", "small labels")
+        return self.kind in ("exposed", "small labels", "category")
 
     def check(self, candidates: Sequence[FittedProbe], required: bool = True) -> Check:
         best = min(candidates, key=lambda probe: self._loss(probe.validation))
@@ -119,8 +124,7 @@ class Question:
         correct, truth, weights = guesses.correct[used], guesses.truth[used], weights[used]
         rows = guesses.rows[used]
         units = self.rows.units[rows]
-        is_cross_fitted = self.rows.fold is not None and self.rows.fold[rows].any()
-        widening = CROSS_FITTING_MARGIN if is_cross_fitted else 1
+        widening = cross_fitting_margin(self.rows, rows)
         as_one = self.kind == "pooled" and self.rows.attribute_follows_group
         own = estimate(correct, truth, units, weights, as_one=as_one).widened(widening)
         if self.kind == "exposed":

@@ -20,11 +20,11 @@ from unleak.probes.guesses import FittedProbe
 from unleak.probes.mlp import ProbeSetup
 from unleak.probes.rows import AuditRows, groups_of
 from unleak.store.audit_records import Audit, Findings, Leakage, ProbeRecord
-from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings
+from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings, number_column
 from unleak.store.influence import Influence, influence_file
 from unleak.store.model_records import SELECTED, ModelRecord
 from unleak.store.parquet import read_table
-from unleak.store.paths import OTHER_LABEL, RECORD
+from unleak.store.paths import NUMBER, OTHER_LABEL, RECORD
 from unleak.study.jobs import JobContext
 from unleak.study.specs import ProbeSpec
 
@@ -109,6 +109,8 @@ def _rows(stored: Embeddings, column: str, labels: tuple[str, ...]) -> AuditRows
     table = stored.rows.assign(
         attribute=stored.rows[column], label=pd.Categorical(stored.rows["label"], labels)
     )
+    if number_column(column) in table:
+        table[NUMBER] = table[number_column(column)]
     known = table["attribute"].notna().to_numpy()
     chosen = slice(None) if known.all() else known
     sampled = None if stored.sampled is None else stored.sampled[chosen]

@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from unleak.compute.neighbours import nearest_rows
 from unleak.data.enough import LEAST_IN_A_CELL
-from unleak.probes.guesses import strongest
+from unleak.probes.guesses import Guesses, strongest
 from unleak.probes.mlp import ProbeSetup
 from unleak.probes.panel import QUICK_PANEL, Trial
 from unleak.probes.samples import Codes
@@ -72,9 +72,13 @@ def nearest(vectors: Matrix, queries: Codes) -> Codes:
     return np.take_along_axis(places, others_first[:, :-1], axis=1)
 
 
-def other_label_scores(trial: Trial, setup: ProbeSetup) -> dict[str, LabelScore]:
-    """A probe's balanced accuracy for each further label, on its values that have enough rows."""
-    scores = {}
+def label_score(guesses: Guesses) -> LabelScore:
+    return LabelScore(accuracy=guesses.score, chance=1 / guesses.logits.shape[1])
+
+
+def other_label_guesses(trial: Trial, setup: ProbeSetup) -> dict[str, Guesses]:
+    """A probe's guesses at each further label, on its values that have enough rows."""
+    found = {}
     for name, other in trial.rows.other_labels.items():
         counts = [
             np.bincount(other.codes[part & (other.codes >= 0)], minlength=len(other.names))
@@ -83,6 +87,5 @@ def other_label_scores(trial: Trial, setup: ProbeSetup) -> dict[str, LabelScore]
         values = np.flatnonzero(np.min(counts, axis=0) >= LEAST_IN_A_CELL)
         if len(values) > 1:
             narrowed = trial.among(np.isin(other.codes, values), values.searchsorted(other.codes))
-            best = strongest(narrowed.attempts(QUICK_PANEL, setup))
-            scores[name] = LabelScore(accuracy=best.test.score, chance=1 / len(values))
-    return scores
+            found[name] = strongest(narrowed.attempts(QUICK_PANEL, setup)).test
+    return found

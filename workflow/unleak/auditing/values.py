@@ -11,24 +11,27 @@ from unleak.auditing.checks import Evidence, Question
 from unleak.probes.guesses import Change, FittedProbe, Guesses
 from unleak.probes.panel import Trial
 from unleak.probes.rows import AuditRows
+from unleak.probes.samples import Codes
 from unleak.reading.vectors import Mask
 from unleak.store.check_records import Check
 
 FALSE_POSITIVES = 0.01
 
 
-def _against_rest(guesses: Guesses, value: int) -> Guesses:
-    others = np.delete(guesses.logits, value, axis=1)
-    rest = others[:, 0] if others.shape[1] == 1 else logsumexp(others, 1, 1 / others.shape[1])
-    logits = log_softmax(np.column_stack([rest, guesses.logits[:, value]]), axis=1)
-    return Guesses(logits, (guesses.truth == value).astype(np.int64), guesses.rows)
+def against_rest(guesses: Guesses, values: int | Codes) -> Guesses:
+    """Turn guesses among all values into guesses of whether a row has one of `values`."""
+    is_chosen = np.isin(np.arange(guesses.logits.shape[1]), values)
+    sides = [guesses.logits[:, side] for side in (~is_chosen, is_chosen)]
+    means = [x[:, 0] if x.shape[1] == 1 else logsumexp(x, 1, 1 / x.shape[1]) for x in sides]
+    logits = log_softmax(np.column_stack(means), axis=1)
+    return Guesses(logits, is_chosen[guesses.truth].astype(np.int64), guesses.rows)
 
 
 def value_checks(found: Evidence) -> Iterator[Check]:
     """Ask whether each of three or more values can be told from the rest."""
     rows, floor = found.rows, found.floor
     for value, name in enumerate(rows.attribute.names if len(rows.attribute.names) > 2 else ()):
-        change = partial(_against_rest, value=value)
+        change = partial(against_rest, values=value)
         question = Question(rows, "value", name, found.tolerance, floor and floor.changed(change))
         yield question.check([probe.changed(change) for probe in found.further])
 
@@ -70,4 +73,4 @@ def picking_out(probe: FittedProbe, rows: AuditRows, value: int, rate: float) ->
 
         return pick
 
-    return probe.changed(partial(_against_rest, value=value)).tuned(learn)
+    return probe.changed(partial(against_rest, values=value)).tuned(learn)

@@ -11,12 +11,18 @@ from typer.main import get_command
 import unleak
 from unleak.api.study import Study
 from unleak.cli.main import app
+from unleak.reporting.comparison import Comparison
 from unleak.serving.eraser import StoredEraser
 from unleak.serving.model import Model
 from unleak.settings.reference import reference
 
 _GENERATED = "This page is generated from the code by `make format`."
-_RETURNED = {"A finished study": Study, "A loaded model": Model, "A loaded eraser": StoredEraser}
+_RETURNED = {
+    "A finished study": Study,
+    "A comparison": Comparison,
+    "A loaded model": Model,
+    "A loaded eraser": StoredEraser,
+}
 
 
 def pages() -> dict[str, str]:

@@ -31,13 +31,15 @@ MissingOption = Annotated[
     Repeated, Option(metavar="[COL=]VALUE", help="Means an empty cell. Can be repeated.")
 ]
 EdgesOption = Annotated[
-    Repeated, Option(metavar="COL=X,Y", help="Cut a numeric attribute, as in age=30,50.")
+    Repeated, Option(metavar="COL=X,Y", help="Ask only about ranges, as in age=30,50.")
 ]
 CategoricalOption = Annotated[Repeated, column("Its numbers are codes. Can be repeated.")]
 BalanceOption = Annotated[
     bool, Option("--balance", help="Drop rows until all label × attribute cells are alike.")
 ]
-EmbeddingOption = Annotated[str | None, column("Lists, the start of numbered columns, or *.")]
+EmbeddingOption = Annotated[
+    str | None, column("The vectors: lists, the start of numbered columns, or *.")
+]
 IgnoreOption = Annotated[Repeated, column("Leave a column out. Can be repeated.")]
 SheetOption = Annotated[str | None, Option(help="The sheet of a workbook.")]
 DeviceOption = Annotated[
@@ -61,13 +63,23 @@ IdOption = Annotated[
 EncodingOption = Annotated[
     str | None, Option(metavar="NAME", help="The encoding of text files. By default UTF-8.")
 ]
+ToleranceOption = Annotated[
+    float | None, Option(help="How far over the floor is a leak. By default 0.05.")
+]
+AuditSeedOption = Annotated[int, Option(help="The seed of the split and the probes.")]
+ProfileOption = Annotated[str | None, Option(help="slurm, or a Snakemake profile.")]
+ConfigOption = Annotated[
+    Repeated,
+    Option(metavar="KEY=VALUE", help="As in config.yaml, such as 'slurm={partition: gpu}'."),
+]
 
 
 def keywords(context: Context, *left_out: str) -> dict[str, Any]:
     """The options that a command was given, as the keywords of its function."""
     given = {k: v for k, v in context.params.items() if k not in left_out and v not in (None, ())}
     if "edges" in given:
-        given["edges"] = _read_edges(given["edges"], given.get("attribute", ()))
+        named = given.get("attribute", ())
+        given["edges"] = _read_edges(given["edges"], [named] if isinstance(named, str) else named)
     return given
 
 

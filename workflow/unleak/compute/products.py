@@ -57,7 +57,7 @@ def _through(layer: nn.Linear, x: Tensor) -> Tensor:
         return nn.functional.linear(x, layer.weight, layer.bias)
     rows = in_few_shapes(x.flatten(0, -2))
     product: Tensor = _Linear.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
-    return product[: x.shape[:-1].numel()].unflatten(0, x.shape[:-1])
+    return torch.unflatten(product[: x.shape[:-1].numel()], 0, x.shape[:-1])
 
 
 def in_few_shapes(rows: Tensor) -> Tensor:

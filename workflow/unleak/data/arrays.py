@@ -11,6 +11,7 @@ from unleak.data.columns import Rules
 from unleak.data.submission import Submission
 from unleak.errors import InputError
 from unleak.reading.bits import unpacked
+from unleak.reading.containers import as_pandas
 from unleak.reading.dimensions import dimension_names
 from unleak.reading.frames import by_index, without_ids
 from unleak.reading.pairing import require_matched
@@ -48,7 +49,7 @@ def submission_of(
     """
     given = {"embeddings": embeddings, "attribute": attribute}
     given |= {role: values for role, values in optional.items() if values is not None}
-    given = without_ids(given, keywords.id)
+    given = without_ids({role: as_pandas(each) for role, each in given.items()}, keywords.id)
     named = by_name(given.pop("attribute"), "attribute")
     roles = {name: "attribute" + (f'["{name}"]' if len(named) > 1 else "") for name in named}
     given = by_index(given | {roles[name]: named[name] for name in named})
@@ -60,10 +61,10 @@ def submission_of(
 
 def by_name(given: Any, role: str) -> dict[str, Any]:
     """Name one column, or those of a frame or a dictionary. One with no name is called its role."""
-    if not isinstance(given, Mapping | pd.DataFrame):
+    if not isinstance(given := as_pandas(given), Mapping | pd.DataFrame):
         name = getattr(given, "name", None)
         given = {name if isinstance(name, str) else role: given}
-    named = {str(name): values for name, values in given.items()}
+    named = {str(name): as_pandas(values) for name, values in given.items()}
     if not named or len(named) < len(list(given.keys())):
         raise InputError(f"Give one {role} or more, each under a name of its own.")
     return named
@@ -84,8 +85,6 @@ def from_arrays(
 
     `given` has `embeddings`, and the other arguments of `audit` by their names. `others` are any
     further columns of the same rows.
-
-    `others` are any further columns of the same rows.
     """
     columns = dict(given)
     vectors, notes = unpacked(as_matrix(embeddings := columns.pop("embeddings"), "The embedding"))
@@ -97,7 +96,7 @@ def from_arrays(
     named = {name: _column(name, values, len(vectors)) for name, values in attributes.items()}
     others = pd.DataFrame() if others is None else others.rename(columns=str)
     found = Submission.of(vectors, named, series, scores, rules, others).noted(*notes)
-    has_names = isinstance(embeddings, pd.DataFrame) and not notes
+    has_names = isinstance(embeddings, pd.DataFrame) and embeddings.shape == vectors.shape
     return replace(found, dimensions=dimension_names(embeddings) if has_names else ())
 
 

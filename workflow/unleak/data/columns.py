@@ -11,11 +11,14 @@ from unleak.errors import InputError
 from unleak.reading.categories import as_categories, as_groups
 from unleak.reading.limits import MOST_CATEGORIES
 from unleak.reading.names import plain
-from unleak.reading.numbers import attribute_values, numbers, ranges
+from unleak.reading.numbers import even_edges, holds_numbers, is_measurement, numbers, ranges
+from unleak.reading.vectors import as_numbers
 from unleak.settings.base import explained
 from unleak.settings.table_task import checked_edges
 
 _ID_SHARE, _ID_VALUES = 0.5, 20
+RANGES = 4
+"""The ranges of a numeric attribute. Each must be cleared alone, so more would take more rows."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Described:
     """The attributes by their names."""
     roles: dict[str, "pd.Series[str]"]
     """Any of `label`, `group`, `split` and further labels."""
+    numbers: dict[str, "pd.Series[float]"]
+    """The exact numbers of each attribute that has some, unless the user said how to read it."""
     notes: list[str]
 
 
@@ -49,10 +54,12 @@ class Rules:
             edges = checked_edges(dict(self.edges), attributes)
         notes: list[str] = []
         of_roles = {role: self._role(role, cells, notes) for role, cells in roles.items()}
-        named = {
+        read = {
             name: self._attribute(attributes[name], edges.get(name), notes) for name in attributes
         }
-        return Described(named, of_roles, notes)
+        named = {name: values for name, (values, _) in read.items()}
+        exact = {name: found for name, (_, found) in read.items() if found is not None}
+        return Described(named, of_roles, exact, notes)
 
     def holds_codes(self, cells: pd.Series) -> bool:
         return plain(str(cells.name)) in map(plain, self.categorical)
@@ -65,11 +72,27 @@ class Rules:
             notes.append(f'The numbers of "{cells.name}" are read {how}.')
         return values, unit
 
-    def _attribute(self, cells: pd.Series, edges: Any, notes: list[str]) -> "pd.Series[str]":
-        if not edges:
-            return attribute_values(cells, list(map(str, self.missing)), self.holds_codes(cells))
-        cut = ranges(self.numbers(cells, notes)[0], edges)
-        return cut.mask(cut == "")
+    def _attribute(
+        self, cells: pd.Series, edges: Any, notes: list[str]
+    ) -> tuple["pd.Series[str]", "pd.Series[float] | None"]:
+        """Give its categories, which may be ranges, and any numbers behind them."""
+        if edges:
+            return ranges(self.numbers(cells, notes)[0], edges), None
+        values = as_categories(cells, list(map(str, self.missing)))
+        if self.holds_codes(cells) or values.nunique() < 3:
+            return values, None
+        if not is_measurement(values):
+            few = as_numbers(values) if holds_numbers(values) else None
+            return values, None if few is None else pd.Series(few, values.index)
+        measured = self.numbers(cells, notes)[0]
+        edges = even_edges(measured.dropna(), RANGES)
+        may_be_codes = (measured.dropna() % 1 == 0).all()
+        notes.append(
+            f'"{cells.name}" holds numbers, and was cut into {len(edges) + 1} ranges. An audit '
+            "also looks for a leak across and inside them."
+            + (" If they are codes, add --categorical." if may_be_codes else "")
+        )
+        return ranges(measured, edges), measured
 
     def _role(self, role: str, cells: pd.Series, notes: list[str]) -> "pd.Series[str]":
         if role == "group":
@@ -95,7 +118,7 @@ def require_categories(values: pd.Series, role: str, name: str | None = None) ->
     if count > _ID_VALUES and count > _ID_SHARE * rows:
         raise InputError(
             f"{column} has {count:,} different values in {rows:,} rows, like an id or a "
-            "measurement. Name a column of classes, or cut an attribute into ranges with --edges."
+            "measurement. Name a column of classes, or an attribute that holds numbers."
         )
     if count > MOST_CATEGORIES:
         raise InputError(f"{column} has {count:,} classes, and the limit is {MOST_CATEGORIES:,}.")

@@ -17,8 +17,8 @@ from unleak.reading.arrays import VectorFile, Vectors, read_arrays, vector_key
 from unleak.reading.bits import unpacked
 from unleak.reading.categories import is_filled, require_filled
 from unleak.reading.dimensions import ASK, dimension_names, embedding_in, find_embedding
-from unleak.reading.names import find_column, plain, require_column
-from unleak.reading.pairing import id_columns, pair
+from unleak.reading.names import find_column, plain, require_column, require_columns
+from unleak.reading.pairing import id_columns, pair, require_order
 from unleak.reading.tables import Table, read_user_table, reading
 from unleak.reading.vectors import from_lists
 from unleak.settings.probes import ProbeSettings
@@ -26,7 +26,18 @@ from unleak.store.checksums import checksum
 from unleak.store.paths import OTHER_LABEL
 from unleak.store.study_records import Origin
 
-_TABLE_ENDINGS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "csv.gz", "tsv.gz", "jsonl.gz")
+_TABLE_ENDINGS = (
+    "csv",
+    "tsv",
+    "parquet",
+    "jsonl",
+    "xlsx",
+    "arrow",
+    "feather",
+    "csv.gz",
+    "tsv.gz",
+    "jsonl.gz",
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +82,7 @@ class Names:
         """An ignored name is that of one of `columns`, or of a column `elsewhere`."""
         present = list(columns)
         known = dict.fromkeys([*present, *elsewhere])
-        dropped = {require_column(known, name) for name in self.ignored}
+        dropped = {column for name in self.ignored for column in require_columns(known, name)}
         return [column for column in present if column not in dropped]
 
     def table(self, path: Path) -> Table:
@@ -100,7 +111,7 @@ def read_submission(path: Path, names: Names, table: Path | None = None) -> Subm
     if isinstance(found, Submission):
         return found
     described = names.table(found)
-    return with_vectors(found, described, names, names.vector_file(path, described).read())[0]
+    return with_vectors(found, described, names, names.vector_file(path, described).read(), path)[0]
 
 
 def read_sample(
@@ -112,7 +123,7 @@ def read_sample(
         return found.sample(most, settings)[0]
     source = names.vector_file(path, described := names.table(found))
     beside = source.beside()
-    whole, order = with_vectors(found, described, names, Vectors(beside[[]], beside))
+    whole, order = with_vectors(found, described, names, Vectors(beside[[]], beside), path)
     given, chosen = whole.sample(most, settings)
     vectors = source.read(np.isin(np.arange(len(order)), order[chosen]))
     numbers = vectors.numbers.loc[order[chosen] + 1]
@@ -133,7 +144,9 @@ def _whole_or_table(path: Path, names: Names, table: Path | None) -> Submission 
             return _from_archive(arrays, names)
         if names.id is not None:
             raise InputError("--id pairs vectors with a table. Give that table with --table.")
-    return _from_table(path, names)
+    described = names.table(path)
+    with reading(path):
+        return _from_table(described, names, path)
 
 
 def origin_of(given: Submission, *files: Path | None) -> Origin:
@@ -202,7 +215,9 @@ class _Roles:
         free = others.loc[:, others.columns.isin(kept)]
         return cls(table, names, attributes, found, scores, free, others)
 
-    def submission(self, path: Path, vectors: pd.DataFrame, others: pd.DataFrame) -> Submission:
+    def submission(
+        self, path: Path | None, vectors: pd.DataFrame, others: pd.DataFrame
+    ) -> Submission:
         cells, names = self.table.cells, self.names
         columns = {role: cells[column] for role, column in self.found.items()}
         named = {name: cells[c] for name, c in zip(names.wanted, self.attributes, strict=True)}
@@ -213,30 +228,42 @@ class _Roles:
         return replace(given, columns=self.found, table_file=path, dimensions=dimensions)
 
 
-def _from_table(path: Path, names: Names) -> Submission:
-    table = names.table(path)
-    with reading(path):
-        roles = _Roles.of(table, names)
-        dimensions, notes = find_embedding(roles.free, names.embedding)
-        numbers, of_bits = unpacked(embedding_in(roles.free, dimensions))
-        has_names = len(dimensions) == numbers.shape[1] > 1
-        vectors = pd.DataFrame(numbers, columns=dimensions if has_names else None, copy=False)
-        # Where all numbers were taken, a person's may be among them.
-        others = roles.others if notes else roles.others.drop(columns=dimensions)
-        unused = _unused(roles.free.columns, set(dimensions))
-        return roles.submission(path, vectors, others).noted(*notes, *of_bits, *unused)
+def read_whole_frame(frame: pd.DataFrame, names: Names) -> Submission:
+    """Read a frame that holds both the vectors and their rows, as a file of it would be read."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    cells = frame.reset_index(levels).reset_index(drop=True).rename(columns=str)
+    return _from_table(Table(cells, typed=True), names)
+
+
+def _from_table(table: Table, names: Names, path: Path | None = None) -> Submission:
+    roles = _Roles.of(table, names)
+    dimensions, notes = find_embedding(roles.free, names.embedding)
+    numbers, of_bits = unpacked(embedding_in(roles.free, dimensions))
+    has_names = len(dimensions) == numbers.shape[1] > 1
+    vectors = pd.DataFrame(numbers, columns=dimensions if has_names else None, copy=False)
+    # Where all numbers were taken, a person's may be among them.
+    others = roles.others if notes else roles.others.drop(columns=dimensions)
+    unused = _unused(roles.free.columns, set(dimensions))
+    return roles.submission(path, vectors, others).noted(*notes, *of_bits, *unused)
 
 
 def with_vectors(
-    path: Path, table: Table, names: Names, vectors: Vectors, notes_unused: bool = True
+    path: Path,
+    table: Table,
+    names: Names,
+    vectors: Vectors,
+    source: Path,
+    notes_unused: bool = True,
 ) -> tuple[Submission, NDArray[np.intp]]:
-    """The rows of the table at `path`, and for each the place of its vector."""
+    """The rows of the table at `path`, and for each the place of its vector in `source`."""
     with reading(path):
         roles = _Roles.of(table, names, vectors.beside.columns)
         kept = names.kept(vectors.beside.columns, table.cells.columns)
         pairing = pair(
             vectors.beside.loc[:, vectors.beside.columns.isin(kept)], table.cells, names.id
         )
+        if source != path:
+            require_order(pairing, source, path)
         vectors = vectors.in_order(pairing.order, table.cells.index)
         beside = vectors.beside.drop(columns=list(table.cells.columns), errors="ignore")
         given = roles.submission(path, vectors.numbers, pd.concat([roles.others, beside], axis=1))

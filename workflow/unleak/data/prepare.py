@@ -27,7 +27,7 @@ from unleak.settings.table_task import TableSettings
 from unleak.settings.tasks import SPLITS, TaskSettings
 from unleak.store.data_records import READING, Cell, DataRecord
 from unleak.store.parquet import read_frame, write_frame
-from unleak.store.paths import OTHER_LABEL, ROWS
+from unleak.store.paths import NUMBER, OTHER_LABEL, ROWS
 from unleak.study.jobs import JobContext
 from unleak.study.specs import DataSpec
 
@@ -65,11 +65,16 @@ def was_misread(spec: DataSpec, results: Path, learns_vocabulary: bool) -> bool:
     except InputError:
         return True
     lost_marks = learns_vocabulary and needs_marks(today["text"].tolist())
-    return lost_marks or bool(rows.units) or not today.equals(stored)
+    # No model learns from the exact numbers, so lacking them is no cause to train again.
+    read = today.loc[:, ~today.columns.str.startswith(NUMBER)]
+    return lost_marks or bool(rows.units) or not read.equals(stored)
 
 
 def _as_stored(rows: Rows) -> pd.DataFrame:
-    further = [*rows.attributes[1:], *(c for c in rows.table if str(c).startswith(OTHER_LABEL))]
+    further = [
+        *rows.attributes[1:],
+        *(c for c in rows.table.columns if c.startswith((OTHER_LABEL, NUMBER))),
+    ]
     # Rows without groups get a column of nulls.
     described = rows.table.reindex(columns=["group", *CELL, *further]).astype("str")
     table = rows.table[rows.content].join(described.mask(described == ""))

@@ -14,13 +14,15 @@ from unleak.reading.categories import intersection
 from unleak.reading.people import ask_for_group, person_column
 from unleak.reading.vectors import Mask, Numbers
 from unleak.settings.probes import ProbeSettings
+from unleak.store.paths import NUMBER
 
 
 @dataclass(frozen=True)
 class Submission:
     vectors: Numbers
     table: pd.DataFrame
-    """`attribute`, and any of `label`, `group` and `split`. Errors name a row by its index."""
+    """`attribute`, and any of `label`, `group`, `split` and numbers. Errors name a row by its
+    index."""
     attributes: Mapping[str, pd.Series]
     """The attributes by their names. The table has the first."""
     scores: pd.DataFrame | None = None
@@ -60,10 +62,12 @@ class Submission:
             raise ask_for_group(person)
         table = {"attribute": next(iter(read.values()))}
         table |= {role: _sortable(columns[role], found.roles[role], typed) for role in columns}
+        table |= {f"{NUMBER}.{name}": exact for name, exact in found.numbers.items()}
         return cls(vectors, pd.DataFrame(table), read, scores, tuple(found.notes), rules=rules)
 
     def on(self, name: str, values: pd.Series) -> Self:
-        return replace(self, table=self.table.assign(attribute=values), attributes={name: values})
+        table = self.table.assign(attribute=values).rename(columns={f"{NUMBER}.{name}": NUMBER})
+        return replace(self, table=table, attributes={name: values})
 
     def noted(self, *notes: str) -> Self:
         return replace(self, notes=(*notes, *self.notes))

@@ -18,13 +18,13 @@ from unleak.reading.dimensions import dimension_names
 from unleak.reading.limits import MOST_CATEGORIES
 from unleak.reading.names import plain, require_column
 from unleak.reading.numbers import holds_numbers
-from unleak.reading.pairing import pair
+from unleak.reading.pairing import pair, require_order
 from unleak.reading.people import person_column
 from unleak.reading.tables import read_user_table, reading
 from unleak.reading.texts import joined_text
 from unleak.reading.vectors import require_finite
 from unleak.settings.table_task import TABLE_FILE, VECTORS_FILE, TableSettings
-from unleak.store.embeddings import FURTHER_ATTRIBUTE
+from unleak.store.embeddings import FURTHER_ATTRIBUTE, number_column
 
 _MANY_CATEGORIES = 50
 _LOOK_MISSING = {"na", "n/a", "nan", "null", "none", "unknown", "missing", "?", "-"}
@@ -38,13 +38,14 @@ class UserTable:
         cells, notes, vectors = table.cells, list[str](), None
         if VECTORS_FILE in files:
             source = VectorFile(
-                files[VECTORS_FILE], encoding=settings.encoding, ids=list(cells.columns)
+                files[VECTORS_FILE], settings.embedding, settings.encoding, ids=list(cells.columns)
             )
             vectors = source.read()
         with reading(path):
             _require_columns(cells, settings)
             if vectors is not None:
                 pairing = pair(vectors.beside, cells, settings.id)
+                require_order(pairing, source.path, path)
                 vectors = vectors.in_order(pairing.order, cells.index)
                 notes += [*pairing.notes, *vectors.notes]
             content = _content(cells, settings, vectors, notes, units := dict[str, str]())
@@ -171,6 +172,8 @@ def _described(cells: pd.DataFrame, settings: TableSettings, notes: list[str]) -
     notes += found.notes
     columns = attribute_columns(settings)
     table = pd.DataFrame(found.roles | {columns[name]: found.attributes[name] for name in columns})
+    for name, exact in found.numbers.items():
+        table[number_column(columns[name])] = exact.astype("str")
     if settings.group:
         # With its leading space, this can be no name from the table.
         table["group"] = table["group"].fillna(" row " + table.index.to_series().astype(str))

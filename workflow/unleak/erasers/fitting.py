@@ -18,6 +18,7 @@ from unleak.auditing.attributes import (
 )
 from unleak.auditing.audit import own_torch_state, read_other_labels, screening
 from unleak.auditing.kept import Account
+from unleak.auditing.reidentifying import reidentification
 from unleak.compute.progress_bar import ProgressBar
 from unleak.data.columns import Rules
 from unleak.data.fitted_rows import FittedRows
@@ -110,17 +111,19 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
         for method, candidate in tried:
             bar.show((1 - _AUDIT_SHARE) * len(points) / (len(tried) + 1), "measuring each eraser")
             points.append(judge.point(method, candidate))
+        before = next(iter(judge.audited.values()))
         curve = Curve(
             points=tuple(points),
             chosen=0,
             **dict(goal.limits),
             tolerance=setup.settings.tolerance,
             pool=len(judge.accounts["test"].index),
-            other_labels=read_other_labels(next(iter(judge.audited.values())), setup),
+            other_labels=read_other_labels(before, setup),
+            reidentified=reidentification(before, setup.settings.seed).reidentified,
             origin=origin,
             is_sample=given.is_sample,
         )
-        del judge, keeps_enough  # The full audit needs their memory.
+        del judge, keeps_enough, before  # The full audit needs their memory.
         rungs = [best_eraser(curve, least)] if least else ladder(curve)
         chosen: tuple[int, FittedEraser, Audit] | None = None
         # A fixed order that ends at the first failure is no likelier to clear a leak than one test.

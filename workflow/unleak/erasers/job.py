@@ -1,5 +1,6 @@
 """The rule `erase`, which fits codes or an eraser on the stored embeddings of a study's model."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from unleak.erasers.guide import FittingRows, GuidedRows
 from unleak.probes.whitening import Whitening
 from unleak.regularizers.base import NoPenalty
 from unleak.settings.registry import REGULARIZERS
-from unleak.settings.regularizers import BalancedSettings
+from unleak.settings.regularizers import BalancedSettings, UserEraserSettings
 from unleak.store.embeddings import FURTHER_ATTRIBUTE, Embeddings, Matrix
 from unleak.store.model_records import SELECTED, ModelRecord, Outcome, Snapshot
 from unleak.store.parquet import read_frame, write_frame
@@ -48,12 +49,13 @@ def erase(spec: ErasedSpec, context: JobContext) -> ModelRecord:
             write_frame(folder / name, read_frame(source / name))
         return base
     stored = Embeddings.read(source / EMBEDDINGS)
+    width = base.width
     if spec.regularizer.codes:
         outcome = _round(spec, base, stored, source, folder)
     else:
-        outcome = _erase(spec, base, stored, source, folder)
+        outcome, width = _erase(spec, base, stored, source, folder)
     kept = kept_by_model(read_corpus(spec, context, torch.device("cpu")), outcome, folder)
-    return base.model_copy(update={"outcome": outcome} | kept)
+    return base.model_copy(update={"outcome": outcome, "width": width} | kept)
 
 
 def _round(
@@ -104,13 +106,22 @@ def _balanced(
 
 def _erase(
     spec: ErasedSpec, base: ModelRecord, stored: Embeddings, source: Path, folder: Path
-) -> Outcome:
-    corpus = Corpus(base.tokens, stored.rows, Features(stored.vectors, torch.device("cpu")))
+) -> tuple[Outcome, int]:
+    """Train a new head on the erased embeddings, and give their width too."""
+    cpu, settings, labels = torch.device("cpu"), spec.encoder, len(base.tokens.data.labels)
+    corpus = Corpus(base.tokens, stored.rows, Features(stored.vectors, cpu))
     torch.manual_seed(spec.seed)
-    settings, labels = spec.encoder, len(base.tokens.data.labels)
-    model = Classifier(_fit(spec, corpus), settings.head_layers, settings.dropout, labels)
-    weights = read_tensors(source / WEIGHTS)
-    model.load_state_dict({k: v for k, v in weights.items() if k.startswith("head.")}, strict=False)
+    fit = REGULARIZERS.load(spec.regularizer.kind)
+    if isinstance(spec.regularizer, UserEraserSettings):
+        vectors = fit(spec.regularizer, corpus, stored.vectors, spec.seed)
+        corpus = Corpus(base.tokens, stored.rows, Features(vectors, cpu))
+        erased = Erased(nn.Identity(), vectors.shape[1])
+    else:
+        erased = _projection(fit, spec, corpus)
+    model = Classifier(erased, settings.head_layers, settings.dropout, labels)
+    if erased.width == stored.vectors.shape[1]:
+        head = {k: v for k, v in read_tensors(source / WEIGHTS).items() if k.startswith("head.")}
+        model.load_state_dict(head, strict=False)
 
     objective = Objective(model, NoPenalty(), Weight(0))
     evaluator = Evaluator(model, objective.penalty, corpus, spec.training)
@@ -118,16 +129,15 @@ def _erase(
     loop = Loop(objective, Batches(corpus, "train", spec.training, [spec.seed]), spec.training)
     diverged_at = loop.run(recorder.after_step, recorder.out_of_patience)
     write_frame(folder / HISTORY, pd.DataFrame(loop.history))
-    return recorder.finish(diverged_at)
+    return recorder.finish(diverged_at), erased.width
 
 
-def _fit(spec: ErasedSpec, corpus: Corpus) -> Erased:
+def _projection(fit: Callable[..., torch.Tensor], spec: ErasedSpec, corpus: Corpus) -> Erased:
     """On `train` alone. Erased to fit `aux` too, the embeddings would mislead every probe."""
     batch = corpus.batch(corpus.known(corpus.split("train")))
     assert isinstance(batch.inputs, torch.Tensor)
     z = batch.inputs.double()
     erased = Erased(nn.Identity(), z.shape[1])
     erased.mean = z.mean(dim=0)
-    fit = REGULARIZERS.load(spec.regularizer.kind)
     erased.eraser = fit(z - erased.mean, batch.attribute, spec.regularizer).contiguous()
     return erased

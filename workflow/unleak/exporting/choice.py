@@ -15,7 +15,6 @@ from unleak.selection.columns import CANDIDATE, SETTING
 from unleak.selection.results import Result
 from unleak.selection.standing import against_budget, objections
 from unleak.serving.manifest import CARD
-from unleak.settings.encoders import UserEncoderSettings
 from unleak.store.audit_records import Audit, worst_audit
 from unleak.store.data_records import WITHOUT_RARE_VALUES
 from unleak.store.parquet import read_frame, study_table
@@ -101,7 +100,7 @@ def shipping_commands(study: StudyPaths) -> Iterator[str]:
     results = judged_results(study, grid)
     for row in chosen[chosen["choice"] == WITHIN_BUDGET].to_dict("records"):
         result = choose(study, results, {column: row[column] for column in SETTING})
-        is_own_code = isinstance(result.entry.probe.model.encoder, UserEncoderSettings)
+        is_own_code = result.entry.probe.model.runs_user_code
         if not (is_own_code or all_objections(study, result, grid.max_leakage)):
             words = ["unleak", "export", str(study.folder), "FOLDER"]
             for column in SETTING:

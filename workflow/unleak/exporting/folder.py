@@ -34,7 +34,6 @@ from unleak.serving.manifest import (
     Manifest,
     Reads,
 )
-from unleak.settings.encoders import UserEncoderSettings
 from unleak.settings.regularizers import BalancedSettings
 from unleak.settings.table_task import TableSettings
 from unleak.store.checksums import files_in
@@ -87,10 +86,11 @@ def export_model(
     `folder` appears whole or not at all. Its card compares it with a baseline among `others`.
     """
     spec = result.entry.probe.model
-    if isinstance(spec.encoder, UserEncoderSettings):
+    if spec.runs_user_code:
         raise InputError(
-            f'The encoder "{result.entry.encoder}" is your own code, and an exported folder runs '
-            f"none. Its weights are {result.folder / WEIGHTS}."
+            f'The encoder "{result.entry.encoder}" or the method "{result.entry.regularizer}" is '
+            f"your own code, and an exported folder runs none. Its weights and embeddings are in "
+            f"{result.folder}."
         )
     for runtime in runtimes:
         runtime.require_installed()

@@ -11,7 +11,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from unleak.data.dataset import IMAGE, Rows
 from unleak.settings.registry import REGULARIZERS
 from unleak.settings.study import Study
-from unleak.settings.user_code import USER_KIND
+from unleak.settings.user_code import USER_KINDS
 from unleak.study.grid import GridEntry, expand
 
 STEPS = 12
@@ -45,7 +45,7 @@ def invent_cases(folder: Path, *, full_size: bool) -> list[Case]:
         "mlp": (features, {"kind": "mlp"}),
         "resnet": ("cifar10", {"kind": "resnet"} | ({} if full_size else {"widths": [4]})),
     }
-    pairs = [("gru", method) for method in REGULARIZERS.kinds if method != USER_KIND]
+    pairs = [("gru", method) for method in REGULARIZERS.kinds if method not in USER_KINDS]
     pairs += [("transformer", "mmd"), ("frozen", "wmmd"), ("mlp", "adv"), ("resnet", "orthogonal")]
     pairs += [("frozen", "guided")]
 

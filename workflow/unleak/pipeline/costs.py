@@ -19,7 +19,15 @@ from unleak.settings.tasks import SPLITS
 from unleak.settings.training import EARLY_ROWS
 from unleak.store.data_records import DataRecord
 from unleak.store.paths import RECORD
-from unleak.study.specs import EncodedSpec, ErasedSpec, GuideSpec, ModelSpec, ProbeSpec, Spec
+from unleak.study.specs import (
+    AuditSpec,
+    EncodedSpec,
+    ErasedSpec,
+    GuideSpec,
+    ModelSpec,
+    ProbeSpec,
+    Spec,
+)
 
 # Seconds on one core of the machine in docs/results/performance.md.
 _START = 2
@@ -201,8 +209,9 @@ def needs(work: Work, gpus: bool) -> Needs:
     if isinstance(work, ModelSpec):
         minutes = _MINUTES_BESIDE_STEPS + _MARGIN * training_seconds(work, gpus) / 60
         return Needs(minutes, memory_gb=16 if work.pretrained else 8, gpu=gpus)
-    if isinstance(work, ProbeSpec):
-        wide = embedding_width(work.model) > _NARROW
+    if isinstance(work, ProbeSpec | AuditSpec):
+        width = work.width if isinstance(work, AuditSpec) else embedding_width(work.model)
+        wide = width > _NARROW
         return Needs(120, memory_gb=24 if wide else 12, gpu=gpus and wide)
     return Needs()
 

@@ -19,7 +19,7 @@ from unleak.store.privacy import restrict_contents
 from unleak.store.records import Attempt
 from unleak.store.usage import measured
 from unleak.study.jobs import JobContext, StoreOrder
-from unleak.study.specs import STAGES, Spec
+from unleak.study.specs import STAGES, AuditSpec, Spec
 
 # Imported by name, so that a job loads only the libraries that it needs.
 STORE_JOBS = {
@@ -32,6 +32,7 @@ STORE_JOBS = {
     "train": "unleak.training.job:train",
     "erase": "unleak.erasers.job:erase",
     "probe": "unleak.auditing.job:probe",
+    "audit": "unleak.auditing.compared:audit_staged",
 }
 
 
@@ -74,7 +75,9 @@ def _make(rule: str, folder: Path) -> None:
     order = StoreOrder.read(folder / SPEC)
     foreign = f"{folder / SPEC} was planned by another version of unleak"
     with explained(foreign):
-        spec = STAGES[rule].model_validate(order.spec, context=STORED)
+        spec = (STAGES | {AuditSpec.rule: AuditSpec})[rule].model_validate(
+            order.spec, context=STORED
+        )
     if not spec.is_current:
         raise InputError(f"{foreign}. Start Snakemake again.")
     results = folder.parents[len(spec.folder.parts) - 1]

@@ -7,27 +7,30 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 from filelock import FileLock, Timeout
 
 from unleak.compute.progress_bar import ProgressBar
-from unleak.errors import NO_SPACE, InputError
+from unleak.errors import NO_SPACE, InputError, JobError
 from unleak.pipeline.costs import Machine, Size
 from unleak.pipeline.current import current_grid
 from unleak.pipeline.preflight import require_inputs
-from unleak.pipeline.progress import Watcher, announce, survey, waits
+from unleak.pipeline.progress import JobStatus, Watcher, announce, survey, waits
 from unleak.pipeline.runs import locks_in_use, pending
 from unleak.pipeline.shown import replacement_notice, require_own_place
 from unleak.settings.config import Config
 from unleak.store.files import write_text
 from unleak.store.locks import holder
-from unleak.store.paths import CACHE, SHIPPED, StudyPaths
+from unleak.store.paths import CACHE, RECORD, SHIPPED, STORE, StudyPaths
 from unleak.study.grid import Grid
 from unleak.study.loading import find_study
+from unleak.study.specs import AuditSpec
 
 INTERRUPTED = 128 + signal.SIGINT
 _GRACE_SECONDS, _STOPPING_SECONDS = 3, 60
@@ -47,7 +50,7 @@ def find_profile(name: str) -> Path:
 
 @contextmanager
 def sole_run(results: Path) -> Iterator[None]:
-    """Refuse to write into a results folder in which another `unleak run` is at work."""
+    """Refuse to write into a results folder in which another command is at work."""
 
     def busy(lock: Path) -> InputError:
         return InputError(
@@ -87,29 +90,93 @@ def run_workflow(
     log = study.log("snakemake")
     for line in waits(pending(grid, config.results), config.results):
         print(line, flush=True)
-    try:
-        command = _command(config, study, machine, profile)
-        log.parent.mkdir(exist_ok=True)
-        output = log.open("wb")
-    except OSError as error:
-        raise InputError(f"{study.folder} cannot be written: {error.strerror}.") from None
-    with output:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    try:
-        with _terminated_like_ctrl_c(), ProgressBar() as bar:
-            watcher = Watcher(grid, config.results, size, machine)
-            while process.poll() is None:
-                bar.show(*watcher.progress())
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(watcher.pause)
-    except KeyboardInterrupt:
-        _stop(process)
-        print("Stopped. Finished work is kept, and the same command goes on.", file=sys.stderr)
-        return INTERRUPTED
-    if process.returncode:
-        print(_failure(grid, config.results, log, process.returncode), file=sys.stderr)
-        return 2 if process.returncode == 2 else 1
-    return 0
+    # Snakemake works inside the results folder, as it would read braces in its path as wildcards.
+    settings = config.model_dump(mode="json") | {
+        "study": str(find_study(config.study).resolve()),
+        "results": ".",
+        "paths_from": str(config.paths_from.resolve()),
+        "mirror": config.mirror and str(config.mirror.resolve()),
+    }
+    where = ["--cores", str(machine.cores)]
+    launch = _Launch(SHIPPED / "Snakefile", config.results, study, settings, profile, where)
+    watcher = Watcher(grid, config.results, size, machine)
+    status = launch.run(watcher.progress, lambda: watcher.pause)
+    if status not in (0, INTERRUPTED):
+        failed = [job for job in survey(grid, config.results) if job.state in _ENDS]
+        print(_failure(failed, config.results, log, status), file=sys.stderr)
+        return 2 if status == 2 else 1
+    return status
+
+
+def run_audits(specs: Sequence[AuditSpec], config: Config, profile: str) -> None:
+    """Run the audits of the comparison in `config.results`, each as a job of that profile."""
+    settings = {
+        "settings": config.model_dump(mode="json", include={"device", "slurm"}),
+        "audits": [spec.model_dump(mode="json") for spec in specs],
+    }
+    results, paths = config.results, StudyPaths(config.results / STORE)
+
+    def progress() -> tuple[float, str]:
+        done = sum((results / spec.folder / RECORD).exists() for spec in specs)
+        return done / len(specs), f"audit {done}/{len(specs)}"
+
+    snakefile = SHIPPED / "workflow" / "rules" / "compare.smk"
+    status = _Launch(snakefile, results, paths, settings, profile, []).run(progress, lambda: 1)
+    if status == INTERRUPTED:
+        raise KeyboardInterrupt
+    if status:
+        print(_failure([], results, paths.log("snakemake"), status), file=sys.stderr)
+        raise JobError(
+            f"A job failed. All is in {paths.log('snakemake')}.", 2 if status == 2 else 1
+        )
+
+
+@dataclass(frozen=True)
+class _Launch:
+    snakefile: Path
+    results: Path
+    paths: StudyPaths
+    """Where its settings and its log are written."""
+    settings: dict[str, Any]
+    profile: str | None
+    locally: list[str]
+    """Snakemake's words where there is no profile."""
+
+    def run(self, progress: Callable[[], tuple[float, str]], pause: Callable[[], float]) -> int:
+        """Run Snakemake under a progress bar, and return its exit status."""
+        log = self.paths.log("snakemake")
+        try:
+            # A file, because the words after --config are parsed as code.
+            write_text(self.paths.config, json.dumps(self.settings))
+            log.parent.mkdir(exist_ok=True)
+            output = log.open("wb")
+        except OSError as error:
+            raise InputError(f"{self.paths.folder} cannot be written: {error.strerror}.") from None
+        with output:
+            process = subprocess.Popen(
+                self._command(), stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
+        try:
+            with _terminated_like_ctrl_c(), ProgressBar() as bar:
+                while process.poll() is None:
+                    bar.show(*progress())
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(pause())
+        except KeyboardInterrupt:
+            _stop(process)
+            print("Stopped. Finished work is kept, and the same command goes on.", file=sys.stderr)
+            return INTERRUPTED
+        return process.returncode
+
+    def _command(self) -> list[str]:
+        where = ["--profile", str(find_profile(self.profile))] if self.profile else self.locally
+        return [
+            *(sys.executable, "-m", "snakemake", "--snakefile", str(self.snakefile)),
+            *("--configfile", str(self.paths.config.resolve())),
+            *("--directory", str(self.results.resolve())),
+            *("--workflow-profile", str(_PROFILES / "default"), *where),
+            *("--keep-going", "--rerun-incomplete", "--show-failed-logs"),
+        ]
 
 
 @contextmanager
@@ -119,28 +186,6 @@ def _terminated_like_ctrl_c() -> Iterator[None]:
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.callback(signal.signal, signal.SIGTERM, previous)
         yield
-
-
-def _command(config: Config, study: StudyPaths, machine: Machine, profile: str | None) -> list[str]:
-    # Snakemake works inside the results folder, as it would read braces in its path as wildcards.
-    settings = config.model_dump(mode="json") | {
-        "study": str(find_study(config.study).resolve()),
-        "results": ".",
-        "paths_from": str(config.paths_from.resolve()),
-        "mirror": config.mirror and str(config.mirror.resolve()),
-    }
-    # A file, because the words after --config are parsed as code.
-    file = study.config.resolve()
-    write_text(file, json.dumps(settings))
-    profiles = ["--workflow-profile", str(_PROFILES / "default")]
-    where = (
-        ["--profile", str(find_profile(profile))] if profile else ["--cores", str(machine.cores)]
-    )
-    return [
-        *(sys.executable, "-m", "snakemake", "--snakefile", str(SHIPPED / "Snakefile")),
-        *("--configfile", str(file), "--directory", str(config.results.resolve())),
-        *(*profiles, *where, "--keep-going", "--rerun-incomplete", "--show-failed-logs"),
-    ]
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -161,8 +206,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _failure(grid: Grid, results: Path, log: Path, status: int) -> str:
-    failed = [job for job in survey(grid, results) if job.state in ("failed", "lost")]
+def _failure(failed: Sequence[JobStatus], results: Path, log: Path, status: int) -> str:
     said = log.read_text(encoding="utf-8", errors="replace")
     # A disk that is full takes no word of it either.
     is_full = shutil.disk_usage(results).free < _FULL_BYTES

@@ -39,6 +39,19 @@ def captioned(files: Sequence[Path], report: Callable[..., Any]) -> list[Any]:
     ]
 
 
+def job_words(snakemake: Snakemake, results: Path, threads: int) -> list[str]:
+    """The words that start a job.
+
+    Snakemake does not track a param that depends on `threads`, so neither a new core count nor a
+    moved interpreter reruns anything.
+    """
+    python = [sys.executable, "-m", "unleak.cli.job"]
+    if snakemake.uses_conda:
+        # That environment holds the dependencies, and the library comes from here.
+        python = ["python", "-P", str(PACKAGE / "cli" / "conda_job.py")]
+    return [*python, "--threads", str(threads), f"--cache={results / CACHE}"]
+
+
 class Layout:
     figures = "|".join(FIGURES)
     prepares_locally = False
@@ -58,16 +71,7 @@ class Layout:
         os.environ[_VARIABLE] = json.dumps([str(results), study, fingerprint, left_out])
 
     def job(self, wildcards: Any, threads: int) -> list[str]:
-        """The words that start a job.
-
-        Snakemake does not track a param that depends on `threads`, so neither a new core count
-        nor a moved interpreter reruns anything.
-        """
-        python = [sys.executable, "-m", "unleak.cli.job"]
-        if self.snakemake.uses_conda:
-            # That environment holds the dependencies, and the library comes from here.
-            python = ["python", "-P", str(PACKAGE / "cli" / "conda_job.py")]
-        return [*python, "--threads", str(threads), f"--cache={self.results / CACHE}"]
+        return job_words(self.snakemake, self.results, threads)
 
     def output(self, rule: str) -> Path:
         stage_folder = SHARED_JOBS if rule == "share_gpu" else STAGES[rule].stage_folder

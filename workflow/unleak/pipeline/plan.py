@@ -22,15 +22,13 @@ from unleak.pipeline.resources import own_gpu_choice, resources
 from unleak.pipeline.runs import claim_study, pending, start_run
 from unleak.pipeline.sharing import share_gpus
 from unleak.pipeline.shown import replacement_notice, require_known_names, require_own_place
-from unleak.pipeline.slurm import keep_requeueing, move_caches, require_passable
+from unleak.pipeline.slurm import prepare_queue
 from unleak.pipeline.snakemake import Job, unlock_after_kill
 from unleak.pipeline.study_folder import StudyFolder
 from unleak.reporting.outputs import STUDY_JOBS, left_out_tables
-from unleak.settings.config import Device
 from unleak.settings.figures import settings_of
 from unleak.store.paths import (
     ATTEMPT,
-    CACHE,
     DONE,
     PATH_VARIABLE,
     RECORD,
@@ -59,7 +57,7 @@ _NOT_TO_REPORT = (
 
 
 @contextmanager
-def _reported() -> Iterator[None]:
+def reported() -> Iterator[None]:
     """End Snakemake with the message alone. It removes its lock on the way out."""
     try:
         yield
@@ -72,7 +70,7 @@ class Plan(Layout):
     """Built once by the Snakefile, from Snakemake's `config` and `workflow`."""
 
     def __init__(self, config: dict[str, Any], workflow: Any) -> None:
-        with _reported():
+        with reported():
             self.config = load_config(config)
             self.grid = grid = current_grid(self.config)
             if found := re.search(PATH_VARIABLE, str(self.config.results)):
@@ -120,7 +118,7 @@ class Plan(Layout):
         if self._notices is not None:
             return
         grid, results, folder = self.grid, self.results, self._folder
-        with _reported():
+        with reported():
             require_own_place(grid, self.config)
             if self.snakemake.runs_jobs:
                 claim_study(results, grid.study)
@@ -153,7 +151,7 @@ class Plan(Layout):
             if rule == "all":
                 return self._folder.everything
             if rule in STUDY_JOBS:
-                with _reported():
+                with reported():
                     if rule == "figure":
                         require_known_names(wildcards.name, study, self.config, self.grid)
                     return self._folder.inputs(rule, study, wildcards.get("name", ""))
@@ -191,14 +189,10 @@ class Plan(Layout):
         jobs = self.snakemake.jobs_to_run()
         about_to_run = [self._specs[output] for output in jobs if output in self._specs]
         queues = any(job.is_queued for job in jobs.values())
-        with _reported():
+        with reported():
             require_supplied_data(about_to_run, self._mirror)
             if queues:
-                words = [self.results, *self.snakemake.words_for_queued_jobs]
-                as_script = self.snakemake.queues_scripts
-                require_passable(
-                    sys.executable, Path.cwd(), self.grid.study, words, as_script=as_script
-                )
+                prepare_queue(self.snakemake, self.results, self.grid.study)
             for line in waits(about_to_run, self.results):
                 print(line, file=sys.stderr, flush=True)
             try:
@@ -208,11 +202,7 @@ class Plan(Layout):
                     f"{self.results} cannot be written ({error}). Free some space, or set results "
                     "to another folder."
                 ) from None
-        if queues:
-            move_caches(self.results / CACHE)
-            if run := self.snakemake.slurm_run():
-                keep_requeueing(*run)
-        else:
+        if not queues:
             self._start_server([job.rule for job in set(jobs.values())])
         self.snakemake.drop_idle_rate_limit()
 
@@ -243,7 +233,7 @@ class Plan(Layout):
             done = self._done(spec)
             StoreOrder(
                 spec=spec.model_dump(mode="json"),
-                device=self._device(jobs[done]),
+                device=jobs[done].device(self.config.device),
                 mirror=self._mirror,
                 checkpoint_minutes=self.config.checkpoint_minutes,
                 jobs_per_gpu=self._jobs_per_gpu(spec, jobs[done]),
@@ -254,12 +244,6 @@ class Plan(Layout):
             models = [done for done in jobs if self._sharing_jobs.get(done) == shared]
             SharedOrder(folders=tuple(done.parent for done in models)).write(shared.with_name(SPEC))
         keep_private(self.grid, self.results, self._mirror)
-
-    def _device(self, job: Job) -> Device:
-        """On a cluster, a job must use the GPU that it is given, and may use no other."""
-        if not job.is_queued or self.config.device == "cpu":
-            return self.config.device
-        return "cuda" if job.has_gpu else "cpu"
 
     def _jobs_per_gpu(self, spec: Spec, job: Job) -> int | None:
         """A cluster shares out its GPUs itself. Here, no two large models share one."""

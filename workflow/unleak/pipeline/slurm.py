@@ -8,10 +8,24 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 from threading import Thread
+from typing import TYPE_CHECKING
 
 from unleak.errors import InputError
+from unleak.store.paths import CACHE
+
+if TYPE_CHECKING:
+    from unleak.pipeline.snakemake import Snakemake
 
 _TIMEOUT_SECONDS = 120
+
+
+def prepare_queue(snakemake: "Snakemake", results: Path, study: str) -> None:
+    """Do what must be done before the first job goes to a cluster."""
+    words, as_script = [results, *snakemake.words_for_queued_jobs], snakemake.queues_scripts
+    require_passable(sys.executable, Path.cwd(), study, words, as_script=as_script)
+    move_caches(results / CACHE)
+    if run := snakemake.slurm_run():
+        keep_requeueing(*run)
 
 
 def move_caches(folder: Path) -> None:
@@ -66,9 +80,6 @@ def require_passable(
     `folder` is where Snakemake works, and `words` its command's other paths and settings. Snakemake
     writes them into a shell command with Python's `repr`, and its own interpreter with no quoting.
     Unless told to send a script, the plugin puts that whole command in double quotes.
-
-    Snakemake writes them into a shell command with Python's `repr`, and its own interpreter with no
-    quoting. Unless told to send a script, the plugin puts that whole command in double quotes.
     """
     _refuse(r"[\s'\"$`\\&;|<>()]", python, "Make the Python environment in another folder.")
     _refuse(UNFIT_IN_NAME, study, "Give the study another name.")

@@ -15,6 +15,7 @@ from snakemake.io import ancient
 from snakemake.settings.types import DeploymentMethod
 
 from unleak.pipeline.runs import SIGNATURES
+from unleak.settings.config import Device
 from unleak.store.locks import is_locked, sign_in, signatures
 
 _LOCKS = Path(".snakemake/locks")
@@ -30,6 +31,12 @@ class Job:
     is_queued: bool
     """Whether it goes to a cluster."""
     has_gpu: bool
+
+    def device(self, configured: Device) -> Device:
+        """On a cluster, a job must use the GPU that it is given, and may use no other."""
+        if not self.is_queued or configured == "cpu":
+            return configured
+        return "cuda" if self.has_gpu else "cpu"
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from unleak.reading.vectors import Mask, Numbers
 from unleak.settings.regularizers import MOST_CODES
 from unleak.store.data_records import Cell
 from unleak.store.embeddings import Matrix
-from unleak.store.paths import OTHER_LABEL
+from unleak.store.paths import NUMBER, OTHER_LABEL
 
 _ROWS_OF_A_CODE = 10
 
@@ -66,6 +66,8 @@ class AuditRows:
     """Whether many rows were taken for copies. Any groups are then those, and no people."""
     as_given: Numbers | None = None
     """Some columns of `vectors` before they became float32."""
+    numbers: Numbers | None = None
+    """Each row's exact attribute, if that is a number."""
 
     @classmethod
     def of(
@@ -77,7 +79,7 @@ class AuditRows:
     ) -> Self:
         """Check the rows, and turn their columns into codes.
 
-        `table` has `attribute` and `split`, and may have `label`, `group` and `fold`.
+        `table` has `attribute` and `split`, and may have `label`, `group`, `fold` and `number`.
         """
         require_rows(table)
         require_enough(table)
@@ -95,6 +97,7 @@ class AuditRows:
                 if name.startswith(OTHER_LABEL)
             },
             fold=table["fold"].to_numpy(np.int64) if "fold" in table else None,
+            numbers=table[NUMBER].astype(float).to_numpy() if NUMBER in table else None,
         )
 
     def as_sampled(self) -> Self:

@@ -16,7 +16,7 @@ from unleak.reading import limits
 from unleak.reading.bits import unpacked
 from unleak.reading.dimensions import VECTOR_NAMES, embedding_in, find_embedding
 from unleak.reading.lines import read_lines
-from unleak.reading.names import plain, require_column
+from unleak.reading.names import called, plain, require_column
 from unleak.reading.tables import read_chunks, reading
 from unleak.reading.vectors import as_array, as_matrix, as_numbers, require_matrix
 
@@ -107,14 +107,14 @@ class VectorFile:
     def _columns(self, cells: pd.DataFrame) -> tuple[list[str], tuple[str, ...]]:
         wanted = set(map(plain, self.expected))
         own = [column for column in cells.columns if plain(column) in wanted]
-        if wanted and len(own) == len(wanted):
+        if wanted and len(own) == len(wanted) and self.named is None:
             return own, ()
-        kept = cells.loc[:, [plain(name) not in map(plain, self.ignored) for name in cells.columns]]
+        kept = cells.drop(columns=[c for n in self.ignored for c in called(cells.columns, n)])
         return find_embedding(kept, self.named, self.ask, self.ids)
 
     def _without_header(self) -> tuple[np.ndarray, pd.DataFrame] | None:
         if (arrays := read_arrays(self.path)) is None:
-            return read_lines(self.path, self.encoding)
+            return None if self.path.is_dir() else read_lines(self.path, self.encoding)
         stored = arrays.pop(vector_key(arrays, self.named))
         require_matrix(stored, "The embedding")
         beside = {key: array for key, array in arrays.items() if array.shape == stored.shape[:1]}
@@ -144,6 +144,8 @@ def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
 
     None for another file, which may be a table.
     """
+    if path.is_dir():
+        return None
     with path.open("rb") as file:
         start = file.read(9)
     # An .npy file is mapped, and can be read a part at a time.

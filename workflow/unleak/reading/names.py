@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from unleak.errors import InputError
@@ -35,6 +35,18 @@ def find_column(columns: Iterable[str], name: str) -> str | None:
     if matches:
         raise InputError(f'{len(matches)} columns are called "{name}". Rename all but one.')
     return None
+
+
+def called(columns: Iterable[str], name: str) -> list[str]:
+    """The column of that name, or else the columns that were nested in it."""
+    names = list(columns)
+    if (found := find_column(names, name)) is not None:
+        return [found]
+    return [column for column in names if plain(column).startswith(f"{plain(name)}.")]
+
+
+def require_columns(columns: Collection[str], name: str) -> list[str]:
+    return called(columns, name) or [require_column(columns, name)]
 
 
 def require_column(columns: Iterable[str], name: str, hint: str = "") -> str:

@@ -1,19 +1,20 @@
 """A table's column of numbers, as people write them: with units, and marks between thousands."""
 
-import shlex
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from unleak.errors import InputError
-from unleak.reading.categories import GAP, as_categories, missing_keys
+from unleak.reading.categories import GAP, missing_keys
 from unleak.reading.vectors import as_numbers
 
 FEW_VALUES = 20
 """Up to so many, values such as `1st` or `007` are categories."""
+_FEW_CODES = 10
 _MOSTLY = 0.9
 
 _PLAIN = r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?"
@@ -42,22 +43,15 @@ def holds_numbers(column: pd.Series, missing: Collection[str] = ()) -> bool:
     return bool(max(is_number.mean(), is_number[distinct.index].mean()) >= _MOSTLY)
 
 
-def attribute_values(
-    column: pd.Series, missing: Collection[str], are_codes: bool
-) -> "pd.Series[str]":
-    """Read an attribute's cells as categories.
+def is_measurement(values: "pd.Series[str]") -> bool:
+    """Whether an attribute's categories are numbers, and too many to audit each alone.
 
-    Of an age, each year would be one, and too rare for a leak to show in it.
+    Of an age, each year would be too rare for a leak to show in it. A few codes count from 0 or 1.
     """
-    values = as_categories(column, missing)
-    if values.nunique() > FEW_VALUES and not are_codes and holds_numbers(values, missing):
-        name = str(column.name)
-        raise InputError(
-            f'the attribute "{name}" has {values.nunique():,} different numbers. Cut it into '
-            f"ranges, as with --edges {shlex.quote(f'{name}=30,50')}. If they are codes, add "
-            f"--categorical {shlex.quote(name)}."
-        )
-    return values
+    if values.nunique() > FEW_VALUES:
+        return holds_numbers(values)
+    few = as_numbers(values.dropna()) if values.nunique() > _FEW_CODES else None
+    return few is not None and holds_numbers(values) and few.min() not in (0, 1)
 
 
 def numbers(column: pd.Series, missing: Collection[str] = ()) -> tuple["pd.Series[float]", str]:
@@ -128,10 +122,28 @@ def _may_be_thousands(texts: "pd.Series[str]") -> "pd.Series[bool]":
     return points & texts.str.endswith("0") & bool(is_mixed)
 
 
+def even_edges(measured: ArrayLike, parts: int) -> list[float]:
+    """Edges that cut numbers into at most so many ranges of about equal size.
+
+    They are rounded, as an exact income could name its earner.
+    """
+    ordered = np.sort(np.asarray(measured, float))
+    values, below = (each[1:] for each in np.unique(ordered, return_index=True))
+    size, edges, last = len(ordered) / parts, [], 0
+    for place in sorted({np.abs(below - size * n).argmin() for n in range(1, parts)}):
+        rows = min(below[place] - last, len(ordered) - below[place])
+        # Between two common values, a few rows would make a range of their own.
+        if rows >= size / 10:
+            rounded = (float(f"{values[place]:.{digits}g}") for digits in range(1, 18))
+            last, slack = below[place], min(rows, size) / 10
+            edges.append(next(e for e in rounded if abs(ordered.searchsorted(e) - last) <= slack))
+    return edges or [float(values[np.abs(below - len(ordered) / 2).argmin()])]
+
+
 def ranges(measured: "pd.Series[float]", edges: Sequence[float]) -> "pd.Series[str]":
-    """An edge belongs to the range above it. A gap becomes ""."""
+    """An edge belongs to the range above it. A gap stays one."""
     ends = [np.format_float_positional(edge, trim="-") for edge in edges]
     between = (f"{low} to under {high}" for low, high in pairwise(ends))
     names = np.array([f"under {ends[0]}", *between, f"{ends[-1]} or over"])
     found = pd.Series(names[np.searchsorted(edges, measured, "right")], measured.index, "str")
-    return found.where(measured.notna(), "")
+    return found.where(measured.notna())

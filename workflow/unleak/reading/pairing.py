@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from unleak.errors import InputError
 from unleak.reading.categories import as_groups, plain_columns
+from unleak.reading.containers import has_own_order
 from unleak.reading.names import find_column, is_id_name, is_index_name, require_column
 
 _LISTED = 3
@@ -32,6 +34,16 @@ class Pairing:
         if self.column is None:
             return ()
         return (f'The vectors were paired with the table\'s rows by "{self.column}".',)
+
+
+def require_order(pairing: Pairing, *sources: Path) -> None:
+    """Refuse to pair by their places the rows of a folder that has them in no known order."""
+    for source in sources if pairing.column is None else ():
+        if not has_own_order(source):
+            raise InputError(
+                f"The parts of {source} are in no known order, so its rows cannot be paired by "
+                "their places. Give the vectors and the table a column of ids."
+            )
 
 
 def require_matched(name: str, rows: int, embeddings: int) -> None:

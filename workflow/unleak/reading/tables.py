@@ -17,17 +17,16 @@ from typing import Any, BinaryIO, TextIO, cast
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from unleak.errors import NO_SPACE, InputError, unknown
-from unleak.reading import limits
+from unleak.reading import containers, limits
 from unleak.reading.categories import is_filled, require_filled
 from unleak.reading.delimited import has_column, read_delimited, under_header
+from unleak.reading.encoded import is_spark_vector
 from unleak.reading.names import plain, require_column
-from unleak.store.files import FORMAT_KEY, require_known_format
 
-_PARQUET, _WORKBOOKS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGE = OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, CalamineError
 
 
@@ -95,26 +94,34 @@ def read_chunks(
 
 
 def _chunks(path: Path, expected: str, sheet: str | None, encoding: str | None) -> Iterator[Table]:
+    if path.is_dir():
+        yield from _filled(containers.read_folder(path), typed=True)
+        return
     with _unpacked(path) as file, _decoded(file, encoding) as text:
         if text:
-            frames, typed = _read_text(text, expected, encoding)
-        elif _start(file) == _PARQUET:
-            frames, typed = _read_parquet(file, path), True
+            yield from _filled(*_read_text(text, expected, encoding), encoding or "UTF-8")
+        elif _start(file) in containers.STARTS:
+            yield from _filled(containers.read_file(file, path), typed=True)
         else:
-            frames, typed = _read_workbook(file.read(), expected, sheet), False
-        is_empty = True
-        for cells in (cells for cells in frames if not cells.empty):
-            if typed:
-                limits.require_short_fields(cells)
-            is_empty = False
-            yield Table(cells, typed, (encoding or "UTF-8") if text else None)
-        if is_empty:
-            raise InputError("it has no rows.")
+            yield from _filled(_read_workbook(file.read(), expected, sheet), typed=False)
+
+
+def _filled(
+    frames: Iterator[pd.DataFrame], typed: bool, encoding: str | None = None
+) -> Iterator[Table]:
+    is_empty = True
+    for cells in (cells for cells in frames if not cells.empty):
+        if typed:
+            limits.require_short_fields(cells)
+        is_empty = False
+        yield Table(cells, typed, encoding)
+    if is_empty:
+        raise InputError("it has no rows.")
 
 
 @contextmanager
 def opened_text(path: Path, encoding: str | None) -> Iterator[TextIO | None]:
-    """Open a table as text. That gives None for Parquet or a workbook."""
+    """Open a table as text. That gives None for Parquet, Arrow or a workbook."""
     with _unpacked(path) as file, _decoded(file, encoding) as text:
         yield text
 
@@ -136,23 +143,6 @@ def _unpacked(path: Path) -> Iterator[BinaryIO]:
             deque(limits.chunks(unpacked), maxlen=0)
             unpacked.seek(0)
             yield cast(BinaryIO, unpacked)
-
-
-def _read_parquet(source: BinaryIO, path: Path) -> Iterator[pd.DataFrame]:
-    file = pq.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
-    schema, groups = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups))
-    require_known_format(path, int((schema.metadata or {}).get(FORMAT_KEY.encode(), 0)))
-    limits.require_shape(file.metadata.num_rows, len(schema))
-    limits.require_size(sum(group.total_byte_size for group in groups))
-    rows = size = 0
-    parts = file.iter_batches(1024, use_threads=False)
-    for batches in limits.batches(parts, lambda part: part.nbytes + 64 * len(part)):
-        table = pa.Table.from_batches(batches, schema)
-        # A value that is stored once can be repeated in every row, so its size shows only now.
-        limits.require_size(size := size + table.nbytes)
-        # As objects, or one missing value would round all long ids of its column.
-        frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-        yield frame.set_axis(range(rows + 1, (rows := rows + len(frame)) + 1))
 
 
 def _read_workbook(content: bytes, expected: str, chosen: str | None) -> Iterator[pd.DataFrame]:
@@ -183,7 +173,7 @@ def _cell_text(cell: object) -> str:
 
 @contextmanager
 def _decoded(file: BinaryIO, encoding: str | None) -> Iterator[TextIO | None]:
-    if _start(file) in (_PARQUET, *_WORKBOOKS):
+    if _start(file) in (*containers.STARTS, *_WORKBOOKS):
         yield None
         return
     try:
@@ -240,9 +230,18 @@ def _records(text: TextIO, is_array: bool) -> Iterator[tuple[int, dict[str, Any]
             raise _no_object(f"line {getattr(error, 'lineno', 1) if is_array else line}") from None
         for number, record in enumerate(parsed or (), 1) if is_array else [(line, parsed)]:
             if isinstance(record, dict):
-                yield number, record
+                yield number, dict(_fields(record))
             elif content.strip():
                 raise _no_object(f"row {number}")
+
+
+def _fields(record: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    """A nested object's fields are columns of their own, as those of a struct are."""
+    for key, value in record.items():
+        if isinstance(value, dict) and not is_spark_vector(value):
+            yield from _fields(value, f"{above}{key}.")
+        else:
+            yield above + key, value
 
 
 def _no_object(place: str) -> InputError:

@@ -48,7 +48,8 @@ def as_matrix(given: Any, name: str) -> Numbers:
     if isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 2:
         given = pd.DataFrame(given)
     if isinstance(given, pd.DataFrame):
-        return from_columns(given)
+        has_lists = given.shape[1] == 1 and given.iloc[:1, 0].map(np.ndim).any()
+        return from_lists(given.iloc[:, 0]) if has_lists else from_columns(given)
     if isinstance(given, np.ndarray) and given.dtype.kind in "fiubc":
         require_matrix(given, name)
         matrix = given[:, None] if given.ndim == 1 else given

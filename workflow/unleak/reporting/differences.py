@@ -1,10 +1,10 @@
 """The difference between two methods' scores, with an error that covers test rows and seeds."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,23 +35,21 @@ class Difference:
 def difference(first: Sequence[Scored], second: Sequence[Scored]) -> Difference:
     """The difference between the two candidates' means.
 
-    Both have the same seeds, and with one the error is that of the rows alone.
+    With one seed of each, the error is that of the rows alone.
 
     The seeds count as unpaired, which doubles their degrees of freedom. Each seed's score holds
     some of the rows' noise too, so the error is a little too large.
     """
-    scores = np.array([[seed.score for seed in method] for method in (first, second)])
-    value, seeds = float(np.subtract(*scores.mean(axis=1))), len(first)
-    parts = [_of_rows(first, second)]
-    if seeds > 1:
-        parts += [(own.var(ddof=1) / seeds, seeds - 1) for own in scores]
+    scores = [np.array([seed.score for seed in method]) for method in (first, second)]
+    value, parts = float(scores[0].mean() - scores[1].mean()), [_of_rows(first, second)]
+    parts += [(own.var(ddof=1) / len(own), len(own) - 1) for own in scores if len(own) > 1]
     variances, freedoms = np.array(parts).T
     if not freedoms.all():
         return Difference(value, math.nan, math.nan, math.nan)
     if not (error := math.sqrt(variances.sum())):
         return Difference(value, value, value, float(not value))
     freedom = error**4 / (variances**2 / freedoms).sum()  # Satterthwaite's.
-    if seeds > 1:
+    if len(parts) > 1:
         # A few seeds often agree by luck, and the rows would then lend them their own certainty.
         freedom = min(freedom, freedoms[1:].sum())
     margin = float(stdtrit(freedom, 0.975)) * error
@@ -61,11 +59,12 @@ def difference(first: Sequence[Scored], second: Sequence[Scored]) -> Difference:
 
 def _of_rows(first: Sequence[Scored], second: Sequence[Scored]) -> tuple[float, int]:
     """Variance and degrees of freedom. Other splits hold the same rows, so they lower neither."""
-    by_split = defaultdict(list)
-    for one, other in zip(first, second, strict=True):
-        by_split[one.split].append(one.influence.shifts - other.influence.shifts)
-    freedom = min(seed.influence.freedom for seed in first)
-    splits = (Influence(np.mean(shifts, axis=0), freedom) for shifts in by_split.values())
+
+    def shifts(method: Sequence[Scored], split: str) -> Any:
+        return np.mean([seed.influence.shifts for seed in method if seed.split == split], axis=0)
+
+    freedom, names = min(seed.influence.freedom for seed in first), {seed.split for seed in first}
+    splits = (Influence(shifts(first, n) - shifts(second, n), freedom) for n in sorted(names))
     return fmean(split.variance for split in splits), freedom
 
 

@@ -24,23 +24,19 @@ NEAREST = "nearest to budget"
 NO_CANDIDATE = "every model diverged or collapsed"
 
 _SKILL = "validation_balanced_accuracy"
+_FIGURES = [
+    *("accuracy", "validation_accuracy", "majority", "chance", "width"),
+    *(*KEPT, *AUDIT_FIGURES, *STANDING),
+]
 
 
-def over_seeds(models: pd.DataFrame, keys: Sequence[str] = CANDIDATE) -> pd.DataFrame:
+def over_seeds(
+    models: pd.DataFrame, keys: Sequence[str] = CANDIDATE, figures: list[str] = _FIGURES
+) -> pd.DataFrame:
     """Each candidate, a method at one λ: means, deviations as `_sd`, and the worst verdict.
 
     It is `sound` unless a seed diverged or collapsed: its other seeds would flatter it.
     """
-    figures = [
-        "accuracy",
-        "validation_accuracy",
-        "majority",
-        "chance",
-        "width",
-        *KEPT,
-        *AUDIT_FIGURES,
-        *STANDING,
-    ]
     models = models.astype(dict.fromkeys(figures, float)).copy()  # In one block, or pandas warns.
     groups = models.assign(sound=models["status"] == "ok").groupby(list(keys), sort=False)
     summary = groups[figures].mean().join(groups[figures].std().add_suffix("_sd"))

@@ -68,5 +68,8 @@ AUDIT_FIGURES = [
     "codes",
     "certified",
     "certified_within",
+    "correlation",
+    "reidentified",
+    "reidentified_chance",
 ]
 """The scores of the selected snapshot."""

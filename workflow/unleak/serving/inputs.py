@@ -18,6 +18,7 @@ from unleak.encoders.inputs import Features, Texts
 from unleak.errors import InputError
 from unleak.reading.bits import are_bytes, as_bits
 from unleak.reading.categories import as_categories, value_key
+from unleak.reading.containers import as_pandas
 from unleak.reading.dimensions import in_order
 from unleak.reading.names import plain, require_column
 from unleak.reading.numbers import numbers
@@ -35,6 +36,7 @@ def as_inputs(
     given: Any, manifest: Manifest, tokenizer: Tokenizer | None, device: torch.device, rows: int
 ) -> Iterator[Texts | Features]:
     """Turn a caller's rows into what an encoder reads, in chunks of so many `rows`."""
+    given = as_pandas(given)
     if tokenizer is not None:
         texts = _texts(given, manifest)
         for start in range(0, len(texts), rows):
@@ -155,7 +157,7 @@ def _array(given: Any, record: FeaturesRecord, manifest: Manifest) -> NDArray[np
 def as_vectors(given: Any, shape: tuple[int, ...], dimensions: tuple[str, ...] | None) -> Numbers:
     """Read a caller's vectors, with their columns in the order of the training rows'
     `dimensions`."""
-    rows = given.index if isinstance(given, pd.DataFrame) else None
+    rows = given.index if isinstance(given := as_pandas(given), pd.DataFrame) else None
     if rows is not None and dimensions is not None:
         given = in_order(given, dimensions)
     elif rows is not None and not in_order(given, ()).columns.equals(given.columns):

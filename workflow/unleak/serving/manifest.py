@@ -12,7 +12,7 @@ from unleak.settings.erasers import ERASERS
 from unleak.store.audit_records import Audit
 from unleak.store.data_records import FeaturesRecord
 from unleak.store.files import sha256
-from unleak.store.paths import AUDIT
+from unleak.store.paths import AUDIT, WEIGHTS
 from unleak.store.records import Part, Record
 
 MANIFEST = "unleak.json"
@@ -84,6 +84,11 @@ class ExportedAudits(Record):
     @classmethod
     def of(cls, audits: Mapping[str, Audit]) -> Self:
         return cls(audits={name: audit.model_dump(mode="json") for name, audit in audits.items()})
+
+
+def is_exported(path: Path) -> bool:
+    """Whether it is the folder of a model or an eraser, even one that has lost its manifest."""
+    return any((path / name).is_file() for name in (MANIFEST, WEIGHTS, ERASER))
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -26,7 +26,7 @@ from unleak.serving.manifest import (
 )
 from unleak.settings.base import STORED, explained
 from unleak.settings.registry import ENCODERS, REGULARIZERS, C, Registry
-from unleak.settings.user_code import USER_KIND
+from unleak.settings.user_code import USER_KINDS
 from unleak.store.embeddings import Matrix
 from unleak.store.paths import TOKENIZER, WEIGHTS
 
@@ -103,7 +103,7 @@ def _restore(folder: Path, manifest: Manifest) -> Classifier:
 def _built_in(registry: Registry[C], settings: dict[str, Any], folder: Path) -> C:
     """The folder may have come from anyone, so it chooses among our own classes alone."""
     kind = settings.get("kind")
-    if kind == USER_KIND or kind not in list(registry.kinds):
+    if kind in USER_KINDS or kind not in list(registry.kinds):
         raise InputError(
             f'{folder / MANIFEST} names the {registry.noun} "{kind}", which is not built into this '
             "unleak. An exported folder never runs code."

@@ -11,7 +11,7 @@ import pandas as pd
 from unleak.data.arrays import as_list
 from unleak.errors import InputError
 from unleak.reading.arrays import VectorFile
-from unleak.reading.names import is_id_name, require_column
+from unleak.reading.names import is_id_name, require_columns
 from unleak.reading.tables import read_chunks, reading
 from unleak.reading.texts import joined_text
 from unleak.selection.budget import why_not_cleared
@@ -39,6 +39,7 @@ class Request:
     sheet: str | None
     device: Device
     encoding: str | None = None
+    embedding: str | None = None
 
     @classmethod
     def of(
@@ -51,10 +52,13 @@ class Request:
         sheet: str | None,
         device: Device | None,
         encoding: str | None,
+        embedding: str | None,
     ) -> Self:
         """Read the arguments of `unleak.predict` or `unleak.embed`."""
         files = as_path(model), as_path(source), as_path(out) if out else None
-        return cls(*files, as_list(text), as_list(keep), sheet, device or "auto", encoding)
+        return cls(
+            *files, as_list(text), as_list(keep), sheet, device or "auto", encoding, embedding
+        )
 
     @property
     def ending(self) -> str:
@@ -143,6 +147,8 @@ def read_inputs(request: Request) -> Iterator[tuple[Any, pd.DataFrame]]:
         raise InputError("This model reads images. Use it from Python, with unleak.load.")
     if request.text and manifest.reads != "text":
         raise InputError(f"This model reads {manifest.reads}, so --text does not apply.")
+    if request.embedding and manifest.reads != "embeddings":
+        raise InputError(f"This model reads {manifest.reads}, so --embedding does not apply.")
     if manifest.reads == "embeddings":
         yield from _vectors(request, manifest.dimensions or ())
         return
@@ -150,21 +156,25 @@ def read_inputs(request: Request) -> Iterator[tuple[Any, pd.DataFrame]]:
     for table in read_chunks(request.source, names[0], names, request.sheet, request.encoding):
         cells = table.cells
         with reading(request.source):
-            keep = dict.fromkeys(require_column(cells.columns, name) for name in request.keep)
+            keep = _kept(cells, request)
             given = cells if record else joined_text(cells, names)
-        yield given, cells[list(keep)] if keep else cells.index.to_frame(name="row")
+        yield given, cells[keep] if keep else cells.index.to_frame(name="row")
+
+
+def _kept(cells: pd.DataFrame, request: Request) -> list[str]:
+    return list(dict.fromkeys(c for n in request.keep for c in require_columns(cells.columns, n)))
 
 
 def _vectors(request: Request, dimensions: Sequence[str]) -> Iterator[tuple[Any, pd.DataFrame]]:
     """Their ids go with them, or the result would later be paired with a table by its order."""
     source = VectorFile(
-        request.source, None, request.encoding, ids=request.keep, expected=dimensions
+        request.source, request.embedding, request.encoding, ids=request.keep, expected=dimensions
     )
     for place, chunk in enumerate(source.chunks()):
         if request.keep and chunk.beside.columns.empty:
             raise InputError("This model reads a file of vectors, which has no columns to --keep.")
         with reading(request.source):
-            keep = dict.fromkeys(require_column(chunk.beside.columns, n) for n in request.keep)
+            keep = _kept(chunk.beside, request)
         ids = chunk.beside[list(keep or filter(is_id_name, chunk.beside.columns))]
         if place == 0 and len(ids.columns) and request.ending == ARRAY_FORMAT:
             print(

@@ -65,7 +65,7 @@ def read_through_model(
         besides.append(beside)
     embeddings, *predicted = map(np.concatenate, zip(*parts, strict=True))
     found = Vectors(pd.DataFrame(embeddings, copy=False), pd.concat(besides))
-    given, order = with_vectors(table, described, names, found, notes_unused=False)
+    given, order = with_vectors(table, described, names, found, source, notes_unused=False)
     if isinstance(model, Model):
         given = replace(given, scores=_by_label(predicted[0][order], model.labels, given.table))
     if fitted is None:

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from pkgutil import resolve_name
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
+from pydantic import BeforeValidator, SerializeAsAny, ValidationError, ValidationInfo
 
 from unleak.errors import unknown
 from unleak.settings.base import Component, Origin, origin_of
@@ -44,6 +44,7 @@ from unleak.settings.regularizers import (
     ReversalSettings,
     ReweightingSettings,
     SinkhornSettings,
+    UserEraserSettings,
     UserRegularizerSettings,
     WhitenedMmdSettings,
 )
@@ -58,7 +59,7 @@ from unleak.settings.tasks import (
     TaskSettings,
     UserTaskSettings,
 )
-from unleak.settings.user_code import USER_KIND, names_a_file
+from unleak.settings.user_code import USER_ERASER, USER_KIND, USER_KINDS, UserCode, names_a_file
 
 C = TypeVar("C", bound=Component)
 Preset = dict[str, Any]
@@ -76,7 +77,7 @@ class Registry(Generic[C]):
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (*self.kinds, *self.presets) if name != USER_KIND]
+        return [name for name in (*self.kinds, *self.presets) if name not in USER_KINDS]
 
     def lookup(self, name: str) -> Preset | None:
         if name in self.kinds:
@@ -99,17 +100,27 @@ class Registry(Generic[C]):
         if preset is None:
             hint = " A name of your own needs a kind." if given is entry else ""
             raise ValueError(unknown(self.noun, base, self.names) + hint)
-        settings, _ = self.kinds[preset["kind"]]
         merged = {"name": base, **preset, **given, "kind": preset["kind"]}
         if names_a_file(str(merged["name"])):
             merged["name"] = merged["name"].rpartition(":")[2]
-        return settings.model_validate(merged, context=origin)
+        if merged["kind"] == USER_KIND and USER_ERASER in self.kinds and _erases(merged, origin):
+            merged["kind"] = USER_ERASER
+        return self.kinds[merged["kind"]][0].model_validate(merged, context=origin)
 
     def validate(self, entry: object, info: ValidationInfo) -> C:
         return self.parse(entry, origin_of(info))
 
     def load(self, kind: str) -> Any:
         return resolve_name(self.kinds[kind][1])
+
+
+def _erases(entry: Preset, origin: Origin | None) -> bool:
+    """Whether a user's class is an eraser, and no penalty."""
+    try:
+        methods = UserCode.model_validate(entry.get("code"), context=origin).methods
+    except ValidationError:
+        return False  # The entry's settings say what is wrong, and where.
+    return bool(methods & {"fit", "transform"}) and not methods & {"forward", "between"}
 
 
 TASKS = Registry[TaskSettings](
@@ -179,6 +190,7 @@ REGULARIZERS = Registry[RegularizerSettings](
         "mine": (AdversarySettings, "unleak.regularizers.mine:Mine"),
         "mmd-closed-form": (KernelSettings, "unleak.regularizers.mmd:ClosedFormMmd"),
         USER_KIND: (UserRegularizerSettings, "unleak.regularizers.base:Penalty"),
+        USER_ERASER: (UserEraserSettings, "unleak.erasers.user:erase_by_user"),
     },
     presets={"mmd-laplacian": {"kind": "mmd", "kernel": "laplacian"}},
 )

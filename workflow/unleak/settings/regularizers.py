@@ -287,3 +287,7 @@ class OrthogonalSettings(RegularizerSettings):
 class UserRegularizerSettings(UserComponent, MeasureSettings, AdversarySettings):
     """Settings of a user's penalty of either sort, as planning does not run the file to find out
     which."""
+
+
+class UserEraserSettings(UserComponent, EraserSettings):
+    """Settings of a user's class that has `fit` and `transform`."""

@@ -48,6 +48,8 @@ class TableSettings(TaskSettings):
     """Columns that the model reads as numbers and categories, in place of `text`."""
     embeddings: LocalPath | None = Field(default=None, exclude=True)
     """File with a vector for each row of the table, read in place of `text`."""
+    embedding: Annotated[str | None, AddedLater(old=None)] = None
+    """The column of `embeddings` that has the vectors, if that file is a table."""
     id: Annotated[str | None, AddedLater(old=None)] = None
     """The column that pairs `embeddings` with the table's rows, or `VECTORS_COL=TABLE_COL`."""
     label: str
@@ -65,7 +67,8 @@ class TableSettings(TaskSettings):
     missing: Names = ()
     """Values that mean an empty attribute, feature or label. `age=-1` applies to one column."""
     edges: Edges = Field(default={})
-    """Where to cut each numeric attribute into ranges. An edge belongs to the range above it."""
+    """Where to cut a numeric attribute, if only those ranges matter. An edge belongs to the range
+    above it. By default the ranges are its quarters, and the audit also looks inside them."""
     categorical: Names = ()
     """Features or attributes whose numbers are codes, and so are read as categories."""
     min_value_rows: Count = LEAST_VALUE_ROWS
@@ -95,6 +98,8 @@ class TableSettings(TaskSettings):
             raise ValueError("give exactly one of text, features and embeddings.")
         if self.path and self.id is not None and not self.embeddings:
             raise ValueError("id pairs a file of embeddings with the table, and there is none.")
+        if self.path and self.embedding is not None and not self.embeddings:
+            raise ValueError("embedding names a column in a file of embeddings, and there is none.")
         if self.group and self.no_group:
             raise ValueError("group and no_group contradict each other. Give one.")
         checked_edges(self.edges, self.attributes)

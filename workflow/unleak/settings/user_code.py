@@ -1,4 +1,4 @@
-"""A task, an encoder or a regulariser that a study names as `file.py:Name`.
+"""A task, an encoder, a regulariser or an eraser that a study names as `file.py:Name`.
 
 Planning reads the file's text for its fingerprint. Only jobs run it.
 """
@@ -21,7 +21,8 @@ from unleak.errors import InputError, unknown
 from unleak.settings.base import Component, Settings, explained, origin_of
 from unleak.settings.fingerprint import SupersededBy
 
-USER_KIND = "file"
+USER_KIND, USER_ERASER = "file", "file-eraser"
+USER_KINDS = USER_KIND, USER_ERASER
 
 
 def names_a_file(name: str) -> bool:
@@ -65,6 +66,18 @@ class UserCode(Settings):
             problem = unknown("class", name, classes) if classes else "it defines no class."
             raise ValueError(f"{path}: {problem}")
         return {"text": text, "name": name, "path": str(path)}
+
+    @property
+    def methods(self) -> set[str]:
+        """The names of the methods that this file gives the class, or its bases."""
+        nodes = ast.walk(ast.parse(self.text))
+        classes = {node.name: node for node in nodes if isinstance(node, ast.ClassDef)}
+        found, names = set[str](), [self.name]
+        for name in names:
+            if node := classes.pop(name, None):
+                found |= {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
+                names += map(ast.unparse, node.bases)
+        return found
 
 
 class UserComponent(Component):

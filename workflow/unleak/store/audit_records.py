@@ -120,7 +120,15 @@ class Controls(Part):
     leakage_scores: float | None = None
     leakage_shuffled: float
     compression: float | None = None
-    other_labels: dict[str, LabelScore] = Field(default_factory=dict)
+
+
+class Reidentification(Part):
+    """How often a person's rows pick that person out. It bears on no verdict."""
+
+    reidentified: float | None = None
+    """The share of the people whom half of their rows pick out, by the other half."""
+    reidentified_chance: float | None = None
+    """That share by chance, which is one in the number of people."""
 
 
 class Predictions(Part):
@@ -177,7 +185,7 @@ def _overall(read: Callable[[Check], Score]) -> Score:
     return cast("Score", _score_of("overall", read))
 
 
-class Audit(Controls, Certificate, Predictions, Judgement, Leakage):
+class Audit(Reidentification, Controls, Certificate, Predictions, Judgement, Leakage):
     """What the audit found of one embedding. Its text is a summary in plain words."""
 
     attribute: str = "attribute"
@@ -188,7 +196,10 @@ class Audit(Controls, Certificate, Predictions, Judgement, Leakage):
     version: str | None = None
     """The version of unleak that made it. Version 0.1 recorded neither this nor the date."""
     tolerance: float
+    other_labels: dict[str, LabelScore] = Field(default_factory=dict)
     auc: float
+    correlation: float | None = None
+    """The rank correlation of the strongest probe's guesses with an attribute that is a number."""
     undefined: dict[str, str]
     """The reason for each score that is None."""
     notes: tuple[str, ...] = ()

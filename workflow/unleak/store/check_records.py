@@ -47,6 +47,24 @@ CHECK_KINDS = {
         'Guessing if {attribute} is "{subject}"',
         has_own_scale=True,
     ),
+    "cut": CheckKind(
+        "numeric:cut_checks",
+        "Leakage of the values from {subject} against the others",
+        "Guessing if {attribute} is among the values from {subject}",
+        has_own_scale=True,
+    ),
+    "narrow": CheckKind(
+        "numeric:narrow_checks",
+        "Leakage of a row's own number against another row's",
+        "Choosing a row's own {attribute} from two",
+        has_own_scale=True,
+    ),
+    "category": CheckKind(
+        "numeric:narrow_checks",
+        "Leakage of the number {subject} against the others",
+        "Guessing if {attribute} is {subject}",
+        has_own_scale=True,
+    ),
     "exposed": CheckKind(
         "values:exposure_checks",
         'The share of the rows with "{subject}" that a probe picks out',

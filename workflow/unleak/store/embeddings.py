@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from unleak.store.parquet import read_table, write_table
+from unleak.store.paths import NUMBER
 
 Matrix = NDArray[np.float32]
 FURTHER_ATTRIBUTE = "attribute."
@@ -42,6 +43,11 @@ class Embeddings:
         lists = [name for name in ("embedding", "scores", _SAMPLED) if name in table.column_names]
         vectors, scores, *sampled = (_to_matrix(table[name]) for name in lists)
         return cls(vectors, scores, table.drop_columns(lists).to_pandas(), *sampled)
+
+
+def number_column(attribute: str) -> str:
+    """The stored column of the numbers behind an attribute's column."""
+    return NUMBER + attribute.removeprefix("attribute")
 
 
 def _to_lists(matrix: Matrix) -> pa.Array:

@@ -56,6 +56,8 @@ class Curve(Record):
     """The number of rows among which the neighbours were looked for."""
     other_labels: dict[str, LabelScore] = Field(default_factory=dict)
     """The scores for further labels, before the vectors were erased."""
+    reidentified: float | None = None
+    """The share of people who could be picked out before the vectors were erased."""
     origin: Origin = Origin()
     is_sample: bool = False
     """Whether there were more rows than an eraser takes."""

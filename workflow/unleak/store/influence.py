@@ -40,3 +40,8 @@ def influence_file(probes: Path, attribute: int | None) -> Path:
     accuracy."""
     name = "accuracy" if attribute is None else f"leakage-{attribute}"
     return probes / f"influence-{name}.parquet"
+
+
+def label_influence_file(of_leakage: Path, place: int) -> Path:
+    """The file of influences on the score of an audit's further label at that place."""
+    return of_leakage.with_stem(f"{of_leakage.stem}-label-{place}")

@@ -17,7 +17,14 @@ Stored = dict[str, Any]
 
 FLAWED_AUDITS = (None, "0.2.0")
 """The versions whose audit is known to have cleared embeddings that leak."""
-_LATER_OPTIONS = {"linked": None, "certify": False, "encoding": None, "id": None, "no_group": False}
+_LATER_OPTIONS = {
+    "linked": None,
+    "certify": False,
+    "encoding": None,
+    "id": None,
+    "no_group": False,
+    "embedding": None,
+}
 _MANY_DEGREES = 1e9
 _SINCE_FIRST_RELEASE = ("checks", "comparisons", "best_weight_wide", "ladder")
 _SKILL = ("balanced_accuracy", "balanced_accuracy_sd", "majority")
@@ -25,6 +32,7 @@ _OF_AN_AUDIT = (
     *("verdict_pooled", "excess_low", "excess_high", "floor_pooled", "rows_needed"),
     *("leakage_paper_low", "leakage_paper_high", "validation_leakage_paper"),
     *("codes", "certified_within", "certified", "leakage_value", "exposed"),
+    *("correlation", "reidentified", "reidentified_chance"),
 )
 _STANDING = ("validation_excess", "validation_excess_high", "excess", "deciding_excess")
 _KEPT = ("rebuilt", "neighbours")

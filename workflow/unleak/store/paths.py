@@ -16,6 +16,8 @@ GPU_CLAIMS = CACHE / "gpus"
 SHARED_JOBS = CACHE / "share_gpu"
 OTHER_LABEL = "other_label"
 """The start of the name of each harmless further label's stored column."""
+NUMBER = "number"
+"""The column of a numeric attribute's exact numbers. With several, the start of each one's name."""
 PATH_VARIABLE = "<[a-z][a-z0-9_]*>"
 """Snakemake fills this in wherever it stands in a path, as it does with braces."""
 

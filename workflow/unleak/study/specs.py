@@ -18,6 +18,7 @@ from unleak.settings.probes import ProbeSettings
 from unleak.settings.registry import Encoder, Regularizer, Task
 from unleak.settings.tasks import Source
 from unleak.settings.training import TrainingSettings
+from unleak.settings.user_code import USER_ERASER, USER_KIND
 from unleak.store.paths import STORE, format_weight
 
 
@@ -187,6 +188,11 @@ class ModelSpec(Spec):
         return f"{self.tokens.data.slug}_{self.encoder.slug}_{method}_seed{self.seed}"
 
     @property
+    def runs_user_code(self) -> bool:
+        """Whether embedding a new row takes a user's own class."""
+        return self.encoder.kind == USER_KIND or self.regularizer.kind == USER_ERASER
+
+    @property
     def embeds_its_input(self) -> bool:
         """Whether its embedding is its features or frozen vectors, with no trained layer."""
         is_fixed = bool(self.encoded) or self.encoder.kind == "mlp"
@@ -219,7 +225,7 @@ class ProbeSpec(Spec):
     rule = "probe"
     stage_folder = ModelSpec.stage_folder
 
-    version: int = 6
+    version: int = 7
     model: SerializeAsAny[ErasedSpec | ModelSpec]
     probes: ProbeSettings
 
@@ -230,6 +236,24 @@ class ProbeSpec(Spec):
     @property
     def inputs(self) -> tuple[Spec, ...]:
         return (self.model,)
+
+
+class AuditSpec(Spec):
+    """The audit of one of the embeddings that `unleak compare` is given."""
+
+    rule = "audit"
+    stage_folder = STORE / "audits"
+
+    version: int = ProbeSpec.model_fields["version"].default
+    content: str
+    """A checksum of the vectors and of their rows, with the split."""
+    width: int
+    has_many_copies: bool
+    probes: ProbeSettings
+
+    @property
+    def slug(self) -> str:
+        return self.rule
 
 
 STAGES: dict[str, type[Spec]] = {

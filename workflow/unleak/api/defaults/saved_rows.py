@@ -16,6 +16,7 @@ from unleak.api.defaults.table_options import TableOptions
 from unleak.data.arrays import as_list
 from unleak.errors import InputError
 from unleak.reading.arrays import VectorFile
+from unleak.reading.containers import as_pandas
 from unleak.reading.frames import by_index, without_ids
 from unleak.reading.names import require_column
 from unleak.reading.pairing import id_columns, pair
@@ -28,8 +29,10 @@ from unleak.store.paths import StudyPaths, as_path
 
 def saved_task(table: Any, options: TableOptions, rows: Path) -> TableSettings:
     """The task of a table and its vectors. Any that are in memory are saved under `rows`."""
-    vectors, named = options.embeddings, options.id
+    table, vectors, named = as_pandas(table), as_pandas(options.embeddings), options.id
     if not isinstance(vectors, str | PathLike | None):
+        if options.embedding:
+            raise InputError("embedding names a column of a file. Give that column as embeddings.")
         if isinstance(table, pd.DataFrame) and named is None:
             table = by_index({"embeddings": vectors, "table": table})["table"]
         vectors = without_ids({"embeddings": vectors}, named)["embeddings"]
@@ -49,7 +52,7 @@ def saved_task(table: Any, options: TableOptions, rows: Path) -> TableSettings:
 def _used_columns(table: Any, options: TableOptions) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame | Mapping):
         raise InputError(
-            f"Give a pandas frame or the path of a table, not a {type(table).__name__} of "
+            f"Give a frame or the path of a table, not a {type(table).__name__} of "
             f"{type(table).__module__}."
         )
     frame = pd.DataFrame(table).rename(columns=str)
@@ -75,7 +78,7 @@ def _used_columns(table: Any, options: TableOptions) -> pd.DataFrame:
 
 def _pairing_columns(vectors: Path, frame: pd.DataFrame, options: TableOptions) -> list[str]:
     """The frame's ids, if it and a file of vectors both have them."""
-    source = VectorFile(vectors, encoding=options.encoding, ids=list(frame.columns))
+    source = VectorFile(vectors, options.embedding, options.encoding, ids=list(frame.columns))
     return as_list(pair(source.beside(), frame, None).column)
 
 

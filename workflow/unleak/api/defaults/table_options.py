@@ -22,6 +22,7 @@ class TableOptions:
     text: Names = ()
     features: Names = ()
     embeddings: Any = None
+    embedding: str | None = None
     label: str | None = None
     attribute: Names = ()
     group: str | None = None
@@ -58,7 +59,7 @@ class TableOptions:
             if name not in given:
                 raise InputError(f"Name a column with --{name}.")
         for path in (table, given.get("embeddings")):
-            if path and not Path(path).is_file():
+            if path and not (Path(path).is_file() or Path(path).is_dir()):
                 raise InputError(_no_file(Path(path)))
         given["attributes"] = given.pop("attribute")
         with explained("The options"):

@@ -9,6 +9,7 @@ from typer import Argument, Context, Exit, Option
 import unleak
 from unleak.cli.gate import FAILED_VERDICT, FailOnOption
 from unleak.cli.table_options import (
+    AuditSeedOption,
     CategoricalOption,
     EdgesOption,
     EmbeddingOption,
@@ -19,6 +20,7 @@ from unleak.cli.table_options import (
     MissingOption,
     NoGroupOption,
     Repeated,
+    ToleranceOption,
     column,
     keywords,
 )
@@ -55,10 +57,8 @@ def audit(
     fail_on: FailOnOption = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
     encoding: EncodingOption = None,
-    tolerance: Annotated[
-        float | None, Option(help="How far over the floor is a leak. By default 0.05.")
-    ] = None,
-    seed: Annotated[int, Option(help="The seed of the split and the probes.")] = 0,
+    tolerance: ToleranceOption = None,
+    seed: AuditSeedOption = 0,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
     out: Annotated[
@@ -72,10 +72,10 @@ def audit(
     """
     result = unleak.audit(**keywords(context, "fail_on", "as_json"), n_jobs=-1, verbose=not as_json)
     if as_json:
-        from unleak.serving.manifest import shipped_audits
+        from unleak.serving.manifest import is_exported, shipped_audits
 
         fields = result.model_dump()
-        if embeddings.is_dir():
+        if is_exported(embeddings):
             fields["shipped"] = {
                 n: each.model_dump() for n, each in shipped_audits(embeddings).items()
             }

@@ -7,7 +7,13 @@ from typer import Context, Option
 
 import unleak
 from unleak.cli.model_options import KeepOption, ModelArgument, RowsArgument, TextOption
-from unleak.cli.table_options import DeviceOption, EncodingOption, SheetOption, keywords
+from unleak.cli.table_options import (
+    DeviceOption,
+    EmbeddingOption,
+    EncodingOption,
+    SheetOption,
+    keywords,
+)
 
 
 def embed(
@@ -19,6 +25,7 @@ def embed(
         Option(help="A .npy, .csv, .tsv, .jsonl or .parquet file. By default CSV is printed."),
     ] = None,
     text: TextOption = None,
+    embedding: EmbeddingOption = None,
     keep: KeepOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,

@@ -13,10 +13,11 @@ from unleak.cli.table_options import keywords
 
 def inspect(
     context: Context,
-    table: Annotated[Path, Argument(help="CSV, TSV, JSON, Parquet or xlsx.")],
+    table: Annotated[Path, Argument(help="A table, or a folder of its parts.")],
     text: options.TextOption = None,
     features: options.FeaturesOption = None,
     embeddings: options.EmbeddingsOption = None,
+    embedding: options.EmbeddingOption = None,
     label: options.LabelOption = None,
     attribute: options.AttributeOption = None,
     id: options.IdOption = None,

@@ -13,10 +13,11 @@ from unleak.cli.table_options import keywords
 
 def run(
     context: Context,
-    table: Annotated[Path | None, Argument(help="CSV, TSV, JSON Lines, Parquet or xlsx.")] = None,
+    table: Annotated[Path | None, Argument(help="A table, or a folder of its parts.")] = None,
     text: options.TextOption = None,
     features: options.FeaturesOption = None,
     embeddings: options.EmbeddingsOption = None,
+    embedding: options.EmbeddingOption = None,
     label: options.LabelOption = None,
     attribute: options.AttributeOption = None,
     id: options.IdOption = None,
@@ -58,11 +59,8 @@ def run(
     out: Annotated[Path | None, Option(help="The results folder. By default results.")] = None,
     cores: Annotated[int | None, Option(min=1, help="The cores to use. By default all.")] = None,
     device: options.DeviceOption = None,
-    profile: Annotated[str | None, Option(help="slurm, or a Snakemake profile.")] = None,
-    config: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=VALUE", help="As in config.yaml, such as 'slurm={partition: gpu}'."),
-    ] = None,
+    profile: options.ProfileOption = None,
+    config: options.ConfigOption = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check all, save the study, and train nothing.")
     ] = False,

@@ -20,7 +20,7 @@ PANELS = {
 """Each leakage figure's title, and the column that it is read against."""
 POOLED_PANEL = {"leakage_pooled": ("Leakage from a group's rows together", "floor_pooled")}
 SKILL = "balanced_accuracy"
-_GUIDES = ("no leak", "budget", "frontier", "recommended", "nearest", FAILED)
+GUIDES = ("no leak", "budget", "frontier", "recommended", "nearest", FAILED)
 
 
 def draw(shown: Shown) -> Figure:
@@ -46,22 +46,27 @@ def draw(shown: Shown) -> Figure:
             other.sharex(row[0])
             other.sharey(row[0])
         for axes, (column, (title, base)) in zip(row, panels.items(), strict=True):
-            _points(axes, setting.dropna(subset=column), column, shown.styles)
+            plot_points(axes, setting.dropna(subset=column), column, shown.styles)
             if setting[column].isna().all():
                 axes.text(0.5, 0.5, UNDEFINED, ha="center", transform=axes.transAxes)
-            budget = budget_of(study.max_leakage, setting[base].mean(), study.tolerance)
-            axes.axvline(setting[base].mean(), color=GREY, linestyle=":", gid=_GUIDES[0])
-            axes.axvline(budget, color=GREY, linestyle="--", gid="budget")
+            plot_budget(axes, setting[base].mean(), study.max_leakage, study.tolerance)
             if len(marked):
                 mark = "recommended" if choice["choice"] == WITHIN_BUDGET else "nearest"
                 shape = "ks" if choice["choice"] == WITHIN_BUDGET else "kD"
                 axes.plot(marked[column], marked[SKILL], shape, ms=9, mfc="none", gid=mark)
             axes.set(xlabel=title, ylabel="Balanced accuracy")
             axes.margins(0.08)
-    return sheet.finish(legend_of(sheet.figure, last=_GUIDES, models=candidates))
+    return sheet.finish(legend_of(sheet.figure, last=GUIDES, models=candidates))
 
 
-def _points(axes: Axes, candidates: pd.DataFrame, column: str, styles: dict[str, Style]) -> None:
+def plot_budget(axes: Axes, base: float, max_leakage: float | None, tolerance: float) -> None:
+    axes.axvline(base, color=GREY, linestyle=":", gid=GUIDES[0])
+    axes.axvline(budget_of(max_leakage, base, tolerance), color=GREY, linestyle="--", gid="budget")
+
+
+def plot_points(
+    axes: Axes, candidates: pd.DataFrame, column: str, styles: dict[str, Style]
+) -> None:
     """A point for each λ. Its bars are the 95% interval across, and the seeds' spread upwards."""
     for name, part in candidates.groupby("regularizer", sort=False):
         style, x, y, spread = styles[str(name)], part[column], part[SKILL], part[f"{SKILL}_sd"]

@@ -81,6 +81,10 @@ def drawn(paths: StudyPaths, name: str, settings: FigureSettings) -> Iterator[Fi
 def draw_figure(output: Path) -> None:
     study, name = StudyPaths(output.parent.parent), output.stem
     with drawn(study, name, ordered_settings(study, name)) as figure:
-        for extension in FIGURE_FORMATS:
-            with atomic(study.figure(name, extension)) as partial:
-                figure.savefig(partial, format=extension)
+        save_figure(figure, study, name)
+
+
+def save_figure(figure: Figure, study: StudyPaths, name: str) -> None:
+    for extension in FIGURE_FORMATS:
+        with atomic(study.figure(name, extension)) as partial:
+            figure.savefig(partial, format=extension)

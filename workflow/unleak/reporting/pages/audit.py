@@ -48,6 +48,10 @@ def _is_audit(file: Path) -> bool:
     return True
 
 
+def library_versions() -> dict[str, list[str]]:
+    return {"unleak": [__version__]} | {name: [version(name)] for name in _PACKAGES}
+
+
 def audit_page(said: Statement, name: str, template: str = "audit", **more: object) -> str:
     return render(
         template,
@@ -55,6 +59,6 @@ def audit_page(said: Statement, name: str, template: str = "audit", **more: obje
         said=said,
         audits={name: AuditTables.of(audit) for name, audit in said.audits.items()},
         cells={name: printable_cells(audit.cells) for name, audit in said.audits.items()},
-        versions={"unleak": [__version__]} | {name: [version(name)] for name in _PACKAGES},
+        versions=library_versions(),
         **more,
     )

@@ -66,6 +66,7 @@ class EraserPage:
                 *self._pooled,
                 *kept_in_words(Kept(**dict(point.test), index_rows=self.curve.pool)),
                 *self._other_labels,
+                *self._people,
                 *self.misses,
                 *self._price_of_hiding,
             ]
@@ -84,6 +85,15 @@ class EraserPage:
             yield (
                 f'A probe reads "{name}" at {score(after[name].accuracy)}, against '
                 f"{score(before.accuracy)} before."
+            )
+
+    @property
+    def _people(self) -> Iterator[str]:
+        before, after = self.curve.reidentified, next(iter(self.audit.by_attribute.values()))
+        if before is not None and after.reidentified is not None:
+            yield (
+                f"Half of their rows pick out {after.reidentified:.1%} of the people, against "
+                f"{before:.1%} before."
             )
 
     @property

@@ -23,8 +23,8 @@ _MARKDOWN = _TEMPLATES.overlay(
 
 LIMITS = (
     "Leakage is a lower bound: it is what these probes found, and another may find more. No "
-    "verdict is a guarantee. Other attributes, re-identification and recovery of the text were "
-    "not tested."
+    "verdict is a guarantee. It does not cover other attributes, re-identification or recovery of "
+    "the text."
 )
 _TEMPLATES.globals["terms"] = (
     "An embedding is the list of numbers that a model makes of a row. A probe is a new classifier "

@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from unleak.reporting.tables.formats import interval, plain_text, score
-from unleak.store.audit_records import CLEAR_FLOOR, LEAST_TEST_GROUPS, Audit, Kept, worst_audit
+from unleak.store.audit_records import (
+    CLEAR_FLOOR,
+    LEAST_TEST_GROUPS,
+    Audit,
+    Kept,
+    Reidentification,
+    worst_audit,
+)
 from unleak.store.check_records import Check, Verdict
 from unleak.store.study_records import Origin
 
@@ -133,6 +140,12 @@ class Statement:
             yield f"By itself, {label} says next to nothing of {self._name}."
         if audit.leakage_pooled is not None:
             yield _pooled(audit, self._name)
+        if audit.correlation is not None:
+            yield (
+                f"The strongest probe's guesses of {self._name} have a rank correlation of "
+                f"{audit.correlation:z.2f} with the true numbers."
+            )
+        yield from _picked_out(audit)
         if (check := audit.worst("exposed")) and check.verdict == "leaks":
             yield (
                 f'A probe picks out {check.test.score:.0%} of the rows with "{check.subject}", and '
@@ -151,7 +164,10 @@ class Statement:
     @property
     def untested(self) -> Iterator[str]:
         audit = self.audit
-        yield "Other attributes, re-identification of a person, and recovery of the input."
+        if audit.reidentified is None:
+            yield "Other attributes, re-identification of a person, and recovery of the input."
+        else:
+            yield "Other attributes, and recovery of the input."
         if (audit.certified or math.inf) > audit.floor + audit.tolerance:
             yield "Other probes. Leakage is a lower bound, and no verdict is a guarantee."
         tested = {found.label for found in audit.within_labels}
@@ -242,6 +258,9 @@ def _questions(audit: Audit, origin: Origin) -> Iterator[tuple[str, Callable[[Au
         if check and check.kind == "label" and (other := audit.headline("label") or check) != check:
             question = f'Guessing {name} within the label "{other.subject}", as in the tables'
             yield question, _answer_to(other), score(other.test.base)
+    if audit.reidentified is not None and " × " not in audit.attribute:
+        question = f"Picking out one of {_people(audit):,} people by half of their rows"
+        yield question, _reidentified, score(audit.reidentified_chance)
     if audit.accuracy is not None:
         yield f"Accuracy in predicting {_label(origin)}", lambda a: score(a.accuracy), ""
         yield "Accuracy of guessing the commonest label", lambda a: score(a.majority), ""
@@ -265,6 +284,24 @@ def _answer_to(asked: Check) -> Callable[[Audit], str]:
         return NOT_TESTED
 
     return written
+
+
+def _reidentified(audit: Audit) -> str:
+    return NOT_TESTED if audit.reidentified is None else score(audit.reidentified)
+
+
+def _people(found: Reidentification) -> int:
+    return round(1 / (found.reidentified_chance or 1))
+
+
+def _picked_out(found: Reidentification) -> Iterator[str]:
+    """A sentence on whether people can be told apart, if that was measured."""
+    if found.reidentified is not None:
+        yield (
+            f"Someone who has half of a person's rows picks out the other half for "
+            f"{found.reidentified:.1%} of {_people(found):,} people, where chance gives "
+            f"{found.reidentified_chance:.1%}. The verdict does not cover that."
+        )
 
 
 def _other_label(name: str) -> Callable[[Audit], str]:

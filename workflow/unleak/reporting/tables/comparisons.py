@@ -1,6 +1,6 @@
 """Is one method better than another? Each pair at its best λ, on the same test rows."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import combinations
 from typing import Any
@@ -17,7 +17,7 @@ _SCORES: tuple[Score, ...] = ("leakage", "accuracy")
 _FIELDS = {"value": "{}", "low": "{}_low", "high": "{}_high", "p": "{}_p_uncorrected"}
 _NUMBERS = [column.format(score) for score in _SCORES for column in _FIELDS.values()]
 _SIDES = ["a", "weight_a", "width_a", "b", "weight_b", "width_b"]
-_LEVEL = 0.05
+LEVEL = 0.05
 ONE_SEED = "one seed"
 UNCLEAR = "no clear difference"
 _NOTE = (
@@ -34,11 +34,21 @@ def comparisons_table(best: pd.DataFrame, results: list[Result]) -> pd.DataFrame
     table = pd.DataFrame(rows, columns=[*SETTING, "attribute", *_SIDES, "seeds", *_NUMBERS])
     table = table.astype(dict.fromkeys(_NUMBERS, float))
     # Accuracy is one question for each pair, however many attributes repeat it.
-    for score, family in {"leakage": SETTING, "accuracy": [*SETTING, "attribute"]}.items():
+    return judged_pairs(table, {"leakage": SETTING, "accuracy": [*SETTING, "attribute"]})
+
+
+def judged_pairs(table: pd.DataFrame, families: Mapping[str, list[str]]) -> pd.DataFrame:
+    """Correct each score's p among the pairs of one family, and say what each pair shows."""
+    for score, family in families.items():
         own = table.groupby(family)[f"{score}_p_uncorrected"]
         table[f"{score}_p"] = own.transform(lambda p: holm(p.to_numpy()))
-    findings = [_finding(row) for row in table.to_dict("records")]
+    accuracies = [score for score in families if score != "leakage"]
+    findings = [_finding(row, accuracies) for row in table.to_dict("records")]
     return table.join(pd.DataFrame(findings, columns=["winner", "finding"], dtype="str"))
+
+
+def difference_columns(score: str, a: Sequence[Scored], b: Sequence[Scored]) -> dict[str, float]:
+    return {_FIELDS[key].format(score): x for key, x in asdict(difference(a, b)).items()}
 
 
 def _pairs(methods: pd.DataFrame, results: list[Result]) -> Iterator[dict[str, Any]]:
@@ -53,10 +63,8 @@ def _pairs(methods: pd.DataFrame, results: list[Result]) -> Iterator[dict[str, A
             if shared := sorted(of_a.keys() & of_b.keys()):
                 row = a.key | _side("a", a) | _side("b", b)
                 for score in _SCORES:
-                    found = difference(
-                        *([of[seed][score] for seed in shared] for of in (of_a, of_b))
-                    )
-                    row |= {_FIELDS[key].format(score): x for key, x in asdict(found).items()}
+                    sides = ([of[seed][score] for seed in shared] for of in (of_a, of_b))
+                    row |= difference_columns(score, *sides)
                 yield row | {"attribute": name, "seeds": len(shared)}
 
 
@@ -76,16 +84,17 @@ def _scored(result: Result) -> dict[Score, Scored]:
     return {name: Scored(score, result.influence(name), split) for name, score in scores.items()}
 
 
-def _finding(row: Mapping[Hashable, Any]) -> tuple[str | None, str]:
+def _finding(row: Mapping[Hashable, Any], accuracies: Sequence[str]) -> tuple[str | None, str]:
     """The winner, if there is one, and why."""
-    if row["seeds"] < 2:
+    # A study is about methods, and one model does not stand for its method.
+    if "seeds" in row and row["seeds"] < 2:
         return None, ONE_SEED
-    if not row["leakage_p"] < _LEVEL:
+    if not row["leakage_p"] < LEVEL:
         return None, UNCLEAR
     less, more, sign = ("a", "b", 1) if row["leakage"] < 0 else ("b", "a", -1)
     flaws = {
         "narrower": row[f"width_{less}"] < row[f"width_{more}"],
-        "less accurate": row["accuracy_p"] < _LEVEL and sign * row["accuracy"] < 0,
+        "less accurate": any(row[f"{x}_p"] < LEVEL and sign * row[x] < 0 for x in accuracies),
     }
     if found := [flaw for flaw, has_it in flaws.items() if has_it]:
         return None, f"{row[less]} leaks less, but is {' and '.join(found)}"
@@ -94,13 +103,20 @@ def _finding(row: Mapping[Hashable, Any]) -> tuple[str | None, str]:
 
 def printable_comparisons(table: pd.DataFrame) -> pd.DataFrame:
     names = [*SETTING, *(["attribute"] if table["attribute"].nunique() > 1 else []), "a", "b"]
+    return printable_pairs(table, names, {score: score for score in _SCORES}, _NOTE)
+
+
+def printable_pairs(
+    table: pd.DataFrame, names: list[str], titles: Mapping[str, str], note: str
+) -> pd.DataFrame:
+    """Each pair's `names`, its differences in the scores of `titles`, and its finding."""
     texts = table[names].rename(columns={"a": "A", "b": "B"})
-    for score in _SCORES:
+    for score, title in titles.items():
         ends = table[[score, f"{score}_low", f"{score}_high"]].map(_signed).to_numpy()
-        texts[f"{score}, A − B"] = [f"{value} ({low} to {high})" for value, low, high in ends]
-        texts[f"p, {score}"] = table[f"{score}_p"].map(_p_value)
+        texts[f"{title}, A − B"] = [f"{value} ({low} to {high})" for value, low, high in ends]
+        texts[f"p, {title}"] = table[f"{score}_p"].map(_p_value)
     texts["finding"] = table["finding"]
-    texts.attrs["notes"] = [_NOTE]
+    texts.attrs["notes"] = [note]
     return texts
 
 

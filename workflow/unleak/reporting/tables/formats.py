@@ -39,15 +39,19 @@ class Bold(str):
     """A cell that Markdown and LaTeX set in bold."""
 
 
-def write_table(study: StudyPaths, name: str, table: pd.DataFrame) -> None:
+def write_table(
+    study: StudyPaths, name: str, table: pd.DataFrame, texts: pd.DataFrame | None = None
+) -> None:
+    """Write it in every format. `texts` are its cells for people, if it is no table of a study."""
     write_frame(study.table(name), table)
     # Quoted, as some spreadsheets split at a semicolon too.
     text = without_formulas(table).to_csv(
         index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC
     )
     write_text(study.table(name, "csv"), text)
-    if TABLES[name].printable:
+    if texts is None and TABLES[name].printable:
         texts = printable(name, table)
+    if texts is not None:
         below = "".join(f"\n{note}\n" for note in texts.attrs.get("notes", ()))
         write_text(study.table(name, "md"), markdown_table(texts) + "\n" + below)
         write_text(study.table(name, "tex"), latex_table(texts))
