@@ -11,6 +11,7 @@ nav:
   - Start: index.md
   - Guides:
       - guides/audit.md
+      - guides/compare.md
       - guides/erase.md
       - guides/train.md
       - guides/ship.md
@@ -41,6 +42,7 @@ nav:
       - reference/studies.md
   - Results:
       - results/hiding.md
+      - results/colombo.md
       - results/papers.md
       - results/audit.md
       - results/performance.md

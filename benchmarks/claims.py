@@ -1,4 +1,4 @@
-"""The tables of docs/results/papers.md, from the shipped studies: `python benchmarks/claims.py`."""
+"""The tables of docs/results/colombo.md, from the shipped study: `python benchmarks/claims.py`."""
 
 import pandas as pd
 

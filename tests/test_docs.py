@@ -1,10 +1,12 @@
 """The manual's examples run, and it names every setting."""
 
 import re
+import shlex
 from inspect import signature
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
@@ -135,3 +137,53 @@ def test_every_link_leads_to_a_file_and_a_heading():
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else [""]
             slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
             assert anchor in slugs, (source, name, anchor)
+
+
+def follow(commands, unleak):
+    status, printed = unleak(*shlex.split(commands.replace("\\\n", " "))[1:])
+    assert status == 0, printed
+    return " ".join(printed.split())
+
+
+@pytest.mark.slow
+def test_the_example_comparison_finds_the_difference():
+    exec(example("guides/compare.md", "python", 1), names := {})
+    assert names["found"].pairs["winner"].tolist() == ["mine"]
+
+
+@pytest.mark.slow
+@pytest.mark.longest
+def test_the_guide_ranks_three_encoders(tmp_path, monkeypatch, unleak, tiny_bert):
+    monkeypatch.chdir(tmp_path)
+    exec(example("guides/compare.md", "python"), {})
+    printed = follow(example("guides/compare.md", "sh"), unleak)
+    table = pd.read_csv("comparison/tables/methods.csv")
+    assert table["verdict"].tolist() == ["leaks"] * 3
+    assert table["accuracy"].min() > 0.65
+    assert "leaks less than" in printed
+    assert "Which differences are real" in Path("comparison/report.html").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.longest
+def test_the_guide_compares_a_users_eraser_with_ours(tmp_path, monkeypatch, unleak):
+    monkeypatch.chdir(tmp_path)
+    unleak("example")
+    Path("mine.py").write_text(example("guides/compare.md", "python", 2))
+    Path("erasers.yaml").write_text(example("guides/compare.md", "yaml"))
+    follow(example("guides/compare.md", "sh", 1), unleak)
+    pairs = pd.read_csv("results/erasers/tables/comparisons.csv").set_index(["a", "b"])
+    assert pairs["seeds"].tolist() == [3] * 6
+    assert pairs.loc[("none", "mean projection"), "leakage_low"] > 0
+    assert pairs.loc[("balanced codes", "mean projection"), "leakage_high"] < 0
+    assert "mean projection" in Path("results/erasers/tables/best_weight.tex").read_text()
+    assert Path("results/erasers/figures/frontier.pdf").stat().st_size
+    status, printed = unleak(
+        "export",
+        "results/erasers",
+        "out",
+        "--regularizer",
+        "mean projection",
+        "--allow-over-budget",
+    )
+    assert (status, "your own code" in printed) == (2, True)

@@ -7,10 +7,14 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 import yaml
+
+import unleak
+from unleak.store.paths import SHIPPED
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("UNLEAK_TEST_SLURM"), reason="needs the cluster of `make test-slurm`"
@@ -218,3 +222,18 @@ def test_small_models_share_a_gpu_and_a_transformer_has_its_own(
         assert job["TresPerNode"].endswith("gpu:standin:1")
         assert f"of job {job['JobId']}\n" in log
     assert "no room beside the others" in of("gru_mmd-")[1]
+
+
+def test_each_audit_of_a_comparison_is_a_job(tmp_path):
+    rng, profile = np.random.default_rng(0), tmp_path / "profile"
+    shipped = yaml.safe_load((SHIPPED / "workflow/profiles/slurm/config.yaml").read_text())
+    often = {"slurm-init-seconds-before-status-checks": 2, "seconds-between-status-checks": 2}
+    profile.mkdir()
+    (profile / "config.yaml").write_text(yaml.safe_dump(shipped | often))
+    gender = rng.integers(2, size=400)
+    vectors = {f"leak {size}": rng.normal(size * gender) for size in (0, 4)}
+    options = {"split": np.resize(["train", "validation", "test"], 400), "out": tmp_path / "a {b}"}
+    config = yaml.safe_load(CLUSTER.replace("=", ": "))
+    found = unleak.compare(vectors, gender, **options, profile=str(profile), config=config)
+    assert len(submitted("audit")) == 2
+    assert found.pairs["winner"].tolist() == ["leak 0"]

@@ -87,5 +87,5 @@ def other_label_guesses(trial: Trial, setup: ProbeSetup) -> dict[str, Guesses]:
         values = np.flatnonzero(np.min(counts, axis=0) >= LEAST_IN_A_CELL)
         if len(values) > 1:
             narrowed = trial.among(np.isin(other.codes, values), values.searchsorted(other.codes))
-            found[name] = strongest(narrowed.attempts(QUICK_PANEL, setup)).test
+            found[name] = strongest(narrowed.attempts(QUICK_PANEL, setup)).scored
     return found

@@ -94,8 +94,10 @@ class ComparisonPage:
 
     @property
     def conclusions(self) -> Iterator[str]:
-        """Sentences that name every difference that is real, and no other."""
+        """The ranking, and sentences that name every difference that is real, and no other."""
         pairs, is_any_clear = self.found.pairs, False
+        ranked = self.found.table.sort_values("leakage", kind="stable")["method"]
+        yield f"From the least leakage to the most, as measured: {', '.join(ranked)}."
         phrases = {"leakage": (-1, "leaks less than")} | {
             column: (1, f'predicts "{name}" better than')
             for column, name in self.found.labels.items()
@@ -113,8 +115,8 @@ class ComparisonPage:
             yield f"Worse than the baseline: {', '.join(worse)}."
         if single := [name for name, seeds in self.found.audited.items() if len(seeds) == 1]:
             yield (
-                f"With one embedding of {', '.join(single)}, that speaks of the embedding, and not "
-                "of what another seed would give."
+                f"What is found of a lone embedding ({', '.join(single)}) holds for it alone. "
+                "Another seed of its method may differ."
             )
 
     @property
