@@ -176,7 +176,7 @@ def test_the_guide_compares_a_users_eraser_with_ours(tmp_path, monkeypatch, unle
     assert pairs["seeds"].tolist() == [3] * 6
     assert pairs.loc[("none", "mean projection"), "leakage_low"] > 0
     assert pairs.loc[("balanced codes", "mean projection"), "leakage_high"] < 0
-    assert "mean projection" in Path("results/erasers/tables/best_weight.tex").read_text()
+    assert "mean projection" in Path("results/erasers/tables/best_weight_wide.tex").read_text()
     assert Path("results/erasers/figures/frontier.pdf").stat().st_size
     status, printed = unleak(
         "export",

@@ -101,8 +101,8 @@ def _image(paths: StudyPaths, name: str) -> bytes:
 
 
 def _methods(best: pd.DataFrame, found: list[Answer], study: StudyRecord) -> list[str]:
-    """Every method at its best λ, with both probes. A study of a ladder alone has no λ to show."""
-    if not any(method.has_weight for method in study.methods):
+    """Every method at its best λ, with both probes. A ladder alone has a table of its own."""
+    if all(method.rung or method.name in study.baselines for method in study.methods):
         return []
     texts = printable_candidates(best).drop(columns=["balanced", "majority"])
     table = _without_sole_setting(texts.assign(verdict=best["verdict"].fillna(MISSING)))

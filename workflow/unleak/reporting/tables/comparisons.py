@@ -23,8 +23,11 @@ UNCLEAR = "no clear difference"
 _NOTE = (
     "Differences are A minus B, with 95% intervals that cover the test rows or groups and the "
     "seeds. Each p is corrected by Holm's method for all pairs of its task and encoder. A winner "
-    "leaks less at p < 0.05, and is neither narrower nor clearly less accurate. With one seed, "
-    "intervals and p speak of the two models and not of their methods, so no winner is named."
+    "leaks less at p < 0.05, and is neither narrower nor clearly less accurate."
+)
+_OF_ONE_SEED = (
+    " With one seed, intervals and p speak of the two models and not of their methods, so no "
+    "winner is named."
 )
 
 
@@ -103,7 +106,8 @@ def _finding(row: Mapping[Hashable, Any], accuracies: Sequence[str]) -> tuple[st
 
 def printable_comparisons(table: pd.DataFrame) -> pd.DataFrame:
     names = [*SETTING, *(["attribute"] if table["attribute"].nunique() > 1 else []), "a", "b"]
-    return printable_pairs(table, names, {score: score for score in _SCORES}, _NOTE)
+    note = _NOTE + (_OF_ONE_SEED if (table["seeds"] < 2).any() else "")
+    return printable_pairs(table, names, {score: score for score in _SCORES}, note)
 
 
 def printable_pairs(

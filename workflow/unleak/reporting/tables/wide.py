@@ -33,6 +33,7 @@ def wide_table(best: pd.DataFrame, candidates: pd.DataFrame, study: StudyRecord)
 
 def printable_wide(table: pd.DataFrame) -> pd.DataFrame:
     varying = [c for c in ("width", "attribute") if table.groupby(SETTING)[c].nunique().max() > 1]
+    varying = ["λ", *varying] if table["has_weight"].any() else varying
     rows: dict[tuple[str, str], dict[tuple[str, str], str]] = {}
     for row in table.to_dict("records"):
         cells = rows.setdefault((row["task"], row["regularizer"]), {})
@@ -70,11 +71,11 @@ def _cells(row: Mapping[Hashable, Any], varying: list[str]) -> dict[str, str]:
         return Bold(text) if is_best else text
 
     details = {
+        "λ": printable_weight(row["weight"]) if row["has_weight"] else "",
         "width": printable_weight(row["width"]),
         "attribute": row["attribute"] if pd.notna(row["attribute"]) else MISSING,
     }
     return {
-        "λ": printable_weight(row["weight"]) if row["has_weight"] else "",
         **{column: details[column] for column in varying},
         "accuracy ↑": percent("accuracy", row["most_accurate"], _COSTLY if row["note"] else ""),
         "leakage ↓": percent("leakage", row["least_leaky"]),
