@@ -11,7 +11,9 @@ from unleak.auditing.numeric import _against_decoy
 from unleak.data.columns import Rules
 from unleak.probes.guesses import Guesses
 from unleak.reading.numbers import even_edges
+from unleak.reporting.pages.statement import Statement
 from unleak.store.audit_records import Audit
+from unleak.store.study_records import Origin
 
 ROWS = 1600
 
@@ -38,13 +40,7 @@ def test_a_straight_leak_has_its_rank_correlation():
     assert audit.verdict == "leaks"
     # Spearman's, of two Gaussians that correlate at the root of a half.
     assert audit.correlation == pytest.approx(0.69, abs=0.06)
-    assert "rank correlation of 0." in " ".join(audit_summary(audit).split())
-
-
-def audit_summary(audit):
-    from unleak.reporting.pages.brief import _of_audit
-
-    return _of_audit(audit).as_text()
+    assert "rank correlation of 0." in " ".join(Statement(audit.by_attribute, Origin()).findings)
 
 
 @pytest.mark.slow
@@ -64,6 +60,16 @@ def test_whole_numbers_are_tested_as_categories_too():
     assert "leaks" not in verdicts(audit, "overall") + verdicts(audit, "cut")
     assert verdicts(audit, "narrow") == ["leaks"]
     assert audit.verdict == "leaks"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tolerance", "scored"), [(0.05, 0.8), (0.35, 0.2)])
+def test_they_are_so_in_a_drawn_split_whether_or_not_it_is_cross_fitted(tolerance, scored):
+    code = np.random.default_rng(0).integers(100, 125, ROWS)
+    vectors = np.random.default_rng(1).normal(6 * (code % 2))
+    audit = unleak.audit(vectors, code, tolerance=tolerance)
+    assert audit.scored_rows == pytest.approx(scored * ROWS, rel=0.05)
+    assert audit.worst("narrow").test.score == pytest.approx(0.75, abs=0.07)
 
 
 @pytest.mark.slow

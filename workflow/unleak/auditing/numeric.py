@@ -53,7 +53,7 @@ def cut_checks(found: Evidence) -> Iterator[Check]:
     runs = [(0, cut) for cut in cuts] + [(cuts[0], cuts[-1])]
     for start, end in (run for run in runs if 1 < run[1] - run[0] < len(order) - 1):
         change = partial(against_rest, values=order[start:end])
-        subject = f'"{names[order[start]]}" to "{names[order[end - 1]]}"'
+        subject = " or ".join(f'"{names[value]}"' for value in order[start:end])
         question = Question(rows, "cut", subject, found.tolerance, floor and floor.changed(change))
         yield question.check([probe.changed(change) for probe in found.further])
 
@@ -92,7 +92,7 @@ def _are_learnable(classes: Numbers, trial: Trial) -> Mask:
     sizes = each.value_counts().head(_MOST_CATEGORIES)
     is_common = each.isin(sizes.index[sizes >= LEAST_VALUE_ROWS])
     is_common &= ~is_rare(each, pd.Series(rows.units))
-    if rows.fold is not None:
+    if rows.fold is not None and rows.fold.any():
         folds = pd.Series(rows.fold).mask(trial.validation)
         is_common &= folds.groupby(classes).transform("nunique") > 1
     fewest = np.minimum(count(trial.fitting), count(trial.validation))

@@ -49,8 +49,8 @@ CHECK_KINDS = {
     ),
     "cut": CheckKind(
         "numeric:cut_checks",
-        "Leakage of the values from {subject} against the others",
-        "Guessing if {attribute} is among the values from {subject}",
+        "Leakage of {subject} against the other values",
+        "Guessing if {attribute} is {subject}",
         has_own_scale=True,
     ),
     "narrow": CheckKind(
