@@ -25,7 +25,7 @@ gpu-check:
 
 # Writes results/benchmark.json.
 bench: .venv/installed-dev
-	for part in demo sweep audit steps scale; do $(BIN)/python benchmarks/$$part.py || exit; done
+	for part in demo sweep audit steps scale comparing; do $(BIN)/python benchmarks/$$part.py || exit; done
 
 test: .venv/installed-dev
 	$(PYTEST) --dist loadfile --no-loadscope-reorder

@@ -107,6 +107,8 @@ def test_a_nested_column_is_chosen_by_its_name(tmp_path, form):
         read_submission(path, names())
     assert_whole(read_submission(path, names("output.large.vector")))
     assert_whole(read_submission(path, names(ignore="output.small")))
+    for frame in (pd.DataFrame(rows), pl.DataFrame(rows)):
+        assert_whole(read_whole_frame(as_pandas(frame), names("output.large.vector")))
 
 
 @pytest.mark.parametrize("frame", [TABLE, pl.from_arrow(TABLE), duckdb.from_arrow(TABLE)])

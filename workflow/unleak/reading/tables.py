@@ -235,6 +235,17 @@ def _records(text: TextIO, is_array: bool) -> Iterator[tuple[int, dict[str, Any]
                 raise _no_object(f"row {number}")
 
 
+def without_nesting(cells: pd.DataFrame) -> pd.DataFrame:
+    """Give each field of a column of dictionaries a column of its own, as a file's get."""
+    parts = []
+    for name, column in cells.items():
+        if column.dtype == object and column.map(type).eq(dict).any():
+            parts.append(pd.DataFrame([dict(_fields({str(name): x})) for x in column], cells.index))
+        else:
+            parts.append(column.to_frame())
+    return pd.concat(parts, axis=1)
+
+
 def _fields(record: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
     """A nested object's fields are columns of their own, as those of a struct are."""
     for key, value in record.items():
