@@ -17,7 +17,7 @@ from harness import parse_parts, record, seconds_of
 import unleak
 
 _COMMAND = [sys.executable, "-m", "unleak.cli.main"]
-_TRIALS, _ROWS = 60, 1000
+_TRIALS, _ROWS = 200, 1000
 _READ = """
 import sys, time
 from pathlib import Path

@@ -239,7 +239,7 @@ def without_nesting(cells: pd.DataFrame) -> pd.DataFrame:
     """Give each field of a column of dictionaries a column of its own, as a file's get."""
     parts = []
     for name, column in cells.items():
-        if column.dtype == object and column.map(type).eq(dict).any():
+        if column.dtype == object and any(isinstance(cell, dict) for cell in column):
             parts.append(pd.DataFrame([dict(_fields({str(name): x})) for x in column], cells.index))
         else:
             parts.append(column.to_frame())
