@@ -165,7 +165,7 @@ X, S = np.arange(400.0).reshape(200, 2), np.arange(200) % 2
         ({"attribute": S[:-1]}, "200 embeddings, and 199 rows of attribute"),
         ({"attribute": ["f"] * 200}, 'single value, "f"'),
         ({"attribute": [*S[:-1], 7]}, 'Too few rows to split: .* 1 rows with the attribute "7"'),
-        ({"attribute": np.arange(200)}, "200 different numbers.* --edges.* --categorical"),
+        ({"attribute": [*range(199), "old"]}, '"old" in row 199, which is no number'),
         ({"attribute": np.arange(200), "categorical": True}, "200 different values in 200 rows"),
         ({"group": np.arange(200) // 2, "no_group": True}, "contradict"),
         ({"linked": True, "unlinked": True}, "contradict"),

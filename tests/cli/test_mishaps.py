@@ -76,9 +76,10 @@ def test_a_run_tells_a_killed_job_and_a_full_disk(workshop, tmp_path):
     folder = workshop.context.folder(grid.entries[0].probe.model)
     Attempt(host="here", slurm_job=None).write(folder / ATTEMPT)
     log.write_text("Error in rule train\n" * 20)
-    assert "was killed, perhaps for want of memory" in launch._failure(grid, tmp_path, log, 1)
+    jobs = launch.survey(grid, tmp_path)
+    assert "was killed, perhaps for want of memory" in launch._failure(jobs, tmp_path, log, 1)
     log.write_text(f"Traceback\n{FULL}\nError in rule train")
-    [line] = launch._failure(grid, tmp_path, log, 1).splitlines()
+    [line] = launch._failure(jobs, tmp_path, log, 1).splitlines()
     assert line.startswith(f"No space is left for {tmp_path}.")
 
 

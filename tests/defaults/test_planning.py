@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 from unittest.mock import Mock
 
-import numpy as np
 import pytest
 import yaml
 
@@ -30,7 +29,7 @@ def saved():
         (lambda t: t, ["--group", "gruop"], 'Did you mean "group"?'),
         (lambda t: t.assign(label="cat"), [], 'one class only, "cat"'),
         (lambda t: t.assign(label=range(600)), [], "like an id"),
-        (lambda t: t.assign(attribute=np.arange(600) % 50), [], "--edges"),
+        (lambda t: t.assign(attribute=[*range(599), "old"]), [], "which is no number"),
         (lambda t: t[:40], [], "Too few rows"),
         (lambda t: t.assign(group=t["attribute"]), ["--group", "group"], "groups"),
         (lambda t: t, ["--group", "label"], "two roles"),

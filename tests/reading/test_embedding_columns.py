@@ -46,11 +46,12 @@ def printed_by_spark(x):
         (base64.b64encode, X),
         (lambda x: str(x.tolist()).encode(), X),
         (lambda x: {"type": 1, "size": None, "indices": None, "values": x}, X),
+        (lambda x: {"data": x}, X),
         (spark, SPARSE),
         (printed_by_spark, SPARSE),
         (lambda x: "".join(map(str, x)), (np.hstack([X, -X, X]) > 0).astype(int)),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_each_stored_form_gives_the_vectors(read, write, matrix):
     np.testing.assert_array_equal(read({"v": list(map(write, matrix))}), matrix)
@@ -66,9 +67,8 @@ def test_each_stored_form_gives_the_vectors(read, write, matrix):
         lambda x: base64.b64encode(x.astype(np.float16)).decode(),
         lambda x: x.tobytes().hex(),
         lambda x: "|".join(map(str, x)),
-        lambda x: {"data": x},
     ],
-    ids=range(8),
+    ids=range(7),
 )
 @pytest.mark.parametrize("more", [{}, {"price": X[:, 0], "height": X[:, 1]}], ids=["alone", "two"])
 def test_numbers_beside_a_column_that_cannot_be_read_are_not_audited(read, write, more):

@@ -119,7 +119,7 @@ PAIR |= {"accuracy": -0.02, "accuracy_p": 0.5}
 )
 def test_a_winner_is_named_only_where_the_pair_supports_one(change, finding, said):
     row = PAIR | change
-    winner, found = _finding(row)
+    winner, found = _finding(row, ["accuracy"])
     assert found == finding
     (sentence,) = conclusions(pd.DataFrame([row | {"winner": winner, "finding": found}]))
     assert said in sentence

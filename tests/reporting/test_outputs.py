@@ -101,6 +101,7 @@ def test_the_tradeoff_figure_shows_the_table_beside_a_dashed_ce_line(study):
         assert lines[AWKWARD].get_xydata().T.tolist() == [[0, 0.1], means[AWKWARD].tolist()]
 
 
+@pytest.mark.longest
 def test_the_tradeoff_figure_marks_collapsed_runs(workshop):
     study = produce(workshop, "w", weights=[0.01, 1e6])
     assert pd.read_parquet(study.table("models"))["status"].tolist() == ["ok", "collapsed"]

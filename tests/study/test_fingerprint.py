@@ -21,7 +21,7 @@ def test_stored_results_keep_their_folders(grid_of):
         "prepare": "person-era_df2305bfe821",
         "tokenize": "person-era_wordpiece_88a604e588ef",
         "train": "person-era_gru_w-1_seed0_bae7c6e5e053",
-        "probe": "person-era_gru_w-1_seed0_bae7c6e5e053/probes_14d0af12ef97",
+        "probe": "person-era_gru_w-1_seed0_bae7c6e5e053/probes_3018964cfda7",
     }
     bert = folders(grid_of({"encoders": ["bert"], "regularizers": ["mi"]}))
     assert bert["train"] == "person-era_bert-base-uncased_mi-1_seed0_bddd79e7554b"

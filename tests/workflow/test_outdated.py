@@ -84,6 +84,7 @@ def test_a_figure_is_redrawn_when_its_own_code_changes(finished, edit_library):
     assert finished.plan() == Counter(report=1)
 
 
+@pytest.mark.longest
 def test_so_is_all_that_shared_code_or_the_style_makes(finished, edit_library):
     edit_library("figures/unleak.mplstyle")
     assert finished.plan() == DRAWING

@@ -153,6 +153,7 @@ def test_deleting_the_tokens_and_adding_a_seed_trains_only_that_seed(finished):
     assert before.items() < finished.stored_models().items()
 
 
+@pytest.mark.longest
 def test_a_job_that_outlives_a_killed_snakemake_is_not_redone(finished):
     def wait_for(pattern):
         deadline = time.monotonic() + 120

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,8 +102,7 @@ def run_workflow(
     watcher = Watcher(grid, config.results, size, machine)
     status = launch.run(watcher.progress, lambda: watcher.pause)
     if status not in (0, INTERRUPTED):
-        failed = [job for job in survey(grid, config.results) if job.state in _ENDS]
-        print(_failure(failed, config.results, log, status), file=sys.stderr)
+        print(_failure(survey(grid, config.results), config.results, log, status), file=sys.stderr)
         return 2 if status == 2 else 1
     return status
 
@@ -206,7 +205,8 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
         process.kill()
 
 
-def _failure(failed: Sequence[JobStatus], results: Path, log: Path, status: int) -> str:
+def _failure(jobs: Iterable[JobStatus], results: Path, log: Path, status: int) -> str:
+    failed = [job for job in jobs if job.state in _ENDS]
     said = log.read_text(encoding="utf-8", errors="replace")
     # A disk that is full takes no word of it either.
     is_full = shutil.disk_usage(results).free < _FULL_BYTES

@@ -56,7 +56,7 @@ CHECK_KINDS = {
     "narrow": CheckKind(
         "numeric:narrow_checks",
         "Leakage of a row's own number against another row's",
-        "Choosing a row's own {attribute} from two",
+        "Choosing which of two numbers is {attribute} of a row",
         has_own_scale=True,
     ),
     "category": CheckKind(

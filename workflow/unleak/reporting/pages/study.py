@@ -105,7 +105,9 @@ def _methods(best: pd.DataFrame, found: list[Answer], study: StudyRecord) -> lis
     if all(method.rung or method.name in study.baselines for method in study.methods):
         return []
     texts = printable_candidates(best).drop(columns=["balanced", "majority"])
-    table = _without_sole_setting(texts.assign(verdict=best["verdict"].fillna(MISSING)))
+    table = _without_sole_setting(
+        texts.assign(verdict=best["verdict"].astype(object).fillna(MISSING))
+    )
     gaps = (f"{each.setting}: {each.comparison}" for each in found if each.comparison)
     return [plain_text(table), *(textwrap.fill(text, 100) for text in (_TWO_PROBES, *gaps))]
 
