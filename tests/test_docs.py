@@ -160,7 +160,8 @@ def test_the_guide_ranks_three_encoders(tmp_path, monkeypatch, unleak, tiny_bert
     table = pd.read_csv("comparison/tables/methods.csv")
     assert table["verdict"].tolist() == ["leaks"] * 3
     assert table["accuracy"].min() > 0.65
-    assert "leaks less than" in printed
+    is_clear = pd.read_csv("comparison/tables/pairs.csv")["leakage_p"] < 0.05
+    assert ("leaks less than" in printed) == is_clear.any()
     assert "Which differences are real" in Path("comparison/report.html").read_text()
 
 

@@ -25,7 +25,7 @@ def test_every_encoder_and_method_passes_without_snakemake():
     assert done.returncode == 0, done.stdout
     encoders, methods = zip(*re.findall(r"(?m)^(\S+) +(\S+) .* ok$", done.stdout), strict=True)
     assert set(encoders) >= set(ENCODERS.kinds) - {"file"}
-    assert set(methods) == set(REGULARIZERS.kinds) - {"file"}
+    assert set(methods) == set(REGULARIZERS.kinds) - {"file", "file-eraser"}
     assert not re.search(r"\| +snakemake", done.stderr)
 
 
