@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -52,16 +53,19 @@ def speed(folder: Path) -> dict[str, Any]:
 
 
 def identical(_: Path) -> dict[str, Any]:
-    """How often two draws of one leaky method are said to differ in leakage."""
-    alarms = 0
-    for seed in range(_TRIALS):
+    """How often two draws of one leaky method are said to differ in leakage, by their split."""
+    few_to_fit = np.repeat(["train", "validation", "test"], [600, 300, 6000])
+    alarms = Counter({"drawn": 0, "few_to_fit": 0})
+    for seed, (name, split) in product(
+        range(_TRIALS), zip(alarms, (None, few_to_fit), strict=True)
+    ):
         rng = np.random.default_rng(seed)
-        gender = rng.integers(2, size=_ROWS)
-        shared = rng.normal(size=(_ROWS, 4)) + 0.5 * gender[:, None]
+        gender = rng.integers(2, size=_ROWS if split is None else len(split))
+        shared = rng.normal(size=(len(gender), 8)) + 0.35 * gender[:, None]
         draws = {name: shared + rng.normal(size=shared.shape) for name in "ab"}
-        found = unleak.compare(draws, gender, seed=seed, n_jobs=-1, progress=False)
-        alarms += int(found.pairs["leakage_p"].iloc[0] < 0.05)
-    return {"trials": _TRIALS, "alarms": alarms}
+        found = unleak.compare(draws, gender, split=split, seed=seed, n_jobs=-1, progress=False)
+        alarms[name] += int(found.pairs["leakage_p"].iloc[0] < 0.05)
+    return {"trials": _TRIALS, **alarms}
 
 
 def numbers(_: Path) -> dict[str, Any]:

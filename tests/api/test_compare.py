@@ -7,6 +7,10 @@ import pandas as pd
 import pytest
 
 import unleak as library
+from unleak.auditing.attributes import probe_setup
+from unleak.auditing.probe_error import probe_variance
+from unleak.probes.panel import largest_trial
+from unleak.probes.rows import AuditRows
 from unleak.reporting.differences import Scored, difference
 from unleak.store.influence import Influence
 
@@ -138,3 +142,25 @@ def test_methods_that_are_alike_differ_in_at_most_one_of_twenty(seeds):
 
     alarms = [difference(*(list(scored(n)) for n in seeds)).p < 0.05 for _ in range(1000)]
     assert np.mean(alarms) <= 0.06
+
+
+def test_a_probes_own_variance_widens_the_difference_of_lone_embeddings():
+    shifts = np.random.default_rng(0).normal(0, 1e-7, (2, 5000))
+
+    def p_with(variance):
+        sides = zip((0.7, 0.72), shifts, strict=True)
+        return difference(*([Scored(x, Influence(own, 4999, variance))] for x, own in sides)).p
+
+    assert p_with(0) < 0.001 < 0.05 < p_with(0.01**2)
+
+
+@pytest.mark.parametrize(("fitting", "least", "most"), [(60, 0.01, 0.1), (6000, 0, 0.004)])
+def test_a_probe_varies_as_its_fitting_rows_are_few(fitting, least, most):
+    rng = np.random.default_rng(0)
+    split = np.repeat(["train", "validation", "test"], [fitting, fitting, 8000])
+    table = pd.DataFrame({"attribute": rng.integers(2, size=len(split)), "split": split})
+    vectors = rng.normal(size=(len(split), 8)) + 0.35 * table[["attribute"]].to_numpy()
+    trial = largest_trial(AuditRows.of(vectors.astype(np.float32), table, None))
+    setup = probe_setup(0.05, 0, "cpu")
+    probes = trial.attempts(["whitened_logistic"], setup)
+    assert least <= probe_variance(trial, probes, setup) ** 0.5 <= most

@@ -23,10 +23,11 @@ from unleak.auditing.checks import Evidence, Question, cross_fitting_margin
 from unleak.auditing.controls import compression, shuffled_leakage
 from unleak.auditing.geometry import Spread
 from unleak.auditing.intervals import estimate, influence
-from unleak.auditing.kept import label_score, other_label_guesses
+from unleak.auditing.kept import label_score, other_label_panels
 from unleak.auditing.numeric import correlation
 from unleak.auditing.pooling import pooled_checks
 from unleak.auditing.predictions import judge_predictions
+from unleak.auditing.probe_error import probe_variance
 from unleak.auditing.reidentifying import reidentification
 from unleak.auditing.verdict import judge
 from unleak.auditing.within import label_panels, testable_labels
@@ -139,8 +140,8 @@ def read_other_labels(rows: AuditRows, setup: ProbeSetup) -> dict[str, LabelScor
     if not rows.other_labels:
         return {}
     with _probing(setup) as setup:
-        found = other_label_guesses(largest_trial(rows), setup)
-    return {name: label_score(guesses) for name, guesses in found.items()}
+        found = other_label_panels(largest_trial(rows), setup)
+    return {name: label_score(probes) for name, (_, probes) in found.items()}
 
 
 def full_audit(
@@ -150,10 +151,12 @@ def full_audit(
     notes: Sequence[str] = (),
     influence_file: Path | None = None,
     progress: Callable[[float, str], None] | None = None,
+    stands_alone: bool = False,
 ) -> Audit:
     """Fit the whole panel, make every check, and give the verdict.
 
-    `progress` is told the share that is done, and the same in words.
+    `progress` is told the share that is done, and the same in words. If it `stands_alone`, no
+    seeds may show how much its probes vary, so `influence_file` gets a measure of that too.
     """
     trial = largest_trial(rows)
     with _probing(setup, progress and _counting(trial, progress)) as setup:
@@ -167,19 +170,23 @@ def full_audit(
         checks, controls, of_labels = setup.workers.run(
             partial(_checks, trial, probes, by_label, setup),
             partial(_controls, trial, panel, setup),
-            partial(other_label_guesses, trial, setup),
+            partial(other_label_panels, trial, setup),
         )
         best = strongest(probes).scored
         leakage, auc = _leakage(trial, probes, first, setup), _auc(best)
+        other_labels = {name: label_score(own) for name, (_, own) in of_labels.items()}
+        panels = [(trial, panel), *of_labels.values()]
+        variances = [probe_variance(*each, setup) if stands_alone else 0 for each in panels]
         ordering, picked_out = correlation(rows, best), reidentification(rows, setup.settings.seed)
     if checks[0].probe == IN_TURN and (table := guesses_in_turn(trial)):
         best = table
         in_turn = {"leakage": best.score, "probe": IN_TURN, "fitted_on": "aux+validation+test"}
         leakage = leakage.model_copy(update=in_turn)
     if influence_file:
-        _influence(rows, best).write(influence_file)
-        for place, guesses in enumerate(of_labels.values()):
-            _influence(rows, guesses).write(label_influence_file(influence_file, place))
+        _influence(rows, best, variances[0]).write(influence_file)
+        for place, (_, own) in enumerate(of_labels.values()):
+            found = _influence(rows, strongest(own).scored, variances[place + 1])
+            found.write(label_influence_file(influence_file, place))
     predictions, undefined = judge_predictions(rows)
     audit = Audit(
         **dict(leakage),
@@ -188,7 +195,7 @@ def full_audit(
         **dict(certificate(rows, setup.settings.seed)),
         **dict(predictions),
         **dict(picked_out),
-        other_labels={name: label_score(guesses) for name, guesses in of_labels.items()},
+        other_labels=other_labels,
         auc=auc,
         correlation=ordering,
         date=date.today().isoformat(),
@@ -203,9 +210,11 @@ def full_audit(
     return audit.model_copy(update={"undefined": undefined | lacking})
 
 
-def _influence(rows: AuditRows, guesses: Guesses) -> Influence:
+def _influence(rows: AuditRows, guesses: Guesses, of_probe: float) -> Influence:
     found = influence(guesses.correct, guesses.truth, rows.units[guesses.rows])
-    return replace(found, shifts=found.shifts * cross_fitting_margin(rows, guesses.rows))
+    return Influence(
+        found.shifts * cross_fitting_margin(rows, guesses.rows), found.freedom, of_probe
+    )
 
 
 def _counting(trial: Trial, progress: Callable[[float, str], None]) -> Callable[[int], None]:

@@ -105,7 +105,9 @@ def audit_in(
     table, vectors = read_frame(folder / ROWS), load_file(folder / _VECTORS)["vectors"]
     given = Submission(vectors, table, {}, is_split=True, has_many_copies=spec.has_many_copies)
     rows, notes = audit_rows(given, spec.probes)
-    return full_audit(rows, setup, None, notes, influence_file(folder, 0), progress)
+    return full_audit(
+        rows, setup, None, notes, influence_file(folder, 0), progress, stands_alone=True
+    )
 
 
 def remove_staged(results: Path) -> None:

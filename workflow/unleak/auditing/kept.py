@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from unleak.compute.neighbours import nearest_rows
 from unleak.data.enough import LEAST_IN_A_CELL
-from unleak.probes.guesses import Guesses, strongest
+from unleak.probes.guesses import FittedProbe, strongest
 from unleak.probes.mlp import ProbeSetup
 from unleak.probes.panel import QUICK_PANEL, Trial
 from unleak.probes.samples import Codes
@@ -72,12 +72,15 @@ def nearest(vectors: Matrix, queries: Codes) -> Codes:
     return np.take_along_axis(places, others_first[:, :-1], axis=1)
 
 
-def label_score(guesses: Guesses) -> LabelScore:
+def label_score(probes: list[FittedProbe]) -> LabelScore:
+    guesses = strongest(probes).scored
     return LabelScore(accuracy=guesses.score, chance=1 / guesses.logits.shape[1])
 
 
-def other_label_guesses(trial: Trial, setup: ProbeSetup) -> dict[str, Guesses]:
-    """A probe's guesses at each further label, on its values that have enough rows."""
+def other_label_panels(
+    trial: Trial, setup: ProbeSetup
+) -> dict[str, tuple[Trial, list[FittedProbe]]]:
+    """Fit the cheaper panel for each further label, on its values that have enough rows."""
     found = {}
     for name, other in trial.rows.other_labels.items():
         counts = [
@@ -87,5 +90,5 @@ def other_label_guesses(trial: Trial, setup: ProbeSetup) -> dict[str, Guesses]:
         values = np.flatnonzero(np.min(counts, axis=0) >= LEAST_IN_A_CELL)
         if len(values) > 1:
             narrowed = trial.among(np.isin(other.codes, values), values.searchsorted(other.codes))
-            found[name] = strongest(narrowed.attempts(QUICK_PANEL, setup)).scored
+            found[name] = narrowed, narrowed.attempts(QUICK_PANEL, setup)
     return found

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from unleak.store.influence import Influence
+from unleak.store.influence import REFITS, Influence
 
 
 @dataclass(frozen=True)
@@ -35,23 +35,24 @@ class Difference:
 def difference(first: Sequence[Scored], second: Sequence[Scored]) -> Difference:
     """The difference between the two candidates' means.
 
-    With one seed of each, the error is that of the rows alone.
+    For a method of one seed, any measured variance of its probe stands in for that of seeds.
 
     The seeds count as unpaired, which doubles their degrees of freedom. Each seed's score holds
     some of the rows' noise too, so the error is a little too large.
     """
     scores = [np.array([seed.score for seed in method]) for method in (first, second)]
-    value, parts = float(scores[0].mean() - scores[1].mean()), [_of_rows(first, second)]
-    parts += [(own.var(ddof=1) / len(own), len(own) - 1) for own in scores if len(own) > 1]
-    variances, freedoms = np.array(parts).T
+    value = float(scores[0].mean() - scores[1].mean())
+    of_seeds = [(own.var(ddof=1) / len(own), len(own) - 1) for own in scores if len(own) > 1]
+    of_probes = [(own[0].influence.of_probe, REFITS) for own in (first, second) if len(own) == 1]
+    variances, freedoms = np.array([_of_rows(first, second), *of_seeds, *of_probes]).T
     if not freedoms.all():
         return Difference(value, math.nan, math.nan, math.nan)
     if not (error := math.sqrt(variances.sum())):
         return Difference(value, value, value, float(not value))
     freedom = error**4 / (variances**2 / freedoms).sum()  # Satterthwaite's.
-    if len(parts) > 1:
+    if of_seeds:
         # A few seeds often agree by luck, and the rows would then lend them their own certainty.
-        freedom = min(freedom, freedoms[1:].sum())
+        freedom = min(freedom, sum(count for _, count in of_seeds))
     margin = float(stdtrit(freedom, 0.975)) * error
     p = 2 * float(stdtr(freedom, -abs(value) / error))
     return Difference(value, value - margin, value + margin, p)

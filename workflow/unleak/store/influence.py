@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from unleak.store.parquet import read_frame, write_frame
 
+REFITS = 4
+"""The refits, and so the degrees of freedom, behind the variance that a probe adds."""
+
 
 @dataclass(frozen=True)
 class Influence:
@@ -20,6 +23,8 @@ class Influence:
     """
     freedom: int
     """The degrees of freedom of its error."""
+    of_probe: float = 0
+    """The variance that fitting and choosing its probe add, where that was measured."""
 
     @property
     def variance(self) -> float:
@@ -27,12 +32,14 @@ class Influence:
         return float((len(self.shifts) - 1) * self.shifts.var())
 
     def write(self, path: Path) -> None:
-        write_frame(path, pd.DataFrame({"shift": self.shifts, "freedom": self.freedom}))
+        table = pd.DataFrame({"shift": self.shifts, "freedom": self.freedom})
+        write_frame(path, table.assign(of_probe=self.of_probe) if self.of_probe else table)
 
     @classmethod
     def read(cls, path: Path) -> Self:
         table = read_frame(path)
-        return cls(table["shift"].to_numpy(), int(table["freedom"].iloc[0]))
+        first = table.iloc[0]
+        return cls(table["shift"].to_numpy(), int(first["freedom"]), first.get("of_probe", 0))
 
 
 def influence_file(probes: Path, attribute: int | None) -> Path:

@@ -22,9 +22,10 @@ from unleak.store.paths import FIGURE_FORMATS, StudyPaths
 
 _TABLE, _PAIRS, _FIGURE = "methods", "pairs", "tradeoff"
 _OF_PAIRS = (
-    "Differences are A minus B, with 95% intervals that cover the scored rows or groups, and any "
-    "seeds. Each p is corrected by Holm's method for all pairs here. A winner leaks less at "
-    "p < 0.05, and is neither narrower nor clearly less accurate."
+    "Differences are A minus B, with 95% intervals that cover the scored rows or groups, and the "
+    "seeds or else the fitting of the probes. Each p is corrected by Holm's method for all pairs "
+    "here. A winner leaks less at p < 0.05, and is neither narrower nor clearly less "
+    "accurate."
 )
 
 
