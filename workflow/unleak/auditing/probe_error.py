@@ -27,7 +27,7 @@ def probe_variance(trial: Trial, probes: Sequence[FittedProbe], setup: ProbeSetu
     shares = _chances_of_winning(probes, units, rng)
     of_choice = sum(
         shares[i] * shares[j] * _squared_gap(probes[i].test, probes[j].test, units)
-        for i, j in combinations(np.flatnonzero(shares), 2)
+        for i, j in combinations([place for place, share in enumerate(shares) if share], 2)
     )
     name = strongest(probe for probe in probes if probe.fitted_on == trial.fitted_on).probe
 
