@@ -3,6 +3,7 @@ use_directory_urls: false  # So that the site opens from a folder, with no serve
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [site.css]
 validation:
   omitted_files: warn
   unrecognized_links: warn
