@@ -83,10 +83,8 @@ def compare(
     # With a profile, only the jobs' machines need have the device.
     here = "cpu" if profile else settings.device
     setup = probe_setup(tolerance, seed, here, are_linked(linked, unlinked), n_jobs)
-    keywords, every = (
-        Keywords(missing, edges, categorical, id, no_group),
-        list(chain(*seeds.values())),
-    )
+    keywords = Keywords(missing, edges, categorical, id, no_group)
+    every = list(chain(*seeds.values()))
     if all(isinstance(each, str | PathLike) for each in every):
         labels = {name: name for name in as_list(label)}
         roles = {"group": group, "split": split} | _label_roles(labels)

@@ -157,6 +157,7 @@ def full_audit(
 
     `progress` is told the share that is done, and the same in words. If it `stands_alone`, no
     seeds may show how much its probes vary, so `influence_file` gets a measure of that too.
+    Each further label then gets a file beside it.
     """
     trial = largest_trial(rows)
     with _probing(setup, progress and _counting(trial, progress)) as setup:
@@ -184,7 +185,7 @@ def full_audit(
         leakage = leakage.model_copy(update=in_turn)
     if influence_file:
         _influence(rows, best, variances[0]).write(influence_file)
-        for place, (_, own) in enumerate(of_labels.values()):
+        for place, (_, own) in enumerate(of_labels.values() if stands_alone else ()):
             found = _influence(rows, strongest(own).scored, variances[place + 1])
             found.write(label_influence_file(influence_file, place))
     predictions, undefined = judge_predictions(rows)

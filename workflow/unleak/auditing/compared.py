@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -65,8 +66,7 @@ class SharedSplit:
             given = replace(given, table=self.given)
             own = split_for_audit(given.on("", self.given["attribute"]), self.settings)
         vectors = np.ascontiguousarray(given.vectors[self.given.index.isin(self.rows.table.index)])
-        table = self._stored()
-        content = hashlib.sha256(table.to_csv().encode() + str(vectors.dtype).encode())
+        content = hashlib.sha256(self._as_text + str(vectors.dtype).encode())
         content.update(vectors.data)
         spec = AuditSpec(
             content=content.hexdigest(),
@@ -75,10 +75,15 @@ class SharedSplit:
             probes=self.settings,
         )
         if not ((folder := results / spec.folder) / RECORD).exists():
-            write_frame(folder / ROWS, table)
+            write_frame(folder / ROWS, self._stored)
             save_file({"vectors": vectors}, folder / _VECTORS)
         return spec, (*own.notes, *([] if own.table.equals(self.rows.table) else [_OTHER_COPIES]))
 
+    @cached_property
+    def _as_text(self) -> bytes:
+        return self._stored.to_csv().encode()
+
+    @cached_property
     def _stored(self) -> pd.DataFrame:
         """Categories keep their order in it, and so give the audit that they would in memory."""
         table = self.rows.table.copy()

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from unleak.auditing.checks import Evidence, Question
-from unleak.auditing.values import against_rest
+from unleak.auditing.values import against_rest, comparable
 from unleak.data.columns import RANGES
 from unleak.data.enough import LEAST_IN_A_SPLIT
 from unleak.data.rare import is_rare
@@ -121,10 +121,7 @@ def _plainest_category(
     """Test the category that validation rows show best. It is too small to be cleared."""
     validation = strongest(probes).validation
     value = min(range(len(values)), key=lambda each: against_rest(validation, each).loss)
-    is_value = trial.target == value
-    # Rows are compared within a label, so some label must have both sides.
-    counts = (pd.crosstab(trial.rows.labels[part], is_value[part]) > 0 for part in trial.parts[1:])
-    if all((cells.sum(axis=1) == 2).any() for cells in counts):
+    if comparable(trial, np.ones_like(trial.test), value):
         question = Question(trial.rows, "category", f"{values[value]:.15g}", tolerance)
         change = partial(against_rest, values=value)
         yield question.check([probe.changed(change) for probe in probes], required=False)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-from scipy.special import log_softmax
 
 from unleak.auditing.intervals import influence
 from unleak.probes.guesses import FittedProbe, Guesses, strongest
@@ -51,8 +50,7 @@ def _chances_of_winning(
     """How often each is the strongest, when the validation groups are drawn again."""
     losses = []
     for guesses in (probe.validation for probe in probes):
-        log_p = log_softmax(guesses.logits, axis=1)[np.arange(len(guesses.truth)), guesses.truth]
-        weighted = -log_p * balancing_weights(guesses.truth)
+        weighted = -guesses.log_p * balancing_weights(guesses.truth)
         losses.append(np.bincount(renumbered(units[guesses.rows]), weighted))
     winners = (rng.poisson(size=(_DRAWS, len(losses[0]))) @ np.transpose(losses)).argmin(axis=1)
     return list(np.bincount(winners, minlength=len(probes)) / _DRAWS)

@@ -11,7 +11,7 @@ from unleak.auditing.checks import Evidence, Question
 from unleak.probes.guesses import Change, FittedProbe, Guesses
 from unleak.probes.panel import Trial
 from unleak.probes.rows import AuditRows
-from unleak.probes.samples import Codes
+from unleak.probes.samples import Codes, count_pairs
 from unleak.reading.vectors import Mask
 from unleak.store.check_records import Check
 
@@ -51,8 +51,10 @@ def exposure_checks(found: Evidence) -> Iterator[Check]:
 
 def comparable(trial: Trial, chosen: Mask, value: int) -> bool:
     """Whether in both held-out splits, some label's chosen rows have the value and another."""
-    counts = (trial.rows.label_counts(part & chosen) for part in trial.parts[1:])
-    return all(((c[:, value] > 0) & (c.sum(axis=1) > c[:, value])).any() for c in counts)
+    labels, is_value = trial.rows.labels, (trial.target == value).astype(np.int64)
+    parts = (part & chosen for part in trial.parts[1:])
+    counts = (count_pairs(labels[part], is_value[part], (labels.max() + 1, 2)) for part in parts)
+    return all(each.all(axis=1).any() for each in counts)
 
 
 def picking_out(probe: FittedProbe, rows: AuditRows, value: int, rate: float) -> FittedProbe:

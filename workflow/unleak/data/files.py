@@ -17,6 +17,7 @@ from unleak.reading.arrays import VectorFile, Vectors, read_arrays, vector_key
 from unleak.reading.bits import unpacked
 from unleak.reading.categories import is_filled, require_filled
 from unleak.reading.dimensions import ASK, dimension_names, embedding_in, find_embedding
+from unleak.reading.frames import as_cells
 from unleak.reading.names import find_column, plain, require_column, require_columns
 from unleak.reading.pairing import id_columns, pair, require_order
 from unleak.reading.tables import Table, read_user_table, reading, without_nesting
@@ -230,9 +231,7 @@ class _Roles:
 
 def read_whole_frame(frame: pd.DataFrame, names: Names) -> Submission:
     """Read a frame that holds both the vectors and their rows, as a file of it would be read."""
-    levels = [name for name in frame.index.names if name is not None and name not in frame]
-    cells = frame.reset_index(levels).reset_index(drop=True).rename(columns=str)
-    return _from_table(Table(without_nesting(cells), typed=True), names)
+    return _from_table(Table(without_nesting(as_cells(frame)), typed=True), names)
 
 
 def _from_table(table: Table, names: Names, path: Path | None = None) -> Submission:

@@ -41,10 +41,14 @@ class Guesses:
         return balanced_accuracy(self.truth, self.logits.argmax(axis=1))
 
     @property
+    def log_p(self) -> Logits:
+        """The log-probability of each row's true value."""
+        return log_softmax(self.logits, axis=1)[np.arange(len(self.truth)), self.truth]
+
+    @property
     def loss(self) -> float:
         """The log-loss, with all values weighed alike."""
-        log_p = log_softmax(self.logits, axis=1)[np.arange(len(self.truth)), self.truth]
-        return -float(balancing_weights(self.truth) @ log_p) / max(1, len(log_p))
+        return -float(balancing_weights(self.truth) @ self.log_p) / max(1, len(self.truth))
 
 
 Change = Callable[[Guesses], Guesses]

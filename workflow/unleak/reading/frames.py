@@ -10,6 +10,12 @@ from unleak.reading.pairing import id_columns, pair
 from unleak.reading.people import is_person_name
 
 
+def as_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame as a file would hold it: each named index is a column, and all names are text."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    return frame.reset_index(levels).reset_index(drop=True).rename(columns=str)
+
+
 def without_ids(given: dict[str, Any], named: str | None) -> dict[str, Any]:
     """Make the column of ids each frame's index. In the embeddings, an id is no dimension."""
     given = dict(given)

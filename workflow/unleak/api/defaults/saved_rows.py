@@ -17,7 +17,7 @@ from unleak.data.arrays import as_list
 from unleak.errors import InputError
 from unleak.reading.arrays import VectorFile
 from unleak.reading.containers import as_pandas
-from unleak.reading.frames import by_index, without_ids
+from unleak.reading.frames import as_cells, by_index, without_ids
 from unleak.reading.names import require_column
 from unleak.reading.pairing import id_columns, pair
 from unleak.reading.people import ask_for_group, person_column
@@ -55,9 +55,7 @@ def _used_columns(table: Any, options: TableOptions) -> pd.DataFrame:
             f"Give a frame or the path of a table, not a {type(table).__name__} of "
             f"{type(table).__module__}."
         )
-    frame = pd.DataFrame(table).rename(columns=str)
-    named_levels = [name for name in frame.index.names if name is not None and name not in frame]
-    frame = frame.reset_index(named_levels).reset_index(drop=True)
+    frame = as_cells(pd.DataFrame(table))
     names = options.columns
     if options.id is not None:
         names.append(id_columns(options.id)[1])
