@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 import torch
 
+from unleak.api import running
 from unleak.errors import InputError, KilledError
 from unleak.pipeline import launch
 from unleak.pipeline.progress import waits
@@ -110,6 +112,32 @@ def test_whoever_waits_for_a_lock_names_its_holder(workshop, tmp_path, monkeypat
         refusal = pytest.raises(InputError, match=f"It is process {process.pid} ")
         with refusal, launch.sole_run(tmp_path):
             pass
+
+
+@pytest.mark.parametrize("resumes", [False, True])
+def test_no_other_command_replaces_a_study_that_is_about_to_run(
+    invented_rows, tmp_path, monkeypatch, resumes
+):
+    invented_rows(count=400).table.to_csv(table := tmp_path / "t.csv", index=False)
+    columns = {name: name for name in ("text", "label", "attribute", "group")}
+    run = partial(running.run, table, **columns, encoder="gru", out=tmp_path / "results")
+    if resumes:
+        run(steps=5, dry_run=True)
+    study = tmp_path / "results/t/study.yaml"
+
+    def interrupted_plan(*_):
+        monkeypatch.undo()
+        saved = study.read_text()
+        with pytest.raises(InputError, match="Another run is at work"):
+            run(steps=6, dry_run=True)
+        assert study.read_text() == saved
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(running, "plan_run", interrupted_plan)
+    with pytest.raises(KeyboardInterrupt):
+        run(steps=5)
+    run(steps=6, dry_run=True)
+    assert "steps: 6" in study.read_text()
 
 
 def test_a_closed_folder_above_a_table_closes_what_is_made_of_it_elsewhere(tmp_path):

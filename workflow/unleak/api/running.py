@@ -1,7 +1,9 @@
 """`unleak.run` and `unleak.inspect`, which are also the commands of those names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -111,13 +113,21 @@ def run(
     axes = {} if table is not None else _axes_of_study(options, choices, name)
     settings = configured(config, out, study=study and str(study), device=device, **axes)
     machine, size, task = Machine.here(cores, settings.device), Size(), None
-    if table is not None:
-        settings, size, task = _table_study(table, name, options, choices, settings, machine)
-    grid = plan_run(settings, size, machine, profile)
-    if dry_run:
-        return None
-    paths = StudyPaths(settings.results.absolute() / grid.study)
-    with sole_run(settings.results):
+    with ExitStack() as held:
+        # Bad input writes nothing, so the folder is claimed late. It then stays claimed, or another
+        # command could replace the saved study before it runs.
+        claim = cache(partial(held.enter_context, sole_run(settings.results)))
+        if table is not None:
+            settings, size, task = _table_study(
+                table, name, options, choices, settings, machine, claim
+            )
+            if not dry_run:
+                claim()
+        grid = plan_run(settings, size, machine, profile)
+        if dry_run:
+            return None
+        claim()
+        paths = StudyPaths(settings.results.absolute() / grid.study)
         if (status := run_workflow(grid, settings, size, machine, profile)) == INTERRUPTED:
             raise KeyboardInterrupt
         if status:
@@ -172,6 +182,7 @@ def _table_study(
     choices: Choices,
     config: Config,
     machine: Machine,
+    claim: Callable[[], None],
 ) -> tuple[Config, Size, TableSettings]:
     name = study_name(Path(table if isinstance(table, str | PathLike) else "frame"), name)
     paths = StudyPaths(config.results.absolute() / name)
@@ -179,7 +190,7 @@ def _table_study(
     earlier = list(paths.rows.glob("*/*"))
     try:
         task = saved_task(table, options, paths.rows)
-        return *prepare_study(name, task, choices, config, machine), task
+        return *prepare_study(name, task, choices, config, machine, claim), task
     except InputError:
         forget_other_rows(paths, earlier)
         raise
