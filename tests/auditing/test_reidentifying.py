@@ -6,6 +6,7 @@ import pytest
 
 import unleak
 from unleak.auditing.reidentifying import reidentification
+from unleak.probes.panel import largest_trial
 from unleak.probes.rows import AuditRows
 
 PEOPLE = 200
@@ -17,7 +18,8 @@ SPLIT = np.array(["train", "train", "validation", "test"])[PERSON // 2 % 4]
 
 def found_in(vectors, group=PERSON):
     table = pd.DataFrame({"attribute": PERSON % 2, "group": group, "split": SPLIT})
-    return reidentification(AuditRows.of(vectors.astype(np.float32), table, None), seed=0)
+    rows = AuditRows.of(vectors.astype(np.float32), table, None)
+    return reidentification(largest_trial(rows), seed=0)
 
 
 @pytest.mark.parametrize("vectors", [NOISE, 0 * NOISE, np.sign(NOISE[:, :1])])
@@ -29,6 +31,13 @@ def test_vectors_that_say_nothing_of_a_person_pick_out_as_many_as_chance(vectors
 
 def test_people_are_picked_out_however_small_their_directions():
     assert found_in(np.hstack([NOISE[:, :1], 1e-4 * TRAITS])).reidentified > 0.6
+
+
+def test_people_are_picked_out_of_vectors_that_are_wider_than_the_rows_are_many():
+    rng = np.random.default_rng(1)
+    causes = np.hstack([100 * NOISE, rng.normal(size=(PEOPLE, 40))[PERSON]])
+    vectors = causes @ rng.normal(size=(46, 1000)) + rng.normal(size=(len(PERSON), 1000))
+    assert found_in(vectors).reidentified > 0.9
 
 
 def test_it_needs_people_of_several_rows():

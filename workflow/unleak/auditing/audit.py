@@ -178,7 +178,7 @@ def full_audit(
         other_labels = {name: label_score(own) for name, (_, own) in of_labels.items()}
         panels = [(trial, panel), *of_labels.values()]
         variances = [probe_variance(t, own, setup) if stands_alone else 0 for t, own in panels]
-        ordering, picked_out = correlation(rows, best), reidentification(rows, setup.settings.seed)
+        ordering, picked_out = correlation(rows, best), reidentification(trial, setup.settings.seed)
     if checks[0].probe == IN_TURN and (table := guesses_in_turn(trial)):
         best = table
         in_turn = {"leakage": best.score, "probe": IN_TURN, "fitted_on": "aux+validation+test"}

@@ -30,6 +30,7 @@ from unleak.erasers.guide import FittingRows
 from unleak.erasers.projection import in_blocks
 from unleak.errors import InputError
 from unleak.probes.mlp import ProbeSetup
+from unleak.probes.panel import largest_trial
 from unleak.probes.rows import AuditRows
 from unleak.reading.vectors import in_float32
 from unleak.selection.budget import why_not_cleared
@@ -119,7 +120,7 @@ def fit_eraser(given: Submission, origin: Origin, goal: Goal, shows_progress: bo
             tolerance=setup.settings.tolerance,
             pool=len(judge.accounts["test"].index),
             other_labels=read_other_labels(before, setup),
-            reidentified=reidentification(before, setup.settings.seed).reidentified,
+            reidentified=reidentification(largest_trial(before), setup.settings.seed).reidentified,
             origin=origin,
             is_sample=given.is_sample,
         )
