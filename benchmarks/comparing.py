@@ -55,10 +55,9 @@ def speed(folder: Path) -> dict[str, Any]:
 def identical(_: Path) -> dict[str, Any]:
     """How often two draws of one leaky method are said to differ in leakage, by their split."""
     few_to_fit = np.repeat(["train", "validation", "test"], [600, 300, 6000])
-    alarms = Counter({"drawn": 0, "few_to_fit": 0})
-    for seed, (name, split) in product(
-        range(_TRIALS), zip(alarms, (None, few_to_fit), strict=True)
-    ):
+    splits = {"drawn": None, "few_to_fit": few_to_fit}
+    alarms = dict.fromkeys(splits, 0)
+    for seed, (name, split) in product(range(_TRIALS), splits.items()):
         rng = np.random.default_rng(seed)
         gender = rng.integers(2, size=_ROWS if split is None else len(split))
         shared = rng.normal(size=(len(gender), 8)) + 0.35 * gender[:, None]

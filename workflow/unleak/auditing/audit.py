@@ -176,18 +176,20 @@ def full_audit(
         best = strongest(probes).scored
         leakage, auc = _leakage(trial, probes, first, setup), _auc(best)
         other_labels = {name: label_score(own) for name, (_, own) in of_labels.items()}
-        panels = [(trial, panel), *of_labels.values()]
-        variances = [probe_variance(t, own, setup) if stands_alone else 0 for t, own in panels]
+        of_probe = 0.0
+        if influence_file and stands_alone:
+            of_probe = probe_variance(trial, panel, setup)
+            for place, (narrowed, own) in enumerate(of_labels.values()):
+                variance = probe_variance(narrowed, own, setup)
+                found = _influence(rows, strongest(own).scored, variance)
+                found.write(label_influence_file(influence_file, place))
         ordering, picked_out = correlation(rows, best), reidentification(trial, setup.settings.seed)
     if checks[0].probe == IN_TURN and (table := guesses_in_turn(trial)):
         best = table
         in_turn = {"leakage": best.score, "probe": IN_TURN, "fitted_on": "aux+validation+test"}
         leakage = leakage.model_copy(update=in_turn)
     if influence_file:
-        _influence(rows, best, variances[0]).write(influence_file)
-        for place, (_, own) in enumerate(of_labels.values() if stands_alone else ()):
-            found = _influence(rows, strongest(own).scored, variances[place + 1])
-            found.write(label_influence_file(influence_file, place))
+        _influence(rows, best, of_probe).write(influence_file)
     predictions, undefined = judge_predictions(rows)
     audit = Audit(
         **dict(leakage),
